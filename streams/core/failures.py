@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-Cause = Literal["not_json", "not_text", "invalid", "over_limit", "model_failed", "output_too_large"]
+Cause = Literal[
+    "not_json", "not_text", "invalid", "over_limit", "model_failed", "output_too_large", "rejected"
+]
 
 
 class BadRecord(Exception):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 from aiokafka import ConsumerRecord
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, describe
@@ -15,7 +15,7 @@ from streams.intake.posts import parse_post, parse_tombstone
 from streams.kafka.topics import Topics
 from streams.stages.stage import Output
 
-Ours = TypeVar("Ours", Escalation, LabelEvent)
+Ours = TypeVar("Ours", bound=BaseModel)
 
 # A broker's default limit is 1 MiB.
 MAX_OUTPUT_BYTES = 1_000_000
@@ -45,14 +45,14 @@ def read_post(record: ConsumerRecord, limits: Limits) -> Arrival | BadRecord:
 
 
 def read_escalation(record: ConsumerRecord) -> Escalation | BadRecord:
-    return _read_ours(Escalation, record)
+    return read_ours(Escalation, record)
 
 
 def read_label(record: ConsumerRecord) -> LabelEvent | BadRecord:
-    return _read_ours(LabelEvent, record)
+    return read_ours(LabelEvent, record)
 
 
-def _read_ours(model: type[Ours], record: ConsumerRecord) -> Ours | BadRecord:
+def read_ours(model: type[Ours], record: ConsumerRecord) -> Ours | BadRecord:
     try:
         return model.model_validate_json(record.value or b"")
     except ValidationError as error:

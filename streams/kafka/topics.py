@@ -33,8 +33,22 @@ class Topics:
     def dead_letters(self) -> str:
         return f"{self.prefix}.dead-letters"
 
+    @property
+    def queue(self) -> str:
+        return f"{self.prefix}.queue"
+
+    @property
+    def decisions(self) -> str:
+        return f"{self.prefix}.decisions"
+
     def input_of(self, stage: str) -> str:
-        return {"screen": self.posts, "verify": self.escalations}[stage]
+        inputs = {
+            "screen": self.posts,
+            "verify": self.escalations,
+            "queue": self.labels,
+            "deliver": self.queue,
+        }
+        return inputs[stage]
 
     def group_of(self, stage: str) -> str:
         return f"{self.prefix}.{stage}"
@@ -44,6 +58,12 @@ class Topics:
         posts = {self.posts: {"max.message.bytes": str(self.max_post_bytes + RECORD_OVERHEAD)}}
         return ({} if self.own_posts else posts) | {
             self.escalations: {},
-            self.labels: {"retention.ms": str(round(self.label_retention_days * _DAY_MS))},
-            self.dead_letters: {"retention.ms": str(round(self.dead_letter_retention_days * _DAY_MS))},
+            self.labels: {"retention.ms": _in_milliseconds(self.label_retention_days)},
+            self.decisions: {"retention.ms": _in_milliseconds(self.label_retention_days)},
+            self.dead_letters: {"retention.ms": _in_milliseconds(self.dead_letter_retention_days)},
+            self.queue: {"cleanup.policy": "compact"},
         }
+
+
+def _in_milliseconds(days: float) -> str:
+    return str(round(days * _DAY_MS))

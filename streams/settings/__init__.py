@@ -11,14 +11,28 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from streams.core.failures import Refusal, describe
 from streams.core.post import Limits
+from streams.settings.connection import ConnectionSettings
 from streams.settings.evidence import EvidenceSettings
+from streams.settings.input import InputSettings
+from streams.settings.queue import QueueSettings
 from streams.settings.stream import StreamSettings
 from streams.settings.verifier import VerifierSettings
+from streams.settings.worker import WorkerSettings
 
 PREFIX = "FACTSTREAM_"
 
 
-class Settings(BaseSettings, StreamSettings, EvidenceSettings, VerifierSettings, Limits):
+class Settings(
+    BaseSettings,
+    StreamSettings,
+    ConnectionSettings,
+    InputSettings,
+    WorkerSettings,
+    EvidenceSettings,
+    VerifierSettings,
+    QueueSettings,
+    Limits,
+):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("factstream"))

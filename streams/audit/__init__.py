@@ -1,0 +1,1 @@
+"""Reading the past: replay, explain, rescore, recheck and dead letters."""

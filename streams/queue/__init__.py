@@ -1,0 +1,1 @@
+"""The Faust app that turns labels and decisions into the moderation queue."""

@@ -1,0 +1,1 @@
+"""The review tools that queue changes are delivered to."""

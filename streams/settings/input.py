@@ -1,0 +1,7 @@
+"""Settings of how posts are read."""
+
+from streams.core.fields import Frozen
+
+
+class InputSettings(Frozen):
+    pass
