@@ -19,7 +19,8 @@ def worker(name: Annotated[Literal["screen", "verify"], typer.Argument(show_defa
 
     import structlog
 
-    from streams.cli.wiring.kafka import open_cluster, open_route
+    from streams.cli.wiring.kafka import open_cluster
+    from streams.cli.wiring.routes import open_route
     from streams.kafka.worker import run_worker
     from streams.settings import load_settings
 
