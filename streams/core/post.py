@@ -17,6 +17,8 @@ class Post(Frozen):
     lang: Annotated[Text | None, BeforeValidator(lambda code: code if isinstance(code, str) else None)] = None
     op: Annotated[Literal["create", "update", "delete"], AnyCase] = "create"
     visibility: Annotated[Literal["public", "private"], AnyCase] = "public"
+    revision: Id | None = None
+    """The platform's name for this version of the post, such as a Bluesky record's cid."""
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
@@ -31,6 +33,13 @@ class LabelledPost(Post):
     label: Annotated[Literal["fake", "real"], AnyCase] | None = None
     group: Text | None = None
     verdict: Annotated[Literal["supported", "refuted", "unverified"], AnyCase] | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A sound record that holds no post. It is counted, and gets neither a label nor a dead letter."""
+
+    kind: Literal["like", "repost", "account", "filtered", "other"]
 
 
 class Source(Frozen):

@@ -1,6 +1,6 @@
 """How posts, events and dead letters are written as Kafka records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
@@ -10,12 +10,13 @@ from pydantic import BaseModel, ValidationError
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, describe
-from streams.core.post import Arrival, Limits, Source
+from streams.core.post import Arrival, Limits, Skipped, Source
 from streams.intake.posts import parse_post, parse_tombstone
 from streams.kafka.topics import Topics
 from streams.stages.stage import Output
 
 Ours = TypeVar("Ours", bound=BaseModel)
+PostReader = Callable[[ConsumerRecord], Arrival | BadRecord | Skipped]
 
 # A broker's default limit is 1 MiB.
 MAX_OUTPUT_BYTES = 1_000_000

@@ -1,5 +1,6 @@
 """The screen, as the settings describe it."""
 
+import functools
 import itertools
 import os
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -17,6 +18,7 @@ from streams.fndclip.bundle import CARD, MANIFEST, STARTER, Bundle, read_bundle
 from streams.fndclip.serving import InProcess, PublishedModel, published_folder, tried_scorer
 from streams.intake.images import ImageLoader
 from streams.intake.posts import AnyPost, in_batches
+from streams.kafka.records import PostReader, read_post
 from streams.published import Shelf
 from streams.settings import Settings
 from streams.stages.screen import Model, Screen
@@ -43,6 +45,11 @@ def bundle_folder(folder: Path) -> Path:
 
 def published_model(settings: Settings) -> PublishedModel:
     return PublishedModel(model_shelf(settings), settings.engine)
+
+
+def post_reader(settings: Settings) -> PostReader:
+    """Reads the records of the posts topic."""
+    return functools.partial(read_post, limits=settings)
 
 
 @asynccontextmanager
