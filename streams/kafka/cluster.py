@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -11,6 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaConnectionError, KafkaError, NoError, TopicAlreadyExistsError, for_code
 
 from streams.core.failures import Outage, Refusal
+from streams.kafka.security import Security
 from streams.kafka.topics import Topics
 
 Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)
@@ -23,6 +24,7 @@ _CLOSE_SECONDS = 3
 class Cluster:
     servers: str
     topics: Topics
+    security: Security = field(default_factory=Security)
 
     def consumer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
         """It sees only committed records, and commits no offsets."""
@@ -94,7 +96,12 @@ class Cluster:
                 await asyncio.sleep(0.1)
 
     def _connection(self) -> dict[str, Any]:
-        return {"bootstrap_servers": self.servers, "client_id": "factstream", "metadata_max_age_ms": 30_000}
+        return {
+            "bootstrap_servers": self.servers,
+            "client_id": "factstream",
+            "metadata_max_age_ms": 30_000,
+            **self.security.client_options(),
+        }
 
     @asynccontextmanager
     async def _running(self, client: Client, stop: Callable[[], Awaitable[None]]) -> AsyncIterator[Client]:

@@ -1,10 +1,11 @@
-"""Apache Kafka on this machine: one node, in KRaft mode, on loopback."""
+"""Apache Kafka on this machine: in KRaft mode, on loopback."""
 
 import base64
 import shutil
 import subprocess
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import structlog
@@ -24,22 +25,50 @@ _JAVA_OPTIONS = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dj
 log = structlog.get_logger()
 
 
+def _new_cluster_id() -> str:
+    # The first byte keeps it from starting with a dash, which would read as an option.
+    return base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+
+
+@dataclass(frozen=True)
+class Quorum:
+    """What the nodes of one cluster share."""
+
+    controller_ports: Mapping[int, int]
+    """By node id."""
+    cluster_id: str = field(default_factory=_new_cluster_id)
+
+    def address(self, node: int) -> str:
+        return f"{LOOPBACK}:{self.controller_ports[node]}"
+
+
 def kafka_command() -> list[str | Path]:
     """Java with Kafka's classes, fetching either if need be."""
     jars = built_once(f"kafka-{VERSION}", _fetch)
     return [find_java(), *_JAVA_OPTIONS, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", jars / "*"]
 
 
-def kafka_service(folder: Path, port: int, log_file: Path, is_ready: Callable[[], bool]) -> Service:
-    """A broker whose data lives in `folder`, which is formatted the first time."""
-    controller = f"{LOOPBACK}:{claim_port(0, 'Kafka', 'kafka_servers')}"
+def kafka_service(
+    folder: Path,
+    port: int,
+    log_file: Path,
+    is_ready: Callable[[], bool],
+    *,
+    node: int = 1,
+    quorum: Quorum | None = None,
+    overrides: Mapping[str, object] | None = None,
+    format_options: Sequence[str] = (),
+) -> Service:
+    """A broker whose data lives in `folder`, which is formatted the first time. By default it is alone."""
+    quorum = quorum or Quorum({node: claim_port(0, "Kafka", "kafka_servers")})
+    listeners = f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{quorum.address(node)}"
     properties = {
-        "node.id": 1,
+        "node.id": node,
         "process.roles": "broker,controller",
-        "listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{controller}",
-        "advertised.listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{controller}",
+        "listeners": listeners,
+        "advertised.listeners": listeners,
         "controller.listener.names": "CONTROLLER",
-        "controller.quorum.voters": f"1@{controller}",
+        "controller.quorum.voters": ",".join(f"{n}@{quorum.address(n)}" for n in quorum.controller_ports),
         "log.dirs": "data",
         "auto.create.topics.enable": "false",
         "group.initial.rebalance.delay.ms": 0,
@@ -48,14 +77,15 @@ def kafka_service(folder: Path, port: int, log_file: Path, is_ready: Callable[[]
         "transaction.state.log.num.partitions": 1,
         "transaction.state.log.replication.factor": 1,
         "transaction.state.log.min.isr": 1,
+        **(overrides or {}),
     }
     folder.mkdir(parents=True, exist_ok=True)
     configuration = folder / "server.properties"
     configuration.write_text("".join(f"{name}={value}\n" for name, value in properties.items()), "ascii")
     java = kafka_command()
     if not (folder / "data/meta.properties").exists():
-        cluster_id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
-        command = [*java, "kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", configuration.name]
+        options = ["-t", quorum.cluster_id, "-c", configuration.name, *format_options]
+        command = [*java, "kafka.tools.StorageTool", "format", *options]
         formatted = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if formatted.returncode:
             raise Refusal(f"could not format Kafka's folder {folder}: {formatted.stdout}{formatted.stderr}")

@@ -30,10 +30,10 @@ async def kafka_health(settings: Settings) -> Health:
 async def triton_health(settings: Settings) -> Health:
     if settings.serve_model == "worker":
         return Health("triton", True, "not used: the screen worker serves the model itself")
-    from streams.fndclip.triton import TritonModel
+    from streams.cli.wiring.triton import open_triton
 
     try:
-        async with TritonModel(settings.triton_url) as triton:
+        async with open_triton(settings) as triton:
             score = await triton.probe()
     except Outage as outage:
         return Health("triton", False, str(outage))
