@@ -42,6 +42,7 @@ class LabelEvent(Frozen):
     evidence: str | None = None
     labeled_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     source: Source | None = None
+    revision: str | None = Field(None, description="The platform's own name for this version of the post.")
     similarity: float | None = None
     weights: ModalityWeights | None = None
     skipped_images: tuple[SkippedImage, ...] = ()
