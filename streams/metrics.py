@@ -9,6 +9,9 @@ DEAD_LETTERS = Counter("factstream_dead_letters", "Dead letters committed.", ["s
 RECORDS_EXPIRED = Counter(
     "factstream_records_expired", "Records that retention removed before they were read.", ["stage"]
 )
+SKIPPED = Counter("factstream_skipped", "Records that hold no post, such as likes, committed.", ["kind"])
+STALLED_SECONDS = Gauge("factstream_stalled_seconds", "How long the oldest work has gone without an end.")
+STUCK = Gauge("factstream_stuck", "1 while this worker's liveness check fails.")
 OUTAGES = Counter("factstream_outages", "Times that work had to wait for a service.", ["service"])
 BATCH_SIZE = Histogram(
     "factstream_batch_size", "Records in a batch.", ["stage"], buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256)
@@ -31,3 +34,13 @@ CONSUMER_LAG = Gauge(
 REASONER_CALLS = Counter("factstream_reasoner_calls", "Calls to the reasoner's model.", ["reasoner"])
 REASONER_TOKENS = Counter("factstream_reasoner_tokens", "Tokens that an endpoint counted.", ["direction"])
 VERDICTS_REUSED = Counter("factstream_verdicts_reused", "Escalations answered by the check of a copy.")
+
+QUEUE_ITEMS = Gauge("factstream_queue_items", "Posts that await review.", ["label"])
+QUEUE_OLDEST_SECONDS = Gauge(
+    "factstream_queue_oldest_seconds", "How long the oldest item has awaited review."
+)
+DECISIONS = Counter("factstream_decisions", "Moderators' decisions.", ["verdict", "decision"])
+VERDICTS_OVERTURNED = Counter(
+    "factstream_verdicts_overturned", "Verdicts that a moderator decided against.", ["verdict"]
+)
+DELIVERIES = Counter("factstream_deliveries", "Attempts to deliver to a receiver.", ["receiver", "outcome"])

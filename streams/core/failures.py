@@ -5,7 +5,14 @@ from typing import Literal
 from pydantic import ValidationError
 
 Cause = Literal[
-    "not_json", "not_text", "invalid", "over_limit", "model_failed", "output_too_large", "rejected"
+    "not_json",
+    "not_text",
+    "invalid",
+    "over_limit",
+    "model_failed",
+    "stage_failed",
+    "output_too_large",
+    "rejected",
 ]
 
 

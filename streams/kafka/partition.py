@@ -6,6 +6,8 @@ committed, outputs and offset together, in one short transaction.
 
 import asyncio
 from collections import deque
+from collections.abc import Coroutine
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +17,8 @@ from aiokafka.errors import MessageSizeTooLargeError
 
 from streams import metrics
 from streams.kafka.cluster import PATIENCE_SECONDS, Cluster
+from streams.kafka.feed import Feed
+from streams.kafka.room import Room
 from streams.kafka.route import Result, Route
 from streams.stages.patience import patiently
 from streams.stages.together import together
@@ -27,12 +31,22 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class _Batch:
     results: asyncio.Task[list[Result]]
+    size: int
     next_offset: int
 
 
+def sole_producer(cluster: Cluster, transactional_id: str) -> AbstractAsyncContextManager[AIOKafkaProducer]:
+    """Starting it fences the last producer with this id, and ends that one's open transaction."""
+    return cluster.producer(
+        transactional_id=transactional_id,
+        transaction_timeout_ms=(PATIENCE_SECONDS + 10) * 1000,
+        retry_backoff_ms=20,
+    )
+
+
 class PartitionLoop:
-    def __init__(self, cluster: Cluster, route: Route[Any], partition: TopicPartition) -> None:
-        self._cluster, self._route, self._partition = cluster, route, partition
+    def __init__(self, cluster: Cluster, route: Route[Any], partition: TopicPartition, room: Room) -> None:
+        self._cluster, self._route, self._partition, self._room = cluster, route, partition, room
         self._group = cluster.topics.group_of(route.name)
         self._window: deque[_Batch] = deque()
         self._changed = asyncio.Condition()
@@ -50,67 +64,67 @@ class PartitionLoop:
             metrics.CONSUMER_LAG.remove(*labels)
 
     async def _own(self) -> None:
-        # aiokafka cannot fence by group, so each partition has a transactional id of its own. Starting the
-        # producer fences the last owner, and only after that is the committed offset final.
+        # aiokafka cannot fence by group, so each partition has a transactional id of its own. Only once the
+        # last owner is fenced is the committed offset final.
+        owner = f"{self._group}.{self._partition.topic}.{self._partition.partition}"
         async with (
-            self._cluster.producer(
-                transactional_id=f"{self._group}.{self._partition.topic}.{self._partition.partition}",
-                transaction_timeout_ms=(PATIENCE_SECONDS + 10) * 1000,
-                retry_backoff_ms=20,
-            ) as producer,
-            self._cluster.consumer(auto_offset_reset="none", max_partition_fetch_bytes=4 * 2**20) as consumer,
+            sole_producer(self._cluster, owner) as producer,
+            self._cluster.consumer(auto_offset_reset="none") as consumer,
         ):
-            self._committed = await self._starting_offset(consumer)
-            consumer.assign([self._partition])
-            consumer.seek(self._partition, self._committed)
+            await self._find_start(consumer, producer)
+            feed = Feed(consumer, self._partition, self._committed, self._room, self._route.batch_size)
             try:
-                await together(self._read(consumer), self._write(producer), self._watch_lag(consumer))
+                await together(self._read(feed), self._write(producer), self._watch_lag(consumer))
             finally:
                 while self._window:
-                    self._window.pop().results.cancel()
+                    batch = self._window.pop()
+                    batch.results.cancel()
+                    self._room.give_back(batch.size)
 
-    async def _starting_offset(self, consumer: AIOKafkaConsumer) -> int:
+    async def _find_start(self, consumer: AIOKafkaConsumer, producer: AIOKafkaProducer) -> None:
         offset = (await self._cluster.committed(self._group, [self._partition])).get(self._partition)
         async with self._cluster.promptly():
             first: int = (await consumer.beginning_offsets([self._partition]))[self._partition]
-        if offset is not None and offset < first:
-            log.error("retention removed records before they were read", lost=first - offset)
-            metrics.RECORDS_EXPIRED.labels(self._route.name).inc(first - offset)
-        return max(offset or 0, first)
+        self._committed = first if offset is None else offset
+        if (lost := first - self._committed) > 0:
+            log.error("retention removed records before they were read", lost=lost, from_offset=offset)
+            metrics.RECORDS_EXPIRED.labels(self._route.name).inc(lost)
+        if offset is None or lost > 0:
+            # From here on, any record that is removed unread is noticed, and only once.
+            await self._commit(producer, [], first)
 
-    async def _read(self, consumer: AIOKafkaConsumer) -> None:
-        position = self._committed
+    async def _read(self, feed: Feed) -> None:
         while True:
             async with self._changed:
                 await self._changed.wait_for(lambda: len(self._window) < self._route.window)
-            fetched = await consumer.getmany(timeout_ms=1000, max_records=self._route.batch_size)
-            # The position also moves over transaction markers, which would otherwise look like lag.
-            last, position = position, await consumer.position(self._partition)
-            if position != last:
-                results = asyncio.create_task(self._route.run(fetched.get(self._partition, [])))
-                async with self._changed:
-                    self._window.append(_Batch(results, position))
-                    self._changed.notify_all()
+            await self._begin(feed)
+            async with self._changed:
+                self._changed.notify_all()
+
+    async def _begin(self, feed: Feed) -> None:
+        fetched = await feed.next()
+        results = asyncio.create_task(self._route.run(fetched.records))
+        self._window.append(_Batch(results, fetched.size, fetched.next_offset))
 
     async def _write(self, producer: AIOKafkaProducer) -> None:
         while True:
             async with self._changed:
                 await self._changed.wait_for(lambda: self._window)
-            await self._window[0].results
-            finished = []
+            await self._commit_finished(producer)
+
+    async def _commit_finished(self, producer: AIOKafkaProducer) -> None:
+        await asyncio.wait([self._window[0].results])
+        finished = []
+        try:
             async with self._changed:
                 while self._window and self._window[0].results.done():
                     finished.append(self._window.popleft())
                 self._changed.notify_all()
             results = [result for batch in finished for result in batch.results.result()]
-            commit = asyncio.create_task(self._commit(producer, results, finished[-1].next_offset))
-            try:
-                await asyncio.shield(commit)
-            except asyncio.CancelledError:
-                # A transaction left open would hold up every reader of the labels until it timed out.
-                await asyncio.wait([commit], timeout=_LAST_COMMIT_SECONDS)
-                commit.cancel()
-                raise
+            await _to_the_end(self._commit(producer, results, finished[-1].next_offset))
+        finally:
+            for batch in finished:
+                self._room.give_back(batch.size)
 
     async def _commit(self, producer: AIOKafkaProducer, results: list[Result], next_offset: int) -> None:
         """On failure the transaction is left for the next producer with this id, which aborts it."""
@@ -142,3 +156,14 @@ class PartitionLoop:
                 end = (await consumer.end_offsets([self._partition]))[self._partition]
             self._lag.set(max(end - self._committed, 0))
             await asyncio.sleep(2)
+
+
+async def _to_the_end(transaction: Coroutine[Any, Any, None]) -> None:
+    """A transaction left open would hold up every reader of the labels until it timed out."""
+    commit = asyncio.create_task(transaction)
+    try:
+        await asyncio.shield(commit)
+    except asyncio.CancelledError:
+        await asyncio.wait([commit], timeout=_LAST_COMMIT_SECONDS)
+        commit.cancel()
+        raise

@@ -1,9 +1,10 @@
 """A route takes a batch of records through a stage, to the messages that must be written for them."""
 
+import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Generic
+from typing import Generic, NamedTuple
 
 import structlog
 from aiokafka import ConsumerRecord
@@ -11,9 +12,11 @@ from aiokafka import ConsumerRecord
 from streams import metrics
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord
-from streams.core.post import Source
+from streams.core.liveness import watched
+from streams.core.post import Arrival, Skipped, Source
 from streams.kafka.records import MAX_OUTPUT_BYTES, Message, source_of, write_dead_letter, write_output
 from streams.kafka.topics import Topics
+from streams.stages.blame import Blaming, blamed
 from streams.stages.patience import patiently
 from streams.stages.stage import Input, Outcome, Stage
 
@@ -23,13 +26,12 @@ _EXCERPT_BYTES = 4096
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     """Where one record ends."""
 
     record: ConsumerRecord
     source: Source
-    outcome: Outcome
+    outcome: Outcome | Skipped
     messages: list[Message]
 
 
@@ -37,20 +39,25 @@ class Result:
 class Route(Generic[Input]):
     name: str
     topics: Topics
-    read: Callable[[ConsumerRecord], Input | BadRecord]
+    read: Callable[[ConsumerRecord], Input | BadRecord | Skipped]
     stage: Stage[Input]
     batch_size: int
     window: int
     """How many batches of a partition may be in flight."""
+    control: Callable[[], Input] | None = None
+    """Makes a harmless input, to tell a bad post from a broken stage. Without it, any bug ends the worker."""
 
     async def run(self, records: Sequence[ConsumerRecord]) -> list[Result]:
         """Waits out any outage."""
-        inputs = [self.read(record) for record in records]
-        good = [item for item in inputs if not isinstance(item, BadRecord)]
-        outcomes = iter(await patiently(lambda: self._timed_stage(good)) if good else ())
+        inputs = [self._read(record) for record in records]
+        good = [item for item in inputs if not isinstance(item, BadRecord | Skipped)]
+        stage = Blaming(self._patient_stage, self.control) if self.control else self._patient_stage
+        outcomes = iter(await stage(good) if good else ())
         return [
             self._result(
-                record, _origin(record, item), item if isinstance(item, BadRecord) else next(outcomes)
+                record,
+                _origin(record, item),
+                item if isinstance(item, BadRecord | Skipped) else next(outcomes),
             )
             for record, item in zip(records, inputs, strict=True)
         ]
@@ -64,30 +71,46 @@ class Route(Generic[Input]):
 
     def count(self, results: Sequence[Result]) -> None:
         """Call it once the results are committed."""
-        now = datetime.now(UTC)
-        for result in results:
-            if isinstance(result.outcome, BadRecord):
-                failure = result.outcome
-                metrics.DEAD_LETTERS.labels(self.name, failure.cause).inc()
-                log.warning(
-                    "dead letter", offset=result.record.offset, cause=failure.cause, detail=str(failure)
-                )
-                continue
-            for event in result.outcome:
-                if isinstance(event, LabelEvent):
-                    metrics.LABELS.labels(self.name, event.label).inc()
-                    waited = (now - result.source.timestamp).total_seconds()
-                    metrics.POST_TO_LABEL_SECONDS.labels(self.name).observe(max(waited, 0))
+        now, labels = time.time(), Counter[str]()
+        waits = metrics.POST_TO_LABEL_SECONDS.labels(self.name)
+        for record, source, outcome, _ in results:
+            if isinstance(outcome, Skipped):
+                metrics.SKIPPED.labels(outcome.kind).inc()
+            elif isinstance(outcome, BadRecord):
+                metrics.DEAD_LETTERS.labels(self.name, outcome.cause).inc()
+                log.warning("dead letter", offset=record.offset, cause=outcome.cause, detail=str(outcome))
+            else:
+                for event in outcome:
+                    if isinstance(event, LabelEvent):
+                        labels[event.label] += 1
+                        waits.observe(max(now - source.timestamp.timestamp(), 0))
+        for label, count in labels.items():
+            metrics.LABELS.labels(self.name, label).inc(count)
+
+    def _read(self, record: ConsumerRecord) -> Input | BadRecord | Skipped:
+        try:
+            return self.read(record)
+        except Exception as bug:  # noqa: BLE001  # Reading depends on nothing but the record.
+            return blamed(bug)
+
+    async def _patient_stage(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
+        return await patiently(lambda: self._timed_stage(inputs))
 
     async def _timed_stage(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
-        with metrics.STAGE_SECONDS.labels(self.name).time():
+        with watched(), metrics.STAGE_SECONDS.labels(self.name).time():
             outcomes = await self.stage(inputs)
         metrics.BATCH_SIZE.labels(self.name).observe(len(inputs))
         return outcomes
 
     def _result(
-        self, record: ConsumerRecord, source: Source, outcome: Outcome, keep_bytes: int = MAX_OUTPUT_BYTES
+        self,
+        record: ConsumerRecord,
+        source: Source,
+        outcome: Outcome | Skipped,
+        keep_bytes: int = MAX_OUTPUT_BYTES,
     ) -> Result:
+        if isinstance(outcome, Skipped):
+            return Result(record, source, outcome, [])
         if not isinstance(outcome, BadRecord):
             messages = [write_output(output, self.topics) for output in outcome]
             if all(len(message.value) <= MAX_OUTPUT_BYTES for message in messages):
@@ -98,4 +121,6 @@ class Route(Generic[Input]):
 
 
 def _origin(record: ConsumerRecord, item: object) -> Source:
-    return (item.event.source if isinstance(item, Escalation) else None) or source_of(record)
+    if isinstance(item, Escalation):
+        return item.event.source or source_of(record)
+    return (item.source if isinstance(item, Arrival) else None) or source_of(record)

@@ -7,24 +7,49 @@ from typing import Any
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 
+from streams import metrics
 from streams.kafka.cluster import Cluster
-from streams.kafka.partition import PartitionLoop
+from streams.kafka.partition import PartitionLoop, sole_producer
+from streams.kafka.room import Room
 from streams.kafka.route import Route
 from streams.stages.patience import patiently
+
+SESSION_SECONDS = 10
+POLL_INTERVAL_SECONDS = 20
 
 log = structlog.get_logger()
 
 
-async def run_worker(cluster: Cluster, route: Route[Any]) -> None:
-    """Runs until cancelled, and waits whenever Kafka is away. A bug in a stage ends it."""
-    await patiently(lambda: _be_a_member(cluster, route))
+async def run_worker(cluster: Cluster, route: Route[Any], *, from_newest: bool = False) -> None:
+    """Runs until cancelled, and waits whenever Kafka is away. A bug that any record sets off ends it."""
+    # An alert sees a counter rise only if it was there before.
+    metrics.RECORDS_EXPIRED.labels(route.name)
+    await patiently(lambda: _be_a_member(cluster, route, from_newest))
 
 
-async def _be_a_member(cluster: Cluster, route: Route[Any]) -> None:
+async def _start_at_the_end(cluster: Cluster, stage: str) -> None:
+    """Once in a group's life, so that a partition that is added later is read from its first record."""
+    group = cluster.topics.group_of(stage)
+    partitions = await cluster.partitions(cluster.topics.input_of(stage))
+    # Of workers that start together, each either fences the one before it or sees its offsets.
+    async with sole_producer(cluster, f"{group}.start") as producer, cluster.consumer() as consumer:
+        if await cluster.committed(group, partitions):
+            return
+        async with cluster.promptly(), producer.transaction():
+            await producer.send_offsets_to_transaction(await consumer.end_offsets(partitions), group)
+    log.warning("the group has no offsets, so it starts after the newest record", start_from="newest")
+
+
+async def _be_a_member(cluster: Cluster, route: Route[Any], from_newest: bool) -> None:
     await cluster.create_topics()
+    if from_newest:
+        await _start_at_the_end(cluster, route.name)
     # This consumer only holds the membership and reads nothing, so slow work cannot cause a rebalance.
     async with cluster.consumer(
-        group_id=cluster.topics.group_of(route.name), heartbeat_interval_ms=1000
+        group_id=cluster.topics.group_of(route.name),
+        heartbeat_interval_ms=1000,
+        session_timeout_ms=SESSION_SECONDS * 1000,
+        max_poll_interval_ms=POLL_INTERVAL_SECONDS * 1000,
     ) as member:
         loops = _Loops(cluster, route, member)
         member.subscribe([cluster.topics.input_of(route.name)], listener=loops)
@@ -42,9 +67,9 @@ class _Loops(ConsumerRebalanceListener):  # type: ignore[misc]
         self._tasks: list[asyncio.Task[None]] = []
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        partitions = sorted(assigned)
+        partitions, room = sorted(assigned), Room(self._route.window)
         self._member.pause(*partitions)
-        loops = [PartitionLoop(self._cluster, self._route, partition) for partition in partitions]
+        loops = [PartitionLoop(self._cluster, self._route, partition, room) for partition in partitions]
         self._tasks += [asyncio.create_task(loop.run()) for loop in loops]
         log.info("working", partitions=[partition.partition for partition in partitions])
 

@@ -7,6 +7,7 @@ import stamina
 import structlog
 
 from streams import metrics
+from streams.core import liveness
 from streams.core.failures import Outage
 
 Result = TypeVar("Result")
@@ -22,6 +23,7 @@ async def patiently(work: Callable[[], Awaitable[Result]], attempts: int | None 
         try:
             return await work()
         except Outage as outage:
+            liveness.excuse()
             metrics.OUTAGES.labels(outage.service).inc()
             log.warning("waiting", cause=str(outage))
             raise

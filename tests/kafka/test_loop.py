@@ -18,6 +18,7 @@ from streams.core.post import Limits
 from streams.kafka.partition import PartitionLoop
 from streams.kafka.reading import group_health, read_back, replay_labels
 from streams.kafka.records import read_post
+from streams.kafka.room import Room
 from streams.kafka.route import Route
 from streams.kafka.worker import run_worker
 
@@ -161,9 +162,9 @@ async def test_an_old_owner_that_wakes_up_repeats_nothing(cluster):
 
     partition, outages = TopicPartition(cluster.topics.posts, 0), {"service": "Kafka"}
     await produce(cluster, [post("a"), post("b")])
-    async with running(PartitionLoop(cluster, route(cluster, frozen), partition).run()):
+    async with running(PartitionLoop(cluster, route(cluster, frozen), partition, Room(3)).run()):
         await holding.wait()
-        async with running(PartitionLoop(cluster, route(cluster), partition).run()):
+        async with running(PartitionLoop(cluster, route(cluster), partition, Room(3)).run()):
             await drained(cluster)
         before = REGISTRY.get_sample_value("factstream_outages_total", outages)
         wake.set()

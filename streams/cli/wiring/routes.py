@@ -1,12 +1,14 @@
-"""The workers' routes, as the settings describe them."""
+"""What each worker runs, as the settings describe it."""
 
-import functools
+import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from streams.cli.wiring.kafka import open_cluster
-from streams.kafka.records import read_escalation, read_post
+from streams.core.events import Escalation, LabelEvent
+from streams.core.post import Arrival, Content, Post
+from streams.kafka.records import read_escalation
 from streams.kafka.route import Route
 from streams.settings import Settings
 
@@ -15,13 +17,33 @@ from streams.settings import Settings
 async def open_route(settings: Settings, name: str) -> AsyncIterator[Route[Any]]:
     topics = open_cluster(settings).topics
     if name == "screen":
-        from streams.cli.wiring.screen import open_screen
+        from streams.cli.wiring.screen import open_screen, post_reader
 
+        read, size, window = post_reader(settings), settings.screen_batch_size, settings.screen_window
         async with open_screen(settings) as screen:
-            read = functools.partial(read_post, limits=settings)
-            yield Route(name, topics, read, screen, settings.screen_batch_size, settings.screen_window)
-    else:
+            yield Route(name, topics, read, screen, size, window, _harmless_post)
+    elif name == "verify":
         from streams.cli.wiring.verifier import open_verify
 
         async with open_verify(settings) as verify:
-            yield Route(name, topics, read_escalation, verify, batch_size=1, window=settings.verify_window)
+            yield Route(
+                name, topics, read_escalation, verify, 1, settings.verify_window, _harmless_escalation
+            )
+    else:
+        from streams.cli.wiring.queue import open_deliver_route
+
+        async with open_deliver_route(settings) as route:
+            yield route
+
+
+def _harmless_post() -> Arrival:
+    text = f"The town library opened {uuid.uuid4().int % 10**9} days after the bridge."
+    return Arrival(Post(id="control", text=text))
+
+
+def _harmless_escalation() -> Escalation:
+    content = Content(text=_harmless_post().post.text)
+    event = LabelEvent(
+        event_id="control", post_id="control", content_hash=content.hash, stage="screen", label="escalated"
+    )
+    return Escalation(event=event, content=content)
