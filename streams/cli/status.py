@@ -4,7 +4,9 @@ import typer
 
 
 def status() -> None:
-    """Show the health of each part, and the workers' lag. Exits with 0 when Kafka and Triton answer.
+    """Show the health of each part, the workers' lag, and any topic or ACL that they lack.
+
+    Exits with 0 when Kafka and Triton answer.
 
     Example: factstream status
     """
@@ -16,9 +18,9 @@ def status() -> None:
     from streams.cli.wiring.health import all_health
     from streams.settings import load_settings
 
-    kafka, triton, *workers = asyncio.run(all_health(load_settings()))
+    kafka, triton, *rest = asyncio.run(all_health(load_settings()))
     with printer({column: itemgetter(column) for column in ("part", "ok", "lag", "detail")}) as show:
-        for health in (kafka, triton, *workers):
+        for health in (kafka, triton, *rest):
             show(asdict(health))
     if not (kafka.ok and triton.ok):
         raise typer.Exit(1)

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Self
 
+import grpc
 import numpy as np
 from numpy.typing import NDArray
 from tritonclient.grpc import MAX_GRPC_MESSAGE_SIZE
@@ -28,12 +29,18 @@ _CHANNEL = [
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.enable_http_proxy", 0),
 ]
+# gRPC's words for a failed handshake, and ours.
+_TLS_CAUSES = {
+    "CERTIFICATE_VERIFY_FAILED": "its certificate cannot be trusted; check triton_ca_file",
+    "Hostname Verification": "its certificate is for another host; check triton_url",
+    "WRONG_VERSION_NUMBER": "it does not speak TLS; check triton_url and triton_tls",
+}
 
 
 class TritonModel:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, tls: grpc.ChannelCredentials | None = None) -> None:
         self._url = url
-        self._client = InferenceServerClient(url, channel_args=_CHANNEL)
+        self._client = InferenceServerClient(url, creds=tls, channel_args=_CHANNEL)
 
     async def __aenter__(self) -> Self:
         return self
@@ -58,7 +65,7 @@ class TritonModel:
             response = await self._client.infer(MODEL, inputs, client_timeout=patience)
         except InferenceServerException as error:
             # A post's own failure comes as an answer. Any error, even NOT_FOUND in a shutdown, is an outage.
-            raise Outage("Triton", f"{self._url}: {error.message()[:300]}") from None
+            raise Outage("Triton", f"{self._url}: {_cause(error.message())}") from None
         answer = json.loads(response.as_numpy("SCORE").item())
         return BadRecord("model_failed", answer["failure"]) if "failure" in answer else Score(**answer)
 
@@ -70,6 +77,12 @@ def decode_request(text: NDArray[np.object_], images: NDArray[np.object_]) -> Co
 def encode_answer(score: Score | BadRecord) -> NDArray[np.object_]:
     answer = score.model_dump_json() if isinstance(score, Score) else json.dumps({"failure": str(score)})
     return np.array([[answer.encode()]], dtype=object)
+
+
+def _cause(message: str) -> str:
+    if message.startswith("failed to connect") and ("Socket closed" in message or "reset by peer" in message):
+        return "it hung up, so it may want TLS (triton_tls) or a client certificate (triton_certificate_file)"
+    return next((cause for words, cause in _TLS_CAUSES.items() if words in message), message[:300])
 
 
 def _input(name: str, values: Sequence[bytes]) -> InferInput:

@@ -1,23 +1,40 @@
-"""Clients for one Kafka cluster. None hangs when the brokers are away: it raises `Outage`."""
+"""Clients for one Kafka cluster. None hangs.
+
+Brokers that are away and a missing ACL are an `Outage`: either can be mended while we wait. A login or a
+certificate that is turned down is a `Refusal`, because only a new process can have another.
+"""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaConnectionError, KafkaError, NoError, TopicAlreadyExistsError, for_code
+from aiokafka.admin import NewTopic
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    KafkaConnectionError,
+    KafkaError,
+    NodeNotReadyError,
+    NoError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    TransactionalIdAuthorizationFailed,
+    for_code,
+)
 
 from streams.core.failures import Outage, Refusal
+from streams.kafka.admin import Admin
+from streams.kafka.diagnosis import diagnose
 from streams.kafka.security import Security
 from streams.kafka.topics import Topics
 
-Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)
+Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, Admin)
 
 PATIENCE_SECONDS = 20
 _CLOSE_SECONDS = 3
+_FORBIDDEN = TopicAuthorizationFailedError, GroupAuthorizationFailedError, TransactionalIdAuthorizationFailed
 
 
 @dataclass(frozen=True)
@@ -37,48 +54,36 @@ class Cluster:
         producer = AIOKafkaProducer(**self._connection(), enable_idempotence=True, **options)
         return self._running(producer, producer.stop)
 
-    def admin(self) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
-        admin = AIOKafkaAdminClient(**self._connection())
+    def admin(self) -> AbstractAsyncContextManager[Admin]:
+        admin = Admin(**self._connection())
         return self._running(admin, admin.close)
 
     @asynccontextmanager
     async def promptly(self) -> AsyncIterator[None]:
         """For calls that aiokafka would otherwise retry for ever."""
-        with self._outages():
-            async with asyncio.timeout(PATIENCE_SECONDS):
-                yield
+        async with self._named_failures(), asyncio.timeout(PATIENCE_SECONDS):
+            yield
 
     async def create_topics(self) -> None:
         """Creates those of our topics that are missing. One that exists is left as it is."""
         async with self.admin() as admin, self.promptly():
-            existing = await admin.list_topics()
-            if self.topics.own_posts and self.topics.own_posts not in existing:
-                raise Refusal(f"posts_topic is {self.topics.own_posts}, but Kafka has no such topic")
-            wanted = {name: options for name, options in self.topics.ours().items() if name not in existing}
-            if not wanted:
-                return
-            brokers = len((await admin.describe_cluster())["brokers"])
-            response = await admin.create_topics(
-                [
-                    NewTopic(name, self.topics.partitions, min(brokers, 3), topic_configs=options)
-                    for name, options in wanted.items()
-                ]
-            )
-            for name, code, *_ in response.topic_errors:
-                if for_code(code) not in {NoError, TopicAlreadyExistsError}:
-                    raise Refusal(f"Kafka would not create the topic {name}: {for_code(code).message}")
-            while not wanted.keys() <= set(await admin.list_topics()):  # noqa: ASYNC110
+            if problems := await self._create_missing(admin, validate_only=False):
+                raise Refusal("; ".join(problems))
+            while await self._missing(admin):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
+
+    async def topic_problems(self) -> list[str]:
+        """What `create_topics` would refuse, without creating anything."""
+        async with self.admin() as admin, self.promptly():
+            return await self._create_missing(admin, validate_only=True)
 
     async def partitions(self, *topics: str) -> list[TopicPartition]:
         """A topic that does not exist has none."""
         async with self.admin() as admin, self.promptly():
-            return sorted(
-                TopicPartition(topic["topic"], partition["partition"])
-                for topic in await admin.describe_topics()
-                if topic["topic"] in topics
-                for partition in topic["partitions"]
-            )
+            states = await admin.topic_states(*topics)
+            if hidden := [name for name, state in states.items() if state.hidden]:
+                raise TopicAuthorizationFailedError(", ".join(hidden))
+        return sorted(TopicPartition(name, n) for name, state in states.items() for n in state.partitions)
 
     async def committed(self, group: str, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, int]:
         """The group's offsets, where it has any. A consumer's own `committed()` may be stale."""
@@ -95,6 +100,31 @@ class Cluster:
                         return {key: value.offset for key, value in offsets.items() if value.offset >= 0}
                 await asyncio.sleep(0.1)
 
+    async def _missing(self, admin: Admin) -> list[str]:
+        """A topic that we may not even describe is another worker's business."""
+        states = await admin.topic_states(*{self.topics.posts, *self.topics.ours()})
+        return sorted(name for name, state in states.items() if state.missing)
+
+    async def _create_missing(self, admin: Admin, *, validate_only: bool) -> list[str]:
+        """Gives a sentence for each topic that cannot be had."""
+        missing, ours, problems = await self._missing(admin), self.topics.ours(), []
+        if self.topics.own_posts in missing:
+            problems.append(f"posts_topic is {self.topics.own_posts}, but Kafka has no such topic")
+        if wanted := [name for name in missing if name in ours]:
+            replicas = min(await admin.broker_count(), 3)
+            new = [NewTopic(name, self.topics.partitions, replicas, None, ours[name]) for name in wanted]
+            response = await admin.create_topics(new, validate_only=validate_only or bool(problems))
+            for name, code, message in response.topic_errors:
+                if (error := for_code(code)) is TopicAuthorizationFailedError:
+                    problems.append(
+                        f"missing topic: {name}, which we may not create (see `factstream topics`)"
+                    )
+                elif error.retriable:
+                    raise error(message)
+                elif error not in {NoError, TopicAlreadyExistsError}:
+                    problems.append(f"Kafka would not create the topic {name}: {message or error.message}")
+        return problems
+
     def _connection(self) -> dict[str, Any]:
         return {
             "bootstrap_servers": self.servers,
@@ -108,20 +138,20 @@ class Cluster:
         try:
             async with self.promptly():
                 await client.start()
-            with self._outages():
+            async with self._named_failures():
                 yield client
         finally:
             stopping = asyncio.create_task(_quietly(stop()))
             await asyncio.wait([stopping], timeout=_CLOSE_SECONDS)
 
-    @contextmanager
-    def _outages(self) -> Iterator[None]:
+    @asynccontextmanager
+    async def _named_failures(self) -> AsyncIterator[None]:
         try:
             yield
-        except KafkaConnectionError as error:
-            raise Outage(
-                "Kafka", f"no connection to {self.servers}; `factstream up` runs one here"
-            ) from error
+        except (KafkaConnectionError, NodeNotReadyError) as error:
+            raise await diagnose(self.servers, self.security) from error
+        except _FORBIDDEN as error:
+            raise Outage("Kafka", f"an ACL is missing ({error}); see `factstream acls`") from error
         except KafkaError as error:
             raise Outage("Kafka", f"{self.servers}: {error}") from error
         except TimeoutError:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from streams.cache import built_once
@@ -21,7 +21,11 @@ MODEL_REPOSITORY = next(
 
 
 def triton_service(
-    port: int, metrics_port: int, log_file: Path, failure: Callable[[], str | None]
+    port: int,
+    metrics_port: int,
+    log_file: Path,
+    failure: Callable[[], str | None],
+    overrides: Mapping[str, object] | None = None,
 ) -> Service:
     """`failure` runs an inference, and gives its error if it has one."""
     try:
@@ -46,6 +50,7 @@ def triton_service(
         "allow-gpu-metrics": "false",
         "disable-auto-complete-config": None,
         "exit-timeout-secs": 5,
+        **(overrides or {}),
     }
     libraries = [wheel / "nvidia_pytriton.libs", Path(sys.base_prefix, "lib")]
     environment = {

@@ -4,7 +4,8 @@ import asyncio
 from dataclasses import dataclass
 
 from streams.cli.wiring.kafka import open_cluster
-from streams.core.failures import Outage
+from streams.core.failures import Outage, Refusal
+from streams.kafka.access import lacking
 from streams.kafka.reading import group_health
 from streams.settings import Settings
 
@@ -19,7 +20,13 @@ class Health:
     lag: int | None = None
 
 
+def workers(settings: Settings) -> list[str]:
+    """Those that should be running."""
+    return list(WORKERS)
+
+
 async def kafka_health(settings: Settings) -> Health:
+    """Raises `Refusal` if Kafka answers but turns our settings down: waiting would not help."""
     try:
         await open_cluster(settings).partitions()
     except Outage as outage:
@@ -51,6 +58,19 @@ async def worker_health(settings: Settings, name: str) -> Health:
 
 
 async def all_health(settings: Settings) -> list[Health]:
-    kafka, triton = await asyncio.gather(kafka_health(settings), triton_health(settings))
-    workers = await asyncio.gather(*(worker_health(settings, name) for name in WORKERS if kafka.ok))
-    return [kafka, triton, *workers]
+    """Kafka, Triton, and then what Kafka tells of the workers."""
+    (kafka, *rest), triton = await asyncio.gather(_stream_health(settings), triton_health(settings))
+    return [kafka, triton, *rest]
+
+
+async def _stream_health(settings: Settings) -> list[Health]:
+    cluster, names = open_cluster(settings), workers(settings)
+    try:
+        problems = await lacking(cluster, names)
+    except (Outage, Refusal) as failure:
+        return [Health("kafka", False, str(failure))]
+    return [
+        Health("kafka", True, settings.kafka_servers),
+        *await asyncio.gather(*(worker_health(settings, name) for name in names)),
+        *(Health("access", False, problem) for problem in problems),
+    ]

@@ -1,6 +1,8 @@
 """Kafka, as the settings describe it."""
 
+from streams.cli.wiring.tls import tls_context
 from streams.kafka.cluster import Cluster
+from streams.kafka.security import Login, Security
 from streams.kafka.topics import Topics
 from streams.settings import Settings
 
@@ -14,4 +16,14 @@ def open_cluster(settings: Settings) -> Cluster:
         dead_letter_retention_days=settings.dead_letter_retention_days,
         max_post_bytes=settings.max_record_bytes,
     )
-    return Cluster(settings.kafka_servers, topics)
+    return Cluster(settings.kafka_servers, topics, _security(settings))
+
+
+def _security(settings: Settings) -> Security:
+    files = settings.kafka_ca_file, settings.kafka_certificate_file, settings.kafka_key_file
+    tls = tls_context("kafka", *files, settings.kafka_key_password) if settings.kafka_uses_tls else None
+    if settings.kafka_sasl_mechanism and settings.kafka_user and settings.kafka_password:
+        return Security(
+            tls, Login(settings.kafka_sasl_mechanism, settings.kafka_user, settings.kafka_password)
+        )
+    return Security(tls)

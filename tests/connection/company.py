@@ -1,0 +1,177 @@
+"""Kafka and Triton as a company runs them: TLS, logins, and nothing allowed without an ACL."""
+
+import asyncio
+import os
+import subprocess
+import uuid
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import trustme
+from aiokafka.protocol.admin import CreateAclsRequest
+from cryptography.hazmat.primitives import serialization as pem
+
+from streams.cli.wiring.health import kafka_health, triton_health
+from streams.cli.wiring.kafka import open_cluster
+from streams.local.kafka import Quorum, kafka_service
+from streams.local.stack import running
+from streams.local.triton import triton_service
+from streams.settings import Settings
+from tests.stack import COMMAND, free_ports
+
+MARK = "s3cr3t"
+PASSWORD = f"{MARK}-pass"
+PLAIN_USERS = ["verify", "commands", "tenant"]
+SCRAM_USERS = {"screen": "SCRAM-SHA-512", "queue": "SCRAM-SHA-256"}
+LISTENERS = ["PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT"]
+_CODES = {"topic": 2, "group": 3, "transactional-id": 5, "literal": 3, "prefixed": 4}
+_CODES |= {"Read": 3, "Write": 4, "Describe": 8, "allow": 3}
+
+
+@dataclass(frozen=True)
+class Company:
+    folder: Path
+    ports: dict[str, int]
+
+    def at(self, listener, host="127.0.0.1"):
+        return f"{host}:{self.ports[listener]}"
+
+    def anonymous(self):
+        """The superuser."""
+        return {"kafka_servers": self.at("PLAINTEXT")}
+
+    def login(self, user):
+        return {
+            "kafka_servers": self.at("SASL_SSL"),
+            "kafka_ca_file": self.folder / "ca.pem",
+            "kafka_user": user,
+            "kafka_password": PASSWORD,
+            "kafka_sasl_mechanism": SCRAM_USERS.get(user, "PLAIN"),
+        }
+
+    def certificate(self):
+        """The user `deliver`, whose key is encrypted."""
+        return {
+            "kafka_servers": self.at("SSL"),
+            "kafka_ca_file": self.folder / "ca.pem",
+            "kafka_certificate_file": self.folder / "client.pem",
+            "kafka_key_file": self.folder / "client-locked.key",
+            "kafka_key_password": PASSWORD,
+        }
+
+    def triton(self):
+        return {
+            "triton_url": self.at("triton"),
+            "triton_ca_file": self.folder / "ca.pem",
+            "triton_certificate_file": self.folder / "client.pem",
+            "triton_key_file": self.folder / "client.key",
+        }
+
+    async def grant(self, user, acls):
+        async with cluster_of(self.anonymous()).admin() as admin:
+            for resource, name, operation, pattern in acls:
+                where = _CODES[resource], name, _CODES[pattern]
+                request = CreateAclsRequest(*where, f"User:{user}", "*", _CODES[operation], _CODES["allow"])
+                assert (await admin.ask(request)).creation_responses[0][0] == 0
+            # The broker applies changes in order, so once it has this topic, it has the ACLs.
+            await cluster_of(self.anonymous(), topic_prefix=uuid.uuid4().hex, partitions=1).create_topics()
+
+
+def cluster_of(settings, **more):
+    return open_cluster(Settings(**settings | more))
+
+
+def variables(settings):
+    return {f"FACTSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@contextmanager
+def company_servers(folder):
+    names = [*LISTENERS, "CONTROLLER", "triton", "metrics"]
+    company = Company(folder, dict(zip(names, free_ports(len(names)), strict=True)))
+    _write_certificates(folder)
+    with mock.patch.dict(os.environ, FACTSTREAM_HOME=str(folder / "home")):
+        subprocess.run([*COMMAND, "prepare", "screen"], check=True)
+        with running([_triton(company), _kafka(company)]):
+            yield company
+
+
+def _write_certificates(folder):
+    authority, stranger = trustme.CA(), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    stranger.cert_pem.write_to_path(folder / "stranger-ca.pem")
+    for name, issued in {
+        "server": authority.issue_cert("127.0.0.1"),
+        "client": authority.issue_cert("client", common_name="deliver"),
+        "stranger": stranger.issue_cert("client", common_name="deliver"),
+    }.items():
+        issued.cert_chain_pems[0].write_to_path(folder / f"{name}.pem")
+        key = pem.load_pem_private_key(issued.private_key_pem.bytes(), None)
+        locks = {"": pem.NoEncryption(), "-locked": pem.BestAvailableEncryption(PASSWORD.encode())}
+        for suffix, lock in locks.items():
+            written = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, lock)
+            (folder / f"{name}{suffix}.key").write_bytes(written)
+    (folder / "keystore.pem").write_text(
+        "".join((folder / f"server.{e}").read_text() for e in ("key", "pem"))
+    )
+
+
+def _kafka(company):
+    listeners = ",".join(f"{name}://{company.at(name)}" for name in [*LISTENERS, "CONTROLLER"])
+    modules = "org.apache.kafka.common.security"
+    users = " ".join(f'user_{user}="{PASSWORD}"' for user in PLAIN_USERS)
+    plain, scram = (
+        f"{modules}.plain.PlainLoginModule required {users};",
+        f"{modules}.scram.ScramLoginModule required;",
+    )
+    properties = {
+        "listeners": listeners,
+        "advertised.listeners": listeners,
+        "listener.security.protocol.map": ",".join(
+            ["CONTROLLER:PLAINTEXT", *(f"{n}:{n}" for n in LISTENERS)]
+        ),
+        "num.network.threads": 1,
+        "auto.create.topics.enable": "true",
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": "../keystore.pem",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": "../ca.pem",
+        "ssl.client.auth": "required",
+        "ssl.principal.mapping.rules": "RULE:.*CN=([^,]*).*/$1/",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "listener.name.sasl_ssl.plain.sasl.jaas.config": plain,
+        "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram,
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
+        "listener.name.sasl_plaintext.sasl.enabled.mechanisms": "PLAIN",
+        "listener.name.sasl_plaintext.plain.sasl.jaas.config": plain,
+    }
+    return kafka_service(
+        company.folder / "kafka",
+        company.ports["PLAINTEXT"],
+        company.folder / "kafka.log",
+        lambda: asyncio.run(kafka_health(Settings(**company.anonymous()))).ok,
+        quorum=Quorum({1: company.ports["CONTROLLER"]}),
+        overrides=properties,
+        format_options=[
+            f"--add-scram={m}=[name={user},password={PASSWORD}]" for user, m in SCRAM_USERS.items()
+        ],
+    )
+
+
+def _triton(company):
+    def failure():
+        health = asyncio.run(triton_health(Settings(**company.triton())))
+        return None if health.ok else health.detail
+
+    options = {
+        "grpc-use-ssl-mutual": "true",
+        "grpc-server-cert": company.folder / "server.pem",
+        "grpc-server-key": company.folder / "server.key",
+        "grpc-root-cert": company.folder / "ca.pem",
+    }
+    ports = company.ports["triton"], company.ports["metrics"]
+    return triton_service(*ports, company.folder / "triton.log", failure, options)
