@@ -32,4 +32,5 @@ async def _is_granted(admin: Admin, acl: Acl, input_topic: str) -> bool:
         case "group":
             return await admin.may_use_group(acl.name, acl.operation)
         case "transactional-id":
-            return await admin.may_transact(f"{acl.name}{input_topic}.0")
+            rest_of_an_id = f"{input_topic}.0" if acl.pattern == "prefixed" else ""
+            return await admin.may_transact(acl.name + rest_of_an_id)

@@ -31,8 +31,9 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
         "verify": loop("verify", topics.labels),
         "queue": [
             *member("queue"),
-            *_on_topics("Read", topics.decisions),
+            *_on_topics("Read", topics.decisions, topics.queue),
             *_on_topics("Write", topics.queue, topics.dead_letters),
+            Acl("transactional-id", topics.group_of("queue"), "Write"),
         ],
         "deliver": loop("deliver"),
     }

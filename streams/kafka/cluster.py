@@ -43,11 +43,14 @@ class Cluster:
     topics: Topics
     security: Security = field(default_factory=Security)
 
-    def consumer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
-        """It sees only committed records, and commits no offsets."""
-        consumer = AIOKafkaConsumer(
+    def new_consumer(self, **options: Any) -> AIOKafkaConsumer:
+        """It is not started. It sees only committed records, and commits no offsets."""
+        return AIOKafkaConsumer(
             **self._connection(), isolation_level="read_committed", enable_auto_commit=False, **options
         )
+
+    def consumer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
+        consumer = self.new_consumer(**options)
         return self._running(consumer, consumer.stop)
 
     def producer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaProducer]:
