@@ -14,6 +14,7 @@ import typer
 from pydantic import BaseModel
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -87,7 +88,7 @@ def printer(
 ) -> Iterator[Callable[[Result], None]]:
     """Gives a function that prints one result, a pydantic model or a dict. The arguments shape the table."""
     if not sys.stdout.isatty():
-        yield _print_json
+        yield print_json
         return
     pages = _Pages(columns, order)
     try:
@@ -96,21 +97,37 @@ def printer(
         pages.flush()
 
 
-def _print_json(result: object) -> None:
+def print_json(result: object) -> None:
     line = (
         result.model_dump_json() if isinstance(result, BaseModel) else json.dumps(result, ensure_ascii=False)
     )
+    write(f"{line}\n".encode(errors="replace"))
+
+
+def write(data: bytes) -> None:
     try:
-        sys.stdout.buffer.write(f"{line}\n".encode())
+        sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)  # The reader has had enough, as `head` does: end like any filter.
 
 
+def print_outline(lines: Iterable[tuple[int, str]]) -> None:
+    """Lines of text, each indented by its depth. Those of depth 0 are headings."""
+    console = Console()
+    for number, (depth, text) in enumerate(lines):
+        if number and not depth:
+            console.print()
+        if console.is_terminal:
+            console.print(Padding.indent(plain(text), 2 * depth), style=None if depth else "bold")
+        else:
+            console.print(plain("  " * depth + text), soft_wrap=True)
+
+
 def print_figures(figures: Mapping[str, object]) -> None:
     """One JSON object, or on a terminal a row for each figure."""
     if not sys.stdout.isatty():
-        _print_json(figures)
+        print_json(figures)
         return
     columns: dict[str, Callable[[tuple[str, object]], object]] = {
         "figure": itemgetter(0),

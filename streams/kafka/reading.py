@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
@@ -64,14 +64,35 @@ async def _next_records(
             return records
 
 
+async def kept_offsets(
+    cluster: Cluster, consumer: AIOKafkaConsumer, partitions: list[TopicPartition]
+) -> dict[TopicPartition, range]:
+    """From the oldest record that retention has left, to the end of what is committed."""
+    async with cluster.promptly():
+        starts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+    return {partition: range(starts[partition], ends[partition]) for partition in partitions}
+
+
+async def removed_before(cluster: Cluster, topic: str, since: datetime | None = None) -> datetime | None:
+    """The time before which retention has removed records, if some of them may be from `since` or later."""
+    partitions = await cluster.partitions(topic)
+    async with cluster.consumer() as consumer:
+        cut = [p for p, kept in (await kept_offsets(cluster, consumer, partitions)).items() if kept.start]
+        async with cluster.promptly():
+            oldest = (await consumer.offsets_for_times(dict.fromkeys(cut, 0))).values()
+    now = datetime.now(UTC)
+    times = (datetime.fromtimestamp(first.timestamp / 1000, UTC) if first else now for first in oldest)
+    return max((time for time in times if not since or time > since), default=None)
+
+
 async def group_health(cluster: Cluster, stage: str) -> GroupHealth:
     group = cluster.topics.group_of(stage)
     partitions = await cluster.partitions(cluster.topics.input_of(stage))
     committed = await cluster.committed(group, partitions)
     async with cluster.consumer() as consumer, cluster.admin() as admin, cluster.promptly():
-        starts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+        kept = await kept_offsets(cluster, consumer, partitions)
         (description,) = await admin.describe_consumer_groups([group])
     return GroupHealth(
         workers=len(description.to_object()["groups"][0]["members"]),
-        lag=sum(max(ends[key] - max(committed.get(key, 0), starts[key]), 0) for key in partitions),
+        lag=sum(len(range(max(committed.get(key, 0), kept[key].start), kept[key].stop)) for key in kept),
     )

@@ -1,0 +1,93 @@
+"""All that the topics hold about a post."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime, timedelta
+
+from pydantic import Field
+
+from streams.core.decision import ModeratorDecision
+from streams.core.events import LabelEvent
+from streams.core.failures import BadRecord
+from streams.core.fields import Frozen
+from streams.core.letter import DeadLetter
+from streams.core.queue import Listed, QueueItem, Removal, in_order
+from streams.core.standing import Newest, Standing, rank
+from streams.kafka.cluster import Cluster
+from streams.kafka.finding import records_of
+from streams.kafka.letters import dead_letters
+from streams.kafka.moderation import all_decisions, current_queue
+from streams.kafka.reading import removed_before
+from streams.kafka.records import PostReader, read_label
+
+Report = Callable[[object], None]
+
+
+class History(Frozen):
+    post_id: str
+    label: str | None = Field(description="The label that stands.")
+    events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`, so the last one stands.")
+    decisions: tuple[ModeratorDecision, ...]
+    dead_letters: tuple[DeadLetter, ...]
+    queue: Listed | QueueItem | Removal | None = Field(
+        description="Its item, with a `position` once the queue worker has listed it; or why it left."
+    )
+    queue_length: int | None
+    removed_before: datetime | None = Field(description="Retention has removed events from before this.")
+
+
+async def events_of(
+    cluster: Cluster, post_ids: Collection[str], report: Report
+) -> dict[str, list[LabelEvent]]:
+    """Each post's events without repeats, in the order of `rank`."""
+    found = defaultdict[str, dict[str, LabelEvent]](dict)
+    keys = {post_id.encode(errors="replace") for post_id in post_ids}
+    async for record in records_of(cluster, cluster.topics.labels, keys):
+        event = read_label(record)
+        if isinstance(event, BadRecord):
+            report(event)
+        else:
+            earlier = found[event.post_id].get(event.event_id, event)
+            found[event.post_id][event.event_id] = max(earlier, event, key=rank)
+    return {post_id: sorted(found[post_id].values(), key=rank) for post_id in post_ids}
+
+
+async def decisions_by_post(cluster: Cluster) -> dict[str, list[ModeratorDecision]]:
+    """Each post's decisions, oldest first."""
+    found = defaultdict[str, list[ModeratorDecision]](list)
+    for decision in sorted([d async for d in all_decisions(cluster)], key=lambda d: d.decided_at):
+        found[decision.post_id].append(decision)
+    return dict(found)
+
+
+def settles(decision: ModeratorDecision, event: LabelEvent) -> bool:
+    """Whether the decision covers the version of the post that the event is about."""
+    return Newest(rank=rank(event), label=event.label, content_hash=event.content_hash).is_settled_by(
+        decision
+    )
+
+
+async def history_of(
+    cluster: Cluster, post_id: str, read_post: PostReader, lifetime: timedelta, report: Report
+) -> History:
+    """`lifetime` is how long an item stays in the queue."""
+    events = (await events_of(cluster, [post_id], report))[post_id]
+    decisions = [decision async for decision in all_decisions(cluster) if decision.post_id == post_id]
+    sources = {event.source for event in events}
+    letters = [
+        letter
+        async for letter in dead_letters(cluster, read_post)
+        if isinstance(letter, DeadLetter) and (letter.post_id == post_id or letter.source in sources)
+    ]
+    item = Standing.of(events, decisions, lifetime).in_queue(post_id, datetime.now(UTC))
+    queue = in_order(await current_queue(cluster)) if isinstance(item, QueueItem) else None
+    return History(
+        post_id=post_id,
+        label=events[-1].label if events else None,
+        events=tuple(events),
+        decisions=tuple(sorted(decisions, key=lambda decision: decision.decided_at)),
+        dead_letters=tuple(sorted(letters, key=lambda letter: letter.failed_at)),
+        queue=next((listed for listed in queue or () if listed.post_id == post_id), item),
+        queue_length=None if queue is None else len(queue),
+        removed_before=await removed_before(cluster, cluster.topics.labels),
+    )

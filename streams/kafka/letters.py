@@ -1,0 +1,58 @@
+"""Reading the dead letters back. Those before the offsets of the `retry` group have been retried."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from aiokafka import ConsumerRecord, TopicPartition
+from pydantic import ValidationError
+
+from streams.core.failures import BadRecord, describe
+from streams.core.letter import DeadLetter
+from streams.core.post import Arrival, Source
+from streams.kafka.cluster import Cluster
+from streams.kafka.reading import read_back
+from streams.kafka.records import PostReader, source_of
+
+RETRY = "retry"
+
+
+async def dead_letters(cluster: Cluster, read_post: PostReader) -> AsyncIterator[DeadLetter | BadRecord]:
+    topic = cluster.topics.dead_letters
+    if not (partitions := await cluster.partitions(topic)):
+        return
+    retried: dict[TopicPartition, int] | None = None
+    async for records in read_back(cluster, topic):
+        if retried is None:
+            retried = await cluster.committed(cluster.topics.group_of(RETRY), partitions)
+        for record in records:
+            is_retried = record.offset < retried.get(TopicPartition(topic, record.partition), 0)
+            yield read_letter(record, read_post, retried=is_retried)
+
+
+def read_letter(record: ConsumerRecord, read_post: PostReader, *, retried: bool) -> DeadLetter | BadRecord:
+    headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
+    try:
+        known = {
+            "source": Source.model_validate_json(headers.get("source", "")),
+            "post_id": _post_id(record, read_post),
+            "failed_at": source_of(record).timestamp,
+            "retried": retried,
+        }
+        return DeadLetter.model_validate(headers | known)
+    except ValidationError as error:
+        place = f"{record.topic} partition {record.partition} offset {record.offset}"
+        return BadRecord("invalid", f"{place} lacks a dead letter's headers: {describe(error)}")
+
+
+def _post_id(record: ConsumerRecord, read_post: PostReader) -> str | None:
+    """As far as a record that may be damaged tells it."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(record.value or b""):
+            case {"post_id": str(post_id)} | {"event": {"post_id": str(post_id)}}:
+                return post_id
+            case _ if isinstance(arrival := read_post(record), Arrival):
+                return arrival.post.id
+            case {"id": str() | int() as post_id}:
+                return str(post_id).encode(errors="replace").decode()
+    return record.key.decode(errors="replace") if record.key else None
