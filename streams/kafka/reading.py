@@ -1,6 +1,6 @@
 """Reading topics back, without joining a group or moving any worker's offsets."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -29,22 +29,35 @@ async def replay_labels(
 async def read_back(
     cluster: Cluster, topic: str, since: datetime | None = None, until: datetime | None = None
 ) -> AsyncIterator[list[ConsumerRecord]]:
-    """The records committed so far, from `since` up to but not including `until`, in batches."""
+    """The records committed so far, from `since` up to but not including `until`, in batches.
+
+    It reads on past `until`, because a record may be committed long after its timestamp.
+    """
     partitions = await cluster.partitions(topic)
     first = max(milliseconds(since), 0) if since else 0
     last = milliseconds(until) if until else float("inf")
+    async with cluster.consumer() as consumer, cluster.promptly():
+        ends = await consumer.end_offsets(partitions)
+        starts = await consumer.offsets_for_times(dict.fromkeys(partitions, first))
+    spans = {partition: range(start.offset, ends[partition]) for partition, start in starts.items() if start}
+    async for records in read_spans(cluster, spans):
+        yield [record for record in records if first <= record.timestamp < last]
+
+
+async def read_spans(
+    cluster: Cluster, spans: Mapping[TopicPartition, range]
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """The committed records in these ranges of offsets, in batches."""
+    if not (unread := {partition: span.stop for partition, span in spans.items() if span}):
+        return
     async with cluster.consumer(auto_offset_reset="earliest", fetch_max_wait_ms=50) as consumer:
-        async with cluster.promptly():
-            ends = await consumer.end_offsets(partitions)
-            starts = await consumer.offsets_for_times(dict.fromkeys(partitions, first))
-        unread = {key: ends[key] for key, start in starts.items() if start and start.offset < ends[key]}
         consumer.assign(list(unread))
         for partition in unread:
-            consumer.seek(partition, starts[partition].offset)
+            consumer.seek(partition, spans[partition].start)
         while unread:
             async with cluster.promptly():
                 records = await _next_records(consumer, unread)
-            yield [record for record in records if first <= record.timestamp < last]
+            yield records
 
 
 async def _next_records(
