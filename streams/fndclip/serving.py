@@ -12,6 +12,7 @@ from streams.core.failures import BadRecord, Refusal
 from streams.core.post import Content
 from streams.core.score import Score
 from streams.fndclip.bundle import CARD, MANIFEST, STARTER, WEIGHTS, Bundle, read_bundle
+from streams.fndclip.crashes import CrashGuard
 from streams.fndclip.engine import EngineName
 from streams.fndclip.scorer import Scorer
 from streams.intake.pictures import plain_jpeg
@@ -45,11 +46,20 @@ class PublishedModel:
 class InProcess:
     """Runs a model in this process, a batch at a time, in place of Triton."""
 
-    def __init__(self, model: Scorer | PublishedModel) -> None:
+    def __init__(self, model: Scorer | PublishedModel | CrashGuard) -> None:
         self._model, self._thread = model, ThreadPoolExecutor(1)
 
     async def __call__(self, contents: Sequence[Content]) -> list[Score | BadRecord]:
         return await asyncio.wrap_future(self._thread.submit(self._model.score, contents))
+
+
+def guarded(model: PublishedModel, home: Path) -> PublishedModel | CrashGuard:
+    """The model of a process that is started again when it dies."""
+    try:
+        return CrashGuard(model.score, home / "crashes-1")
+    except OSError as error:
+        log.error("cannot keep notes, so a post that crashes the model will not be found", cause=str(error))
+        return model
 
 
 def published_folder(shelf: Shelf) -> Path:

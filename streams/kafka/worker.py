@@ -8,6 +8,7 @@ import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 
 from streams import metrics
+from streams.kafka.access import wait_for_access
 from streams.kafka.cluster import Cluster
 from streams.kafka.partition import PartitionLoop, sole_producer
 from streams.kafka.room import Room
@@ -24,6 +25,7 @@ async def run_worker(cluster: Cluster, route: Route[Any], *, from_newest: bool =
     """Runs until cancelled, and waits whenever Kafka is away. A bug that any record sets off ends it."""
     # An alert sees a counter rise only if it was there before.
     metrics.RECORDS_EXPIRED.labels(route.name)
+    await wait_for_access(cluster, route.name)
     await patiently(lambda: _be_a_member(cluster, route, from_newest))
 
 

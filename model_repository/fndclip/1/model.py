@@ -7,6 +7,7 @@ import triton_python_backend_utils as triton
 
 from streams.cli.logs import configure_logs
 from streams.cli.wiring.screen import published_model
+from streams.fndclip.serving import guarded
 from streams.fndclip.triton import decode_request, encode_answer
 from streams.settings import load_settings
 
@@ -16,7 +17,8 @@ class TritonPythonModel:
         if not np.__version__.startswith("1."):
             raise RuntimeError("under numpy 2, Triton's Python backend silently corrupts its inputs")
         configure_logs()
-        self._model = published_model(load_settings())
+        settings = load_settings()
+        self._model = guarded(published_model(settings), settings.home)
 
     def execute(self, requests: list[Any]) -> list[Any]:
         contents = [

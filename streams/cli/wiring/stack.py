@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from streams.cli.output import say
-from streams.cli.wiring.health import WORKERS, Health, kafka_health, triton_health, worker_health
+from streams.cli.wiring.health import Health, kafka_health, triton_health, worker_health, workers
 from streams.cli.wiring.kafka import open_cluster
 from streams.core.failures import Refusal
 from streams.local.kafka import kafka_service
@@ -27,21 +27,21 @@ def local_stack(settings: Settings, *, with_workers: bool) -> Iterator[list[Serv
     """Enters once everything answers, and leaves no process behind."""
     with _only_stack_in(settings):
         servers = _servers(settings)
-        workers = [
-            Service(
-                f"the {name} worker", [*_FACTSTREAM, "worker", name], _asks(worker_health, settings, name)
-            )
-            for name in WORKERS
-            if with_workers
-        ]
+        staff = [_worker(settings, name) for name in workers(settings) if with_workers]
         # In a process of its own, because building an engine takes memory that serving should not keep.
         with running([preparing := Service("prepare", [*_FACTSTREAM, "prepare", "screen"])]):
             if preparing.process and preparing.process.wait():
                 raise Refusal("the model could not be prepared")
         with running(servers):
             asyncio.run(open_cluster(settings).create_topics())
-            with running(workers):
-                yield servers + workers
+            with running(staff):
+                yield servers + staff
+
+
+def _worker(settings: Settings, name: str) -> Service:
+    # Where they share cores, the verifier's models give way to the screen's.
+    command = [*(["nice", "-n", "5"] if name == "verify" else []), *_FACTSTREAM, "worker", name]
+    return Service(f"the {name} worker", command, _asks(worker_health, settings, name))
 
 
 def _servers(settings: Settings) -> list[Service]:

@@ -1,0 +1,98 @@
+"""Finds the post that kills the model's process.
+
+A process keeps a note of the posts that it is scoring, and holds a lock on it. A note that nobody holds was
+left by a process that died at work. The posts in it are then scored one at a time, each just after a harmless
+one, so that a later death names a single post and a model that cannot score at all names none.
+"""
+
+import faulthandler
+import fcntl
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import structlog
+
+from streams.core.failures import BadRecord
+from streams.core.post import Content
+from streams.core.score import Score
+from streams.intake.pictures import plain_jpeg
+
+# A process that was killed from outside may have been unlucky. One that faulted or aborted was hardly that.
+_KILLS_TO_BLAME = 5
+_FAULTS_TO_BLAME = 2
+_REMEMBERED_SECONDS = 86_400
+
+Scores = list[Score | BadRecord]
+
+log = structlog.get_logger()
+
+
+class _Death(NamedTuple):
+    note: Path
+    is_fault: bool
+
+
+class CrashGuard:
+    """For the one model of a process, because it takes over `faulthandler`. Processes may share `folder`."""
+
+    def __init__(self, score: Callable[[Sequence[Content]], Scores], folder: Path) -> None:
+        self._score = score
+        self._suspects: set[str] = set()
+        self._deaths_alone = defaultdict[str, list[_Death]](list)
+        folder.mkdir(parents=True, exist_ok=True)
+        for note in folder.glob("*.note"):
+            self._read_if_left(note)
+        draft = folder / uuid.uuid4().hex
+        self._note = draft.open("ab", buffering=0)
+        fcntl.flock(self._note, fcntl.LOCK_EX)
+        draft.rename(draft.with_suffix(".note"))
+        # On a fault, the traceback follows the posts in the note.
+        faulthandler.enable(self._note)
+
+    def score(self, contents: Sequence[Content]) -> Scores:
+        keys = [content.hash for content in contents]
+        posts = dict(zip(keys, contents, strict=True))
+        scores = {key: self._try_alone(key, posts[key]) for key in sorted(posts.keys() & self._suspects)}
+        if rest := {key: content for key, content in posts.items() if key not in scores}:
+            scores |= zip(rest, self._noted(rest), strict=True)
+        return [scores[key] for key in keys]
+
+    def _try_alone(self, key: str, content: Content) -> Score | BadRecord:
+        deaths = self._deaths_alone[key]
+        if len(deaths) >= _KILLS_TO_BLAME or sum(death.is_fault for death in deaths) >= _FAULTS_TO_BLAME:
+            log.error("a post crashes the model; setting it aside", content=key, note=str(deaths[-1].note))
+            return BadRecord(
+                "model_failed", f"the model's process died {len(deaths)} times on this post alone"
+            )
+        self._score([Content(text=uuid.uuid4().hex, images=(plain_jpeg(),))])
+        (score,) = self._noted({key: content})
+        self._suspects.remove(key)
+        for death in self._deaths_alone.pop(key):
+            death.note.unlink(missing_ok=True)
+        return score
+
+    def _noted(self, posts: dict[str, Content]) -> Scores:
+        self._note.write(f"{' '.join(posts)}\n".encode())
+        try:
+            return self._score(list(posts.values()))
+        finally:
+            self._note.truncate(0)
+
+    def _read_if_left(self, note: Path) -> None:
+        try:
+            with note.open(encoding="ascii", errors="replace") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                keys, is_fault = file.readline().split(), bool(file.read())
+                is_old = note.stat().st_mtime < time.time() - _REMEMBERED_SECONDS
+        except (BlockingIOError, FileNotFoundError):
+            return  # Its process is alive, or another has just removed it.
+        if is_old or not keys:
+            note.unlink(missing_ok=True)
+            return
+        self._suspects.update(keys)
+        if len(keys) == 1:
+            self._deaths_alone[keys[0]].append(_Death(note, is_fault))

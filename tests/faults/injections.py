@@ -1,0 +1,162 @@
+"""The faults. Each does its harm, and returns when the harm is over: recovering is the product's job."""
+
+import asyncio
+import signal
+import time
+from contextlib import contextmanager
+from functools import partial
+
+import psutil
+
+from tests.faults.posts import SLOW
+from tests.faults.rig import until
+
+
+@contextmanager
+def _taken(run, services):
+    """One of the services, which the supervisor leaves alone meanwhile."""
+    service = run.random.choice(services)
+    run.rig.in_hand.add(service.name)
+    try:
+        yield service
+    finally:
+        run.rig.in_hand.remove(service.name)
+
+
+async def _restart(service, *, kill):
+    if kill:
+        service.process.kill()
+    await asyncio.to_thread(service.stop)
+    service.start()
+
+
+async def kill_worker(role, run):
+    with _taken(run, run.rig.staff(role)) as worker:
+        await _restart(worker, kill=True)
+
+
+async def freeze_worker(role, run):
+    async def dropped():
+        return await run.rig.members(role) < len(run.rig.staff(role))
+
+    with _taken(run, run.rig.staff(role)) as worker:
+        worker.process.send_signal(signal.SIGSTOP)
+        await until(dropped, f"the group to drop {worker.name}")
+        await asyncio.sleep(run.random.uniform(2, 4))  # The new owner gets ahead.
+        worker.process.send_signal(signal.SIGCONT)
+
+
+async def join_and_leave(role, run):
+    """A rolling update: a new worker joins, and then an old one gets SIGTERM."""
+
+    async def joined():
+        return await run.rig.members(role) == len(run.rig.staff(role))
+
+    with _taken(run, run.rig.staff(role)) as worker:
+        run.rig.hire(role)
+        await until(joined, f"a new {role} worker to join")
+        process, asked = worker.process, time.monotonic()
+        await asyncio.to_thread(worker.stop)
+        run.rig.workers.remove(worker)
+    run.stop_seconds.append(time.monotonic() - asked)
+    if process.returncode:
+        run.rig.trouble[f"{worker.name} ended with {process.returncode} after SIGTERM"] += 1
+
+
+async def kill_broker(run):
+    await _restart(run.random.choice(run.rig.brokers), kill=True)
+
+
+async def kill_every_broker(run):
+    await asyncio.gather(*(_restart(broker, kill=True) for broker in run.rig.brokers))
+
+
+async def roll_brokers(run):
+    for broker in run.rig.brokers:
+        await _restart(broker, kill=False)
+        await until(run.rig.brokers_are_in_step, "a broker to catch up")
+
+
+async def restart_triton(run):
+    with _taken(run, [run.rig.triton]) as triton:
+        await _restart(triton, kill=False)
+
+
+async def kill_triton_thrice(run):
+    for _ in range(3):
+        await until(run.rig.triton_answers, "Triton")
+        await asyncio.sleep(run.random.uniform(0, 1))
+        with _taken(run, [run.rig.triton]) as triton:
+            await _restart(triton, kill=True)
+
+
+async def kill_model_process(run):
+    """Triton stays up, and says that it is healthy."""
+    for child in psutil.Process(run.rig.triton.process.pid).children():
+        child.kill()
+
+
+async def endpoint_answers(trouble, run):
+    endpoint, before = run.rig.endpoint, run.rig.endpoint.troubled
+
+    async def was_met():
+        return endpoint.troubled > before
+
+    endpoint.trouble = trouble
+    run.send(run.posts.rumour())
+    await until(was_met, "a call to the endpoint")
+    await asyncio.sleep(run.random.uniform(5, 10))
+    endpoint.trouble = None
+
+
+async def slow_verdict(run):
+    run.send(run.posts.rumour(SLOW))
+
+
+async def output_too_large(run):
+    run.send(run.posts.too_large())
+
+
+async def poison_post(run):
+    run.send(run.posts.poison())
+
+
+def _of_worker(role):
+    return {
+        f"{role} worker killed": partial(kill_worker, role),
+        f"{role} worker frozen": partial(freeze_worker, role),
+        f"{role} workers join and leave": partial(join_and_leave, role),
+    }
+
+
+# A round takes a fault from each lane, and injects them together.
+LANES = [
+    _of_worker("screen"),
+    _of_worker("verify"),
+    _of_worker("queue"),
+    {
+        "a broker killed": kill_broker,
+        "every broker killed": kill_every_broker,
+        "rolling restart of the brokers": roll_brokers,
+        "Triton restarted": restart_triton,
+        "Triton killed three times": kill_triton_thrice,
+        "model process killed": kill_model_process,
+        "a post crashes the model": poison_post,
+    },
+    {
+        **{
+            f"endpoint answers {trouble}": partial(endpoint_answers, trouble)
+            for trouble in ["429", "500", "a web page", "nonsense", "nothing"]
+        },
+        "slow verdict": slow_verdict,
+        "output too large": output_too_large,
+    },
+]
+FAULTS = {name: fault for lane in LANES for name, fault in lane.items()}
+
+
+def deal(faults, random):
+    """Rounds with at least so many faults. Each lane is a deck, shuffled again when it runs out."""
+    rounds = -(-faults // len(LANES))
+    decks = [[name for _ in range(rounds) for name in random.sample(list(lane), len(lane))] for lane in LANES]
+    return [[deck[number] for deck in decks] for number in range(rounds)]

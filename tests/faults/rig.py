@@ -1,0 +1,202 @@
+"""Real brokers, Triton and workers, with a supervisor that does no more than Kubernetes would."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+from aiokafka.admin import NewTopic
+
+from streams.cli.wiring.health import triton_health
+from streams.cli.wiring.kafka import open_cluster
+from streams.core.failures import Outage
+from streams.kafka.reading import group_health
+from streams.local.kafka import Quorum, kafka_service
+from streams.local.process import Service
+from streams.local.triton import MODEL_REPOSITORY, triton_service
+from streams.settings import PREFIX, Settings
+from tests.faults.endpoint import TIMEOUT_SECONDS, Endpoint
+from tests.faults.posts import MAX_ESCALATION_BYTES, POISON
+from tests.stack import COMMAND, free_ports, local_settings
+
+_EVIDENCE = Path(__file__).parents[2] / "examples/evidence.jsonl"
+_WORKERS = ["screen", "screen", "verify", "verify", "queue", "queue"]
+# Added to a copy of the model repository: a segmentation fault in the real model's process.
+_WEAKNESS = f"""
+import ctypes
+from streams.fndclip.scorer import Scorer
+
+def _weak(self, contents, score=Scorer.score):
+    if any({POISON!r} in content.text for content in contents):
+        ctypes.string_at(0)
+    return score(self, contents)
+
+Scorer.score = _weak
+"""
+
+
+class Rig:
+    def __init__(self, folder, brokers, partitions):
+        self.folder, self.endpoint = folder, Endpoint()
+        self.trouble = Counter()
+        """What went wrong with the workers themselves."""
+        self.in_hand = set()
+        """The names of the services that a fault is busy with."""
+        ports = free_ports(2 * brokers)
+        self.variables = local_settings(folder / "home") | {
+            "FACTSTREAM_KAFKA_SERVERS": ",".join(f"127.0.0.1:{port}" for port in ports[:brokers]),
+            "FACTSTREAM_PARTITIONS": str(partitions),
+            "FACTSTREAM_ENDPOINT_URL": self.endpoint.url,
+            "FACTSTREAM_ENDPOINT_MODEL": "stand-in",
+            "FACTSTREAM_ENDPOINT_TIMEOUT_SECONDS": str(TIMEOUT_SECONDS),
+            "FACTSTREAM_MAX_CALLS_PER_HOUR": "1000000",
+            "FACTSTREAM_STUCK_SECONDS": "90",
+            "FACTSTREAM_CAPTIONS": "false",
+            "FACTSTREAM_CONFIG": os.devnull,
+        }
+        # The caller's own settings could point the faults' workers at a live stream.
+        for name in [name for name in os.environ if name.startswith(PREFIX)]:
+            del os.environ[name]
+        self.settings = Settings(**{k.removeprefix(PREFIX).lower(): v for k, v in self.variables.items()})
+        self.cluster = open_cluster(self.settings)
+        self.brokers = self._brokers(ports[:brokers], Quorum(dict(enumerate(ports[brokers:], 1))))
+        self.triton, self._triton_failure = self._triton(), None
+        self.workers, self._hired = [], 0
+
+    async def start(self):
+        for server in [*self.brokers, self.triton]:
+            server.start()
+        adding, environment = [*COMMAND, "evidence", "add", _EVIDENCE], os.environ | self.variables
+        await asyncio.to_thread(subprocess.run, adding, env=environment, check=True, capture_output=True)
+        await until(self.brokers_are_in_step, "the brokers to start")
+        await until(self._create_topics, "the topics")
+        for role in _WORKERS:
+            self.hire(role)
+        await until(self.is_whole, "the workers to start")
+
+    def stop(self):
+        for service in [*self.workers, self.triton, *self.brokers]:
+            if service.running:
+                service.process.kill()
+            service.stop()
+        self.endpoint.shutdown()
+
+    def hire(self, role):
+        self._hired += 1
+        name, command = f"{role}-{self._hired}", [*COMMAND, "worker", role]
+        worker = Service(name, command, log=self.folder / f"{name}.log", environment=self.variables)
+        worker.start()
+        self.workers.append(worker)
+
+    def staff(self, role):
+        return [worker for worker in self.workers if worker.name.startswith(role)]
+
+    async def members(self, role):
+        return (await group_health(self.cluster, role)).workers
+
+    async def supervise(self):
+        async with httpx.AsyncClient(trust_env=False, timeout=1) as client:
+            while True:
+                await asyncio.gather(*(self._look_after(w, client) for w in self.workers), asyncio.sleep(2))
+
+    async def supervise_triton(self):
+        while True:
+            process, health = self.triton.process, await triton_health(self.settings)
+            self._triton_failure = None if health.ok else health.detail
+            is_ours = self.triton.name not in self.in_hand and self.triton.process is process
+            if is_ours and (not self.triton.running or self.triton.is_broken()):
+                self.triton.process.kill()
+                self.triton.stop()
+                self.triton.start()
+            await asyncio.sleep(1)
+
+    async def triton_answers(self):
+        return (await triton_health(self.settings)).ok
+
+    async def brokers_are_in_step(self):
+        async with self.cluster.admin() as admin, self.cluster.promptly():
+            count, topics = await admin.broker_count(), await admin.describe_topics()
+        in_step = (len(part["isr"]) == len(part["replicas"]) for t in topics for part in t["partitions"])
+        return count == len(self.brokers) and all(in_step)
+
+    async def is_whole(self):
+        for role in set(_WORKERS):
+            if await self.members(role) != len(self.staff(role)):
+                return False
+        return await self.triton_answers()
+
+    async def _look_after(self, worker, client):
+        if worker.name in self.in_hand or worker not in self.workers:
+            return
+        if not worker.running:
+            self.trouble[f"{worker.name} ended by itself"] += 1
+            worker.start()
+        elif addresses := re.findall(r"http://\S+/livez", worker.log.read_text()):
+            with suppress(httpx.TransportError):
+                if (await client.get(addresses[-1])).status_code == 503:
+                    self.trouble[f"{worker.name} failed its liveness check"] += 1
+
+    async def _create_topics(self):
+        topics, limit = self.cluster.topics, {"max.message.bytes": str(MAX_ESCALATION_BYTES)}
+        async with self.cluster.admin() as admin, self.cluster.promptly():
+            small = NewTopic(topics.escalations, topics.partitions, len(self.brokers), topic_configs=limit)
+            await admin.create_topics([small])
+        await self.cluster.create_topics()
+        return True
+
+    def _brokers(self, ports, quorum):
+        replicas, in_step = len(ports), len(ports) // 2 + 1
+        overrides = {
+            "default.replication.factor": replicas,
+            "min.insync.replicas": in_step,
+            "offsets.topic.num.partitions": replicas,
+            "offsets.topic.replication.factor": replicas,
+            "transaction.state.log.num.partitions": replicas,
+            "transaction.state.log.replication.factor": replicas,
+            "transaction.state.log.min.isr": in_step,
+            "leader.imbalance.check.interval.seconds": 20,
+        }
+        return [
+            kafka_service(
+                self.folder / f"kafka-{node}",
+                port,
+                self.folder / f"kafka-{node}.log",
+                lambda: True,
+                node=node,
+                quorum=quorum,
+                overrides=overrides,
+            )
+            for node, port in enumerate(ports, 1)
+        ]
+
+    def _triton(self):
+        repository = shutil.copytree(MODEL_REPOSITORY, self.folder / "model_repository")
+        with (repository / "fndclip/1/model.py").open("a") as model:
+            model.write(_WEAKNESS)
+        triton = triton_service(
+            int(self.settings.triton_url.split(":")[1]),
+            self.settings.triton_metrics_port,
+            self.folder / "triton.log",
+            lambda: self._triton_failure,
+            overrides={"model-repository": repository},
+        )
+        triton.environment = {**triton.environment, **self.variables}
+        return triton
+
+
+async def until(condition, what, seconds=300):
+    """Asks again after a no, and after an outage."""
+    try:
+        async with asyncio.timeout(seconds):
+            while True:
+                with suppress(Outage):
+                    if answer := await condition():
+                        return answer
+                await asyncio.sleep(0.5)
+    except TimeoutError:
+        raise AssertionError(f"waited {seconds} s for {what}") from None
