@@ -11,7 +11,7 @@ from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord
 from streams.core.fields import Frozen
 from streams.core.letter import DeadLetter
-from streams.core.queue import Listed, QueueItem, Removal, in_order
+from streams.core.queue import Listed, QueueItem, Removal, place_of
 from streams.core.standing import Newest, Standing, rank
 from streams.kafka.cluster import Cluster
 from streams.kafka.finding import records_of
@@ -80,14 +80,14 @@ async def history_of(
         if isinstance(letter, DeadLetter) and (letter.post_id == post_id or letter.source in sources)
     ]
     item = Standing.of(events, decisions, lifetime).in_queue(post_id, datetime.now(UTC))
-    queue = in_order(await current_queue(cluster)) if isinstance(item, QueueItem) else None
+    queue = await current_queue(cluster) if isinstance(item, QueueItem) else None
     return History(
         post_id=post_id,
         label=events[-1].label if events else None,
         events=tuple(events),
         decisions=tuple(sorted(decisions, key=lambda decision: decision.decided_at)),
         dead_letters=tuple(sorted(letters, key=lambda letter: letter.failed_at)),
-        queue=next((listed for listed in queue or () if listed.post_id == post_id), item),
+        queue=place_of(post_id, queue or ()) or item,
         queue_length=None if queue is None else len(queue),
         removed_before=await removed_before(cluster, cluster.topics.labels),
     )

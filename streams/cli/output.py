@@ -145,6 +145,10 @@ def print_figures(figures: Mapping[str, object]) -> None:
                 )
 
 
+def counts(counted: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(counted.items())) or "none"
+
+
 def _in_words(value: object, between: str = ", ") -> str:
     if isinstance(value, Mapping):
         return ", ".join(f"{name}: {part}" for name, part in value.items()) or "none"

@@ -1,10 +1,18 @@
 """`factstream replay`"""
 
 import re
+import sys
 from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from streams.audit.replay import Selection
+    from streams.cli.output import Problems
+    from streams.settings import Settings
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
@@ -24,7 +32,7 @@ def parse_time(text: str) -> datetime:
     return moment
 
 
-def _time_option(meaning: str) -> typer.models.OptionInfo:
+def time_option(meaning: str) -> typer.models.OptionInfo:
     option: typer.models.OptionInfo = typer.Option(
         parser=parse_time,
         metavar="TIME",
@@ -34,22 +42,113 @@ def _time_option(meaning: str) -> typer.models.OptionInfo:
 
 
 def replay(
-    since: Annotated[datetime | None, _time_option("From this time.")] = None,
-    until: Annotated[datetime | None, _time_option("Up to, but not at, this time.")] = None,
+    since: Annotated[datetime | None, time_option("From this time.")] = None,
+    until: Annotated[datetime | None, time_option("Up to, but not at, this time.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="Only events with this label. May be repeated.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VERSION|DIR",
+            help="Only this model's events. With --rescore, the bundle to try: by default the published one.",
+        ),
+    ] = None,
+    format: Annotated[
+        Literal["jsonl", "csv"] | None, typer.Option(help="By default, a table on a terminal, else jsonl.")
+    ] = None,
+    rescore: Annotated[
+        bool, typer.Option("--rescore", help="Score the posts again, and report what would change.")
+    ] = False,
+    threshold: Annotated[
+        float | None, typer.Option(min=0, max=1, help="With --rescore: in place of the model's own.")
+    ] = None,
 ) -> None:
-    """Print the committed label events, in order for each post. It moves no worker's offsets.
+    """Print the committed label events, in order for each post. It writes nothing to Kafka.
 
-    Example: factstream replay --since 2h
+    Example: factstream replay --since 2h --label refuted --format csv
     """
     import asyncio
 
-    from streams.cli.output import Problems, print_events
-    from streams.cli.wiring.kafka import open_cluster
-    from streams.kafka.reading import replay_labels
+    from streams.audit.replay import Selection
+    from streams.cli.output import Problems
+    from streams.core.events import LABELS
     from streams.settings import load_settings
 
     if since and until and since >= until:
         raise typer.BadParameter("--since must be before --until")
-    problems = Problems()
-    asyncio.run(print_events(replay_labels(open_cluster(load_settings()), since, until), problems))
+    if unknown := set(label or ()) - set(LABELS):
+        raise typer.BadParameter(f"{min(unknown)} is not a label; choose from {', '.join(LABELS)}")
+    if rescore and (label or format == "csv"):
+        raise typer.BadParameter("--rescore reports on every post of the range: it takes no --label or csv")
+    if threshold is not None and not (rescore and threshold >= 0):
+        raise typer.BadParameter("--threshold goes with --rescore, and is a number from 0 to 1")
+    settings, problems = load_settings(), Problems()
+    if rescore:
+        folder = Path(model) if model else None
+        asyncio.run(_rescore(settings, Selection(since, until), folder, threshold, problems))
+    else:
+        selection = Selection(since, until, label or (), _version(model) if model else "")
+        asyncio.run(_print(settings, selection, format, problems))
     problems.exit_if_any()
+
+
+def _version(model: str) -> str:
+    """A bundle stands for its version."""
+    if model != "starter" and not Path(model).is_dir():
+        return model
+    from streams.cli.wiring.screen import bundle_folder
+    from streams.fndclip.bundle import read_bundle
+
+    return read_bundle(bundle_folder(Path(model))).version
+
+
+async def _print(
+    settings: "Settings", selection: "Selection", format: str | None, problems: "Problems"
+) -> None:
+    from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, selected
+    from streams.cli.output import print_events, write
+    from streams.cli.wiring.audit import collect_rarely, say_if_removed
+    from streams.cli.wiring.kafka import open_cluster
+
+    cluster = open_cluster(settings)
+    await say_if_removed(cluster, selection.since)
+    batches = selected(cluster, selection, problems.add)
+    if not format and sys.stdout.isatty():
+        await print_events((event async for batch in batches for event, _ in batch), problems)
+        return
+    header, encode = (CSV_HEADER, as_csv) if format == "csv" else (b"", as_json_lines)
+    collect_rarely()
+    write(header)
+    async for batch in batches:
+        write(encode(batch))
+
+
+async def _rescore(
+    settings: "Settings",
+    selection: "Selection",
+    folder: Path | None,
+    threshold: float | None,
+    problems: "Problems",
+) -> None:
+    from tqdm import tqdm
+
+    from streams.audit.replay import selected
+    from streams.cli.output import print_figures, printer
+    from streams.cli.wiring.audit import open_rescorer, say_if_removed
+    from streams.cli.wiring.kafka import open_cluster
+
+    cluster = open_cluster(settings)
+    await say_if_removed(cluster, selection.since)
+    async with open_rescorer(settings, folder, threshold) as rescorer:
+        with tqdm(desc="scoring", unit="post", leave=False, disable=None) as progress:
+            report = await rescorer(selected(cluster, selection, problems.add), progress.update)
+    if not sys.stdout.isatty():
+        print_figures(report.model_dump())
+        return
+    print_figures(report.model_dump(exclude={"examples"}))
+    with printer(
+        {name: attrgetter(name) for name in ("post_id", "was", "now", "risk_was", "risk_now")}
+    ) as show:
+        for example in report.examples:
+            show(example)

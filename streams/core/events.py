@@ -1,9 +1,9 @@
 """What the stages put out: label events, and escalations from the screen to the verifier."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest
@@ -11,6 +11,9 @@ from streams.core.post import Content, Source
 from streams.core.verdict import Verdict, VerifyLabel
 
 ScreenLabel = Literal["low_risk", "escalated", "unscored", "retracted"]
+LABELS = get_args(ScreenLabel) + get_args(VerifyLabel)
+# Readers add days to a label's time, and change its zone, which must not overflow.
+_EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class ModalityWeights(Frozen):
@@ -40,7 +43,7 @@ class LabelEvent(Frozen):
     reason: str | None = None
     model: str | None = None
     evidence: str | None = None
-    labeled_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    labeled_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC), gt=_EARLIEST, lt=_LATEST)
     source: Source | None = None
     revision: str | None = Field(None, description="The platform's own name for this version of the post.")
     similarity: float | None = None

@@ -11,6 +11,8 @@ from streams.core.failures import BadRecord
 from streams.kafka.cluster import Cluster
 from streams.kafka.records import milliseconds, read_label
 
+Record = ConsumerRecord
+
 
 @dataclass(frozen=True)
 class GroupHealth:

@@ -1,16 +1,41 @@
-"""What the commands that read the past have in common."""
+"""The commands that read the past, as the settings describe them.
+
+Each function imports what only it needs, so that `explain` and `replay` start without any model's library.
+"""
 
 import functools
 import gc
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from streams.audit.history import Report
+from streams.cli.output import say
+from streams.cli.wiring.kafka import open_cluster
+from streams.kafka.cluster import Cluster
+from streams.kafka.reading import removed_before
 from streams.kafka.records import PostReader
 from streams.settings import Settings
+
+if TYPE_CHECKING:
+    from streams.audit.originals import Originals
+    from streams.audit.recheck import Rechecker
+    from streams.audit.rescore import Rescorer
+    from streams.kafka.retry import Retrier
+    from streams.kafka.route import Route
 
 
 def collect_rarely() -> None:
     """Reading a topic makes millions of objects, and Python would search them for cycles over and over."""
     gc.freeze()
     gc.set_threshold(1_000_000)
+
+
+async def say_if_removed(cluster: Cluster, since: datetime | None) -> None:
+    if cut := await removed_before(cluster, cluster.topics.labels, since):
+        say(f"retention has removed events from before {cut:%Y-%m-%dT%H:%M:%SZ}, so the range is incomplete")
 
 
 def lazy_post_reader(settings: Settings) -> PostReader:
@@ -23,3 +48,57 @@ def lazy_post_reader(settings: Settings) -> PostReader:
         return post_reader(settings)
 
     return lambda record: reader()(record)
+
+
+@asynccontextmanager
+async def open_originals(settings: Settings) -> AsyncIterator["Originals"]:
+    from streams.audit.originals import Originals
+    from streams.intake.images import ImageLoader
+
+    async with ImageLoader(settings) as images:
+        yield Originals(open_cluster(settings), lazy_post_reader(settings), images)
+
+
+@asynccontextmanager
+async def open_rescorer(
+    settings: Settings, folder: Path | None, threshold: float | None
+) -> AsyncIterator["Rescorer"]:
+    from streams.audit.rescore import Rescorer
+    from streams.cli.wiring.screen import chosen_bundle
+    from streams.fndclip.serving import InProcess, tried_scorer
+
+    bundle = chosen_bundle(settings, folder)
+    model = InProcess(tried_scorer(bundle, settings.engine))
+    async with open_originals(settings) as originals:
+        yield Rescorer(
+            originals, model, bundle.version, bundle.manifest.threshold if threshold is None else threshold
+        )
+
+
+@asynccontextmanager
+async def open_rechecker(settings: Settings, report: Report) -> AsyncIterator["Rechecker"]:
+    from streams.audit.news import News
+    from streams.audit.recheck import Rechecker
+    from streams.cli.wiring.evidence import open_library
+    from streams.ragar.local.relevance import Relevance
+
+    library = open_library(settings)
+    news = News(library.current(), library.was_withdrawn, Relevance(settings.embedder, settings.reranker))
+    async with open_originals(settings) as originals:
+        yield Rechecker(originals, news, report)
+
+
+@asynccontextmanager
+async def open_retrier(settings: Settings) -> AsyncIterator["Retrier"]:
+    from streams.cli.wiring.routes import open_route
+    from streams.kafka.retry import Retrier
+
+    routes: dict[str, Route[Any]] = {}
+    async with AsyncExitStack() as opened:
+
+        async def route_of(name: str) -> "Route[Any]":
+            if name not in routes:
+                routes[name] = await opened.enter_async_context(open_route(settings, name))
+            return routes[name]
+
+        yield Retrier(open_cluster(settings), lazy_post_reader(settings), route_of)

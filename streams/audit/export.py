@@ -1,0 +1,75 @@
+"""Writes moderators' decisions, with their posts, as a file that `train` reads."""
+
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from streams.audit.history import Report, decisions_by_post, events_of, settles
+from streams.audit.originals import Originals, is_private
+from streams.core.decision import ModeratorDecision
+from streams.core.events import LabelEvent
+from streams.core.fields import digest
+from streams.core.post import Content, LabelledPost, Post
+
+POSTS, _IMAGES = "posts.jsonl", "images"
+
+
+async def export(originals: Originals, folder: Path, report: Report) -> AsyncIterator[tuple[str, str]]:
+    """Gives each decided post's id, with `exported` or the reason why it is left out."""
+    decisions = {id: made[-1] for id, made in (await decisions_by_post(originals.cluster)).items()}
+    histories = await events_of(originals.cluster, decisions, report)
+    standing = originals.posts(events[-1] for events in histories.values() if events)
+    private = {e.post_id async for batch in standing for e, post in batch if is_private(post)}
+
+    decided = []
+    for post_id, events in histories.items():
+        version = "private" if post_id in private else _decided_version(decisions[post_id], events)
+        if isinstance(version, str):
+            yield post_id, version
+        else:
+            decided.append(version)
+
+    (folder / _IMAGES).mkdir(parents=True, exist_ok=True)
+    with (folder / POSTS).open("w", encoding="utf-8") as file:
+        async for batch in originals.posts(decided):
+            for (event, post), content in zip(batch, await originals.contents(batch), strict=True):
+                if is_private(post):
+                    yield event.post_id, "private"
+                elif post and isinstance(content, Content):
+                    labelled = _labelled(post, _saved(content, folder), decisions[post.id], event)
+                    file.write(f"{labelled.model_dump_json(exclude_defaults=True)}\n")
+                    yield post.id, "exported"
+                else:
+                    yield event.post_id, str(content)
+
+
+def _decided_version(decision: ModeratorDecision, events: Sequence[LabelEvent]) -> LabelEvent | str:
+    """The last event of the version that the moderator saw, or why it cannot be used."""
+    if events and events[-1].label == "retracted":
+        return "deleted"
+    seen = [event for event in events if settles(decision, event)]
+    if not seen:
+        return "version_unknown"
+    return "private" if "private" in {seen[-1].reason, events[-1].reason} else seen[-1]
+
+
+def _saved(content: Content, folder: Path) -> tuple[str, ...]:
+    """The images become files, because their addresses will not last."""
+    paths = tuple(f"{_IMAGES}/{digest(image)}" for image in content.images)
+    for path, image in zip(paths, content.images, strict=True):
+        (folder / path).write_bytes(image)
+    return paths
+
+
+def _labelled(
+    post: Post, images: tuple[str, ...], decision: ModeratorDecision, event: LabelEvent
+) -> LabelledPost:
+    """Posts that match one fact-check are a group, which training keeps on one side of its split."""
+    return LabelledPost.model_construct(
+        id=post.id,
+        text=post.text,
+        images=images,
+        created_at=post.created_at,
+        lang=post.lang,
+        label=decision.label,
+        group=event.matches[0].id if event.matches else None,
+    )

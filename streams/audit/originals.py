@@ -1,0 +1,62 @@
+"""The posts that past events were about, as the posts topic and the images' hosts have them today."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from streams.core.events import LabelEvent
+from streams.core.post import Content, Post, Source
+from streams.intake.images import ImageLoader
+from streams.kafka.cluster import Cluster
+from streams.kafka.finding import posts_at
+from streams.kafka.records import PostReader
+
+Loss = Literal["post_gone", "image_gone", "image_changed"]
+"""Why the content that an event was about cannot be had."""
+
+_BATCH = 16
+
+
+def is_private(post: Post | None) -> bool:
+    """Where private posts are screened, their events look like any other's."""
+    return post is not None and post.visibility == "private"
+
+
+@dataclass(frozen=True)
+class Originals:
+    cluster: Cluster
+    read_post: PostReader
+    images: ImageLoader
+
+    async def posts(
+        self, events: Iterable[LabelEvent]
+    ) -> AsyncIterator[list[tuple[LabelEvent, Post | None]]]:
+        """Each event with its post, in batches. None, if the posts topic no longer has it."""
+        by_source = defaultdict[Source | None, list[LabelEvent]](list)
+        for event in events:
+            by_source[event.source].append(event)
+        batch: list[tuple[LabelEvent, Post | None]] = [(event, None) for event in by_source[None]]
+        async for source, post in posts_at(self.cluster, self.read_post, list(filter(None, by_source))):
+            batch += [(e, post if post and post.id == e.post_id else None) for e in by_source[source]]
+            if len(batch) >= _BATCH:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    async def contents(self, batch: Sequence[tuple[LabelEvent, Post | None]]) -> list[Content | Loss]:
+        """Each post's content, if it is the very content that its event was about."""
+        return await asyncio.gather(*(self._content(event, post) for event, post in batch))
+
+    async def _content(self, event: LabelEvent, post: Post | None) -> Content | Loss:
+        if not post:
+            return "post_gone"
+        content, skipped = await self.images.load(post)
+        if content.hash == event.content_hash:
+            return content
+        if not post.images:
+            return "post_gone"  # The settings now read another text from its record.
+        was_skipped = {image.index for image in event.skipped_images}
+        return "image_gone" if any(image.index not in was_skipped for image in skipped) else "image_changed"

@@ -1,0 +1,115 @@
+"""Sends past posts to the verifier again, where the evidence has changed in a way that bears on them."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Literal
+
+from streams.audit.history import Report, decisions_by_post, events_of, settles
+from streams.audit.news import Due, News, Why
+from streams.audit.originals import Originals, is_private
+from streams.audit.replay import Stored
+from streams.core.events import Escalation, LabelEvent, SkippedImage
+from streams.core.fields import Frozen, digest
+from streams.core.post import Content, Post
+from streams.kafka.finding import records_of
+from streams.kafka.records import read_escalation, write_output
+from streams.stages.screen import shrink
+
+_IMAGE_LOST = "it is gone or has changed since the post was screened"
+
+
+class Recheck(Frozen):
+    post_id: str
+    label: str
+    why: Why
+    evidence: tuple[str, ...]
+    outcome: Literal["sent", "already_sent", "post_gone", "image_gone", "image_changed"]
+
+
+class Rechecker:
+    def __init__(self, originals: Originals, news: News, report: Report) -> None:
+        self._originals, self._cluster, self._news, self._report = originals, originals.cluster, news, report
+        self.posts_gone = 0
+        """Versions that could not be compared with the evidence, because the posts topic has dropped them."""
+
+    async def __call__(self, events: AsyncIterable[Iterable[Stored]]) -> AsyncIterator[Recheck]:
+        due = await self._standing([each async for each in self._concerned(events)])
+        waiting = await self._sent_before([each.event for each in due.values()])
+        async with self._cluster.producer() as producer:
+            async for batch in self._originals.posts(each.event for each in due.values()):
+                for (event, post), content in zip(batch, await self._originals.contents(batch), strict=True):
+                    outcome: str
+                    if self._id_of(event) in waiting:
+                        outcome = "already_sent"
+                    elif post and (isinstance(content, Content) or post.text.strip()):
+                        escalation = await asyncio.to_thread(self._escalation, event, post, content)
+                        message = write_output(escalation, self._cluster.topics)
+                        async with self._cluster.promptly():
+                            await producer.send_and_wait(message.topic, message.value, message.key)
+                        outcome = "sent"
+                    else:
+                        outcome = str(content)
+                    each = due[event.post_id]
+                    yield Recheck(
+                        post_id=event.post_id,
+                        label=event.label,
+                        why=each.why,
+                        evidence=each.evidence,
+                        outcome=outcome,
+                    )
+
+    async def _concerned(self, events: AsyncIterable[Iterable[Stored]]) -> AsyncIterator[Due]:
+        async for stored in events:
+            async for batch in self._originals.posts(e for e, _ in stored if self._news.may_concern(e)):
+                for event, post in batch:
+                    self.posts_gone += post is None
+                    if not is_private(post) and (
+                        due := await asyncio.to_thread(self._news.about, event, post)
+                    ):
+                        yield due
+
+    async def _standing(self, due: Sequence[Due]) -> dict[str, Due]:
+        """Those that stand, and that no moderator has settled. A delete may lie outside the time range."""
+        events = await events_of(self._cluster, {each.event.post_id for each in due}, self._report)
+        decisions = await decisions_by_post(self._cluster)
+        return {
+            each.event.post_id: each
+            for each in due
+            if events[each.event.post_id][-1:] == [each.event]
+            and not any(settles(d, each.event) for d in decisions.get(each.event.post_id, ()))
+        }
+
+    async def _sent_before(self, events: Sequence[LabelEvent]) -> set[str]:
+        keys = {event.content_hash.encode() for event in events}
+        sent = (
+            read_escalation(r)
+            async for r in records_of(self._cluster, self._cluster.topics.escalations, keys)
+        )
+        return {escalation.event.event_id async for escalation in sent if isinstance(escalation, Escalation)}
+
+    def _id_of(self, event: LabelEvent) -> str:
+        return digest("recheck", event.event_id, self._news.index.version or "")
+
+    def _escalation(self, event: LabelEvent, post: Post, content: Content | str) -> Escalation:
+        """Its event is never a label. It gives the verdict a new id, and starts `max_wait_hours` afresh."""
+        skipped = event.skipped_images
+        if not isinstance(content, Content):
+            content = Content(text=post.text)
+            skipped = tuple(
+                SkippedImage(index=index, reason=_IMAGE_LOST) for index in range(len(post.images))
+            )
+        afresh = {
+            "event_id": self._id_of(event),
+            "stage": "screen",
+            "label": "escalated",
+            "reason": "recheck",
+            "labeled_at": datetime.now(UTC),
+            "evidence": self._news.index.version,
+            "matches": self._news.index.match([post.text])[0],
+            "skipped_images": skipped,
+            "verdict": None,
+        }
+        return Escalation(
+            event=event.model_copy(update=afresh), content=shrink(content), created_at=post.created_at
+        )

@@ -1,0 +1,78 @@
+"""`factstream dead-letters`"""
+
+from collections import Counter
+from collections.abc import Callable
+from operator import attrgetter
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from streams.cli.output import Problems
+    from streams.settings import Settings
+
+_COLUMNS: dict[str, Callable[[Any], object]] = {
+    "cause": attrgetter("cause"),
+    "post": attrgetter("post_id"),
+    "record": lambda letter: f"{letter.topic} {letter.partition}:{letter.offset}",
+    "detail": attrgetter("detail"),
+}
+
+
+def dead_letters(
+    retry: Annotated[
+        bool, typer.Option("--retry", help="Send each through once more, here and with these settings.")
+    ] = False,
+    all: Annotated[bool, typer.Option("--all", help="Also list those that have been retried.")] = False,
+) -> None:
+    """List the records that workers could not handle, by cause.
+
+    Example: factstream dead-letters --retry
+    """
+    import asyncio
+
+    from streams.cli.output import Problems
+    from streams.settings import load_settings
+
+    if retry and all:
+        raise typer.BadParameter("--all only lists: a letter is retried once")
+    settings, problems = load_settings(), Problems()
+    asyncio.run(_retry(settings, problems) if retry else _list(settings, problems, retried_too=all))
+    problems.exit_if_any()
+
+
+async def _list(settings: "Settings", problems: "Problems", *, retried_too: bool) -> None:
+    from streams.cli.output import counts, printer, say
+    from streams.cli.wiring.audit import lazy_post_reader
+    from streams.cli.wiring.kafka import open_cluster
+    from streams.kafka import letters
+
+    read = [each async for each in letters.dead_letters(open_cluster(settings), lazy_post_reader(settings))]
+    shown = [letter for letter in problems.sift(read) if retried_too or not letter.retried]
+    with printer(_COLUMNS | ({"retried": attrgetter("retried")} if retried_too else {})) as show:
+        for letter in sorted(shown, key=attrgetter("cause", "failed_at")):
+            show(letter)
+    say(f"dead letters: {counts(Counter(letter.cause for letter in shown))}")
+
+
+async def _retry(settings: "Settings", problems: "Problems") -> None:
+    from streams.cli.output import counts, printer, say
+    from streams.cli.wiring.audit import open_retrier
+    from streams.core.failures import BadRecord
+
+    outcomes = Counter[str]()
+    async with open_retrier(settings) as retrier:
+        with printer({"outcome": attrgetter("outcome")} | _COLUMNS) as show:
+            async for retried in retrier():
+                if isinstance(retried, BadRecord):
+                    problems.add(retried)
+                else:
+                    outcomes[retried.outcome] += 1
+                    show(retried)
+    say(f"retried: {counts(outcomes)}")
+    if outcomes["failed"]:
+        problems.add("each that failed is a new dead letter")
+    if outcomes["gone"]:
+        problems.add(
+            "of each that is gone, the letter held only the start, and its topic has dropped the rest"
+        )

@@ -1,0 +1,164 @@
+"""Sends dead letters through their workers' routes once more, in this process.
+
+What comes of a letter is committed together with the offset that closes it, so none goes through twice.
+"""
+
+import dataclasses
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
+
+from streams.core.failures import BadRecord, Refusal
+from streams.core.letter import DeadLetter
+from streams.core.queue import QueueItem
+from streams.kafka.cluster import Cluster
+from streams.kafka.finding import Place, records_at, records_of
+from streams.kafka.letters import RETRY, read_letter
+from streams.kafka.moderation import read_decision
+from streams.kafka.partition import sole_producer
+from streams.kafka.reading import kept_offsets, read_spans
+from streams.kafka.records import (
+    MAX_OUTPUT_BYTES,
+    Message,
+    PostReader,
+    milliseconds,
+    read_label,
+    read_ours,
+    source_of,
+    write_dead_letter,
+)
+from streams.kafka.route import Result, Route
+from streams.kafka.transaction import commit
+
+_BATCH = 16
+
+
+class Retried(DeadLetter):
+    """After `failed`, the cause and the detail are those of the new dead letter."""
+
+    outcome: Literal["passed", "failed", "superseded", "gone"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Retrier:
+    cluster: Cluster
+    read_post: PostReader
+    route_of: Callable[[str], Awaitable[Route[Any]]]
+    """A worker's route, by its name. Only those that have a letter are asked for."""
+
+    async def __call__(self) -> AsyncIterator[Retried | BadRecord]:
+        """Ends at the last letter that was there at its start."""
+        if not (partitions := await self.cluster.partitions(self.cluster.topics.dead_letters)):
+            return
+        seen: set[Place] = set()
+        async with sole_producer(self.cluster, self._group) as producer:
+            async for records in read_spans(self.cluster, await self._open_spans(partitions)):
+                for start in range(0, len(records), _BATCH):
+                    for retried in await self._retry(producer, records[start : start + _BATCH], seen):
+                        yield retried
+
+    @property
+    def _group(self) -> str:
+        return self.cluster.topics.group_of(RETRY)
+
+    async def _open_spans(self, partitions: list[TopicPartition]) -> dict[TopicPartition, range]:
+        closed = await self.cluster.committed(self._group, partitions)
+        async with self.cluster.consumer() as consumer:
+            kept = await kept_offsets(self.cluster, consumer, partitions)
+        return {key: range(max(closed.get(key, 0), span.start), span.stop) for key, span in kept.items()}
+
+    async def _retry(
+        self, producer: AIOKafkaProducer, records: Sequence[ConsumerRecord], seen: set[Place]
+    ) -> list[Retried | BadRecord]:
+        """A record that has several letters, as after the queue's view is rebuilt, goes through once."""
+        endings: list[Retried | BadRecord] = []
+        letters, originals = dict[Place, DeadLetter](), list[ConsumerRecord]()
+        for record in records:
+            letter = read_letter(record, self.read_post, retried=True)
+            if isinstance(letter, BadRecord):
+                endings.append(letter)
+            elif (place := _place(letter)) not in seen:
+                seen.add(place)
+                if original := await self._original(letter, record):
+                    letters[place] = letter
+                    originals.append(original)
+                else:
+                    is_item = letter.topic == self.cluster.topics.queue
+                    endings.append(Retried(**vars(letter), outcome="superseded" if is_item else "gone"))
+
+        results = []
+        for topic in sorted({record.topic for record in originals}):
+            results += await self._run(topic, [record for record in originals if record.topic == topic])
+        offsets = {TopicPartition(record.topic, record.partition): record.offset + 1 for record in records}
+        await self._commit(producer, results, offsets)
+        return endings + [_ending(letters[_place(result.record)], result) for result in results]
+
+    async def _original(self, letter: DeadLetter, record: ConsumerRecord) -> ConsumerRecord | None:
+        """The record as its worker met it. None, if it can no longer be had or must no longer be sent."""
+        if letter.topic == self.cluster.topics.queue:
+            changes = [change async for change in records_of(self.cluster, letter.topic, [record.key])]
+            newest = max(changes, key=lambda change: (change.timestamp, change.offset), default=None)
+            return (
+                newest if newest and _place(newest) == _place(letter) and not _has_expired(newest) else None
+            )
+        if letter.truncated:
+            whole = [each async for each in records_at(self.cluster, [_place(letter)])]
+            return next((each for each in whole if (each.value or b"").startswith(record.value)), None)
+        timestamp = milliseconds(letter.source.timestamp)
+        return dataclasses.replace(record, **_place(letter)._asdict(), timestamp=timestamp)
+
+    async def _run(self, topic: str, records: Sequence[ConsumerRecord]) -> list[Result]:
+        topics = self.cluster.topics
+        if topic in {topics.labels, topics.decisions}:
+            return [self._for_the_view(record) for record in records]
+        route = await self._route_for(topic)
+        batches = (records[at : at + route.batch_size] for at in range(0, len(records), route.batch_size))
+        return [result for batch in batches for result in await route.run(batch)]
+
+    def _for_the_view(self, record: ConsumerRecord) -> Result:
+        """The queue's view has read past it. If it can be read now, it goes to the topic's end."""
+        source, topics = source_of(record), self.cluster.topics
+        read = read_label(record) if record.topic == topics.labels else read_decision(record)
+        if isinstance(read, BadRecord):
+            return Result(
+                record, source, read, [write_dead_letter(record, read, source, topics, MAX_OUTPUT_BYTES)]
+            )
+        again = Message(record.topic, read.post_id.encode(), record.value, (), record.timestamp)
+        return Result(record, source, [], [again])
+
+    async def _commit(
+        self, producer: AIOKafkaProducer, results: list[Result], offsets: dict[TopicPartition, int]
+    ) -> None:
+        """A result that the broker refuses as too large is replaced, in `results`, by a dead letter."""
+        while True:
+            messages = [message for result in results for message in result.messages]
+            if not (refused := await commit(self.cluster, producer, messages, self._group, offsets)):
+                return
+            at = next(at for at, result in enumerate(results) if refused in result.messages)
+            shorter = (await self._route_for(results[at].record.topic)).refused(results[at])
+            if shorter.messages == results[at].messages:
+                raise Refusal(f"max.message.bytes of {refused.topic} leaves no room for a dead letter")
+            results[at] = shorter
+
+    async def _route_for(self, topic: str) -> Route[Any]:
+        topics = self.cluster.topics
+        return await self.route_of(
+            {topics.escalations: "verify", topics.queue: "deliver"}.get(topic, "screen")
+        )
+
+
+def _place(of: DeadLetter | ConsumerRecord) -> Place:
+    return Place(of.topic, of.partition, of.offset)
+
+
+def _has_expired(change: ConsumerRecord) -> bool:
+    item = read_ours(QueueItem, change)
+    return isinstance(item, QueueItem) and item.expires_at <= datetime.now(UTC)
+
+
+def _ending(letter: DeadLetter, result: Result) -> Retried:
+    if isinstance(failure := result.outcome, BadRecord):
+        return Retried(**vars(letter) | {"cause": failure.cause, "detail": str(failure)}, outcome="failed")
+    return Retried(**vars(letter), outcome="passed")
