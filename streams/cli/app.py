@@ -8,11 +8,15 @@ import typer
 from streams.cli import (
     calibrate,
     check,
+    decide,
     evaluate,
     evidence,
+    explain,
     label,
+    needs,
     prepare,
     publish,
+    queue,
     replay,
     send,
     status,
@@ -28,9 +32,11 @@ app = typer.Typer(
 )
 PANELS: dict[str, list[Any]] = {
     "Without servers": [label.label, check.check],
-    "The stream": [up.up, status.status, worker.worker, send.send, replay.replay],
+    "The stream": [up.up, status.status, worker.worker, send.send],
+    "Moderation": [queue.queue, decide.decide],
+    "Audits": [explain.explain, replay.replay],
     "The screen's model": [train.train, evaluate.evaluate, calibrate.calibrate, publish.publish],
-    "Set-up": [prepare.prepare],
+    "Set-up": [prepare.prepare, needs.topics, needs.acls],
 }
 for panel, commands in PANELS.items():
     for command in commands:

@@ -10,11 +10,11 @@ from pydantic import Field
 
 from streams.core.events import LabelEvent
 from streams.core.evidence import Match
-from streams.core.fields import Frozen
+from streams.core.fields import Frozen, digest
 from streams.core.post import Source
 from streams.core.verdict import Citation
 
-RemovalReason = Literal["supported", "edited", "deleted", "decided", "expired"]
+RemovalReason = Literal["supported", "edited", "deleted", "decided", "expired", "downgraded"]
 
 
 class QueueItem(Frozen):
@@ -24,6 +24,7 @@ class QueueItem(Frozen):
     post_id: str
     event_id: str = Field(description="The label event that this item shows.")
     content_hash: str
+    revision: str | None = Field(None, description="The platform's own name for this version of the post.")
     label: Literal["refuted", "unverified"]
     reason: str | None
     risk: float | None
@@ -46,6 +47,7 @@ class QueueItem(Frozen):
             post_id=event.post_id,
             event_id=event.event_id,
             content_hash=event.content_hash,
+            revision=event.revision,
             label=event.label,
             reason=event.reason,
             risk=event.risk,
@@ -71,6 +73,23 @@ class Removal(Frozen):
     event_id: str = Field(description="The same whenever the same cause removes the same post.")
     reason: RemovalReason
     removed_at: datetime
+    revision: str | None = None
+
+    @classmethod
+    def of(
+        cls, post_id: str, reason: RemovalReason, cause: str, when: datetime, revision: str | None
+    ) -> Self:
+        """`cause` is the id of the label event that stands."""
+        event_id = digest("removal", cause, reason)
+        return cls(post_id=post_id, event_id=event_id, reason=reason, removed_at=when, revision=revision)
+
+
+class Change(Frozen):
+    """A record of the queue topic."""
+
+    entry: QueueItem | Removal
+    was_urgent: bool
+    """Whether the post is, or ever was, refuted or matched."""
 
 
 class Listed(QueueItem):
@@ -82,21 +101,35 @@ class Listed(QueueItem):
 
 def spreading_claims(items: Iterable[QueueItem]) -> list[list[QueueItem]]:
     """The items, grouped into copies of one claim. The groups, and their items, are most urgent first."""
-    groups = defaultdict[tuple[str, str], list[QueueItem]](list)
-    for item in items:
-        groups[item.label, _claim_of(item)].append(item)
-    ordered = (sorted(group, key=lambda item: _urgency(item, 0)) for group in groups.values())
+    ordered = (sorted(group, key=lambda item: _urgency(item, 0)) for group in _copies(items))
     return sorted(ordered, key=lambda group: _urgency(group[0], len(group)))
 
 
 def in_order(items: Iterable[QueueItem]) -> list[Listed]:
     """Refuted first, then matches of a fact-check, then by number of copies, then by risk."""
-    counted = [(item, len(group)) for group in spreading_claims(items) for item in group]
+    return [_listed(*place) for place in _places(items)]
+
+
+def place_of(post_id: str, items: Iterable[QueueItem]) -> Listed | None:
+    return next((_listed(item, *place) for item, *place in _places(items) if item.post_id == post_id), None)
+
+
+def _places(items: Iterable[QueueItem]) -> list[tuple[QueueItem, int, int]]:
+    """Each item with its position and its number of copies."""
+    counted = [(item, len(group)) for group in _copies(items) for item in group]
     counted.sort(key=lambda pair: _urgency(*pair))
-    return [
-        Listed.model_construct(**vars(item), position=position, copies=copies)
-        for position, (item, copies) in enumerate(counted, 1)
-    ]
+    return [(item, position, copies) for position, (item, copies) in enumerate(counted, 1)]
+
+
+def _listed(item: QueueItem, position: int, copies: int) -> Listed:
+    return Listed(**vars(item), position=position, copies=copies)
+
+
+def _copies(items: Iterable[QueueItem]) -> Iterable[list[QueueItem]]:
+    groups = defaultdict[tuple[str, str], list[QueueItem]](list)
+    for item in items:
+        groups[item.label, _claim_of(item)].append(item)
+    return groups.values()
 
 
 def _urgency(item: QueueItem, copies: int) -> tuple[bool, bool, int, float, str]:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from streams.core.decision import ModeratorDecision
 from streams.core.events import LabelEvent
-from streams.core.fields import Frozen, digest
+from streams.core.fields import Frozen
 from streams.core.queue import QueueItem, Removal, RemovalReason
 
 _DECISIONS_KEPT = 8
@@ -58,6 +58,8 @@ class Standing(Frozen):
     was_queued: bool = False
     """Whether any of its events, standing or not, called for review."""
     was_urgent: bool = False
+    revision: tuple[datetime, str] | None = None
+    """Of the newest version that called for review. Ozone needs it to be told of a removal."""
 
     @classmethod
     def of(
@@ -74,11 +76,13 @@ class Standing(Frozen):
         """`lifetime` is how long an item stays in the queue."""
         item = QueueItem.of(event, lifetime)
         new = Newest(rank=rank(event), label=event.label, content_hash=event.content_hash, item=item)
+        revision = (new.rank.posted_at, item.revision) if item and item.revision else None
         return Standing(
             newest=self.newest if self.newest and self.newest.rank > new.rank else new,
             decisions=self.decisions,
             was_queued=self.was_queued or item is not None,
             was_urgent=self.was_urgent or (item is not None and item.is_urgent),
+            revision=max(filter(None, [self.revision, revision]), default=None),
         )
 
     def decided(self, decision: ModeratorDecision) -> "Standing":
@@ -105,5 +109,10 @@ class Standing(Frozen):
             reason, when = "expired", newest.item.expires_at
         else:
             return newest.item
-        event_id = digest("removal", newest.rank.event_id, reason)
-        return Removal(post_id=post_id, event_id=event_id, reason=reason, removed_at=when)
+        revision = self.revision[1] if self.revision else None
+        return Removal.of(post_id, reason, newest.rank.event_id, when, revision)
+
+    @property
+    def last_heard(self) -> datetime:
+        labelled = [self.newest.rank.labeled_at] if self.newest else []
+        return max(labelled + [decision.decided_at for decision in self.decisions])

@@ -75,7 +75,7 @@ class Library:
                 self._withdrawal(id).parent.mkdir(exist_ok=True)
                 self._withdrawal(id).touch()
             if not restore:
-                left_out |= {id for id in added.keys() - before.keys() if self._withdrawal(id).exists()}
+                left_out |= {id for id in added.keys() - before.keys() if self.was_withdrawn(id)}
             after = {id: record for id, record in sorted((before | added).items()) if id not in left_out}
             # Only adding moves the index to another embedder: withdrawing evidence must be quick.
             embedder = self._embedder if added else self.current().embedder
@@ -92,6 +92,9 @@ class Library:
             fact_checks=len(after) - documents,
             version=version,
         )
+
+    def was_withdrawn(self, id: str) -> bool:
+        return self._withdrawal(id).exists()
 
     def _withdrawal(self, id: str) -> Path:
         """An empty file, which exists if this id was ever removed."""

@@ -1,23 +1,94 @@
 """How the queue and the moderators' decisions are written as Kafka records, and read back."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 
 from aiokafka import ConsumerRecord
+from pydantic import ValidationError
 
 from streams.core.decision import ModeratorDecision
 from streams.core.failures import BadRecord
-from streams.core.queue import QueueItem
+from streams.core.queue import Change, QueueItem, Removal
 from streams.kafka.cluster import Cluster
-from streams.kafka.reading import read_back
-from streams.kafka.records import read_ours, source_of
+from streams.kafka.reading import group_health, kept_offsets, read_back
+from streams.kafka.records import Message, read_ours, source_of
+from streams.kafka.topics import Topics
+
+
+def write_change(change: Change, topics: Topics) -> Message:
+    """A removal is a tombstone, so it travels in a header."""
+    key, entry = change.entry.post_id.encode(), change.entry.model_dump_json().encode()
+    headers = [("urgent", b"true" if change.was_urgent else b"false")]
+    if isinstance(change.entry, QueueItem):
+        return Message(topics.queue, key, entry, headers)
+    return Message(topics.queue, key, None, [*headers, ("removal", entry)])
+
+
+def read_change(record: ConsumerRecord) -> Change | BadRecord:
+    headers = dict(record.headers)
+    try:
+        entry = (
+            Removal.model_validate_json(headers.get("removal") or b"")
+            if record.value is None
+            else read_ours(QueueItem, record)
+        )
+    except ValidationError:
+        return BadRecord("invalid", "the tombstone has no `removal` header that can be read")
+    if isinstance(entry, BadRecord):
+        return entry
+    return Change(entry=entry, was_urgent=headers.get("urgent") == b"true")
+
+
+async def stored_queue(cluster: Cluster) -> dict[str, QueueItem]:
+    """The items that no tombstone has followed, by their post's id."""
+    latest: dict[bytes, ConsumerRecord] = {}
+    async for records in read_back(cluster, cluster.topics.queue):
+        for record in records:
+            if record.value is None:
+                latest.pop(record.key, None)
+            else:
+                latest[record.key] = record
+    items = (read_ours(QueueItem, record) for record in latest.values())
+    return {item.post_id: item for item in items if isinstance(item, QueueItem)}
+
+
+async def current_queue(cluster: Cluster) -> list[QueueItem]:
+    now = datetime.now(UTC)
+    return [item for item in (await stored_queue(cluster)).values() if item.expires_at > now]
+
+
+async def view_is_current(cluster: Cluster, seconds: float) -> bool:
+    """Waits that long, if a queue worker is running, for it to reach what is committed now."""
+    topics, deadline = cluster.topics, time.monotonic() + seconds
+    partitions = await cluster.partitions(topics.labels, topics.decisions)
+    async with cluster.consumer() as consumer:
+        kept = await kept_offsets(cluster, consumer, partitions)
+    while True:
+        done = await cluster.committed(topics.group_of("queue"), partitions)
+        if all(done.get(partition, 0) >= span.stop for partition, span in kept.items() if span):
+            return True
+        if time.monotonic() > deadline or not (await group_health(cluster, "queue")).workers:
+            return False
+        await asyncio.sleep(0.1)
+
+
+async def send_decision(cluster: Cluster, decision: ModeratorDecision) -> None:
+    value = decision.model_dump_json(exclude_none=True).encode()
+    async with cluster.producer() as producer, cluster.promptly():
+        await producer.send_and_wait(cluster.topics.decisions, value, decision.post_id.encode())
 
 
 def read_decision(record: ConsumerRecord) -> ModeratorDecision | BadRecord:
     decision = read_ours(ModeratorDecision, record)
-    if isinstance(decision, BadRecord) or "decided_at" in decision.model_fields_set:
+    if isinstance(decision, BadRecord):
         return decision
-    return decision.model_copy(update={"decided_at": source_of(record).timestamp})
+    # No decision was made after it was written, whatever the review tool's clock or time zone says.
+    written = source_of(record).timestamp
+    if "decided_at" in decision.model_fields_set and decision.decided_at <= written:
+        return decision
+    return decision.model_copy(update={"decided_at": written})
 
 
 async def all_decisions(cluster: Cluster) -> AsyncIterator[ModeratorDecision]:
@@ -26,15 +97,3 @@ async def all_decisions(cluster: Cluster) -> AsyncIterator[ModeratorDecision]:
         for decision in map(read_decision, records):
             if not isinstance(decision, BadRecord):
                 yield decision
-
-
-async def current_queue(cluster: Cluster) -> list[QueueItem]:
-    latest: dict[bytes, ConsumerRecord] = {}
-    async for records in read_back(cluster, cluster.topics.queue):
-        for record in records:
-            if record.value is None:
-                latest.pop(record.key, None)
-            else:
-                latest[record.key] = record
-    items, now = (read_ours(QueueItem, record) for record in latest.values()), datetime.now(UTC)
-    return [item for item in items if isinstance(item, QueueItem) and item.expires_at > now]

@@ -61,7 +61,12 @@ class Topics:
             self.labels: {"retention.ms": _in_milliseconds(self.label_retention_days)},
             self.decisions: {"retention.ms": _in_milliseconds(self.label_retention_days)},
             self.dead_letters: {"retention.ms": _in_milliseconds(self.dead_letter_retention_days)},
-            self.queue: {"cleanup.policy": "compact"},
+            self.queue: {
+                "cleanup.policy": "compact",
+                # What is removed is soon gone, and its tombstone waits for a receiver that is away.
+                "max.compaction.lag.ms": _in_milliseconds(1),
+                "delete.retention.ms": _in_milliseconds(self.dead_letter_retention_days),
+            },
         }
 
 

@@ -1,15 +1,53 @@
 """Settings of the moderation queue and of its receivers."""
 
+import re
 from datetime import timedelta
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr, TypeAdapter, ValidationError, model_validator
 
 from streams.core.fields import Frozen
+
+
+def _check_url(url: SecretStr) -> SecretStr:
+    try:
+        return SecretStr(str(TypeAdapter(HttpUrl).validate_python(url.get_secret_value())))
+    except ValidationError:
+        raise ValueError("write it as an http(s) URL") from None
+
+
+def _check_webhook_secret(secret: SecretStr) -> SecretStr:
+    key = secret.get_secret_value().strip()
+    if not re.fullmatch(r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?", key):
+        raise ValueError("write it as whsec_ and at least 24 bytes in base64: `openssl rand -base64 32`")
+    return SecretStr(key)
+
+
+SecretUrl = Annotated[SecretStr, AfterValidator(_check_url)]
 
 
 class QueueSettings(Frozen):
     queue_days: float = Field(14, gt=0, le=3650)
 
+    deliver: Literal["urgent", "all"] = "urgent"
+    webhook_url: SecretUrl | None = None
+    webhook_secret: Annotated[SecretStr, AfterValidator(_check_webhook_secret)] | None = None
+    ozone_url: SecretUrl | None = None
+    ozone_did: str | None = Field(None, pattern=r"^did:[a-z]+:[\w.:%-]+$")
+    ozone_password: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _receivers_are_whole(self) -> Self:
+        if self.webhook_url and not self.webhook_secret:
+            raise ValueError("webhook_url needs webhook_secret, to sign what is sent")
+        if self.ozone_url and not (self.ozone_did and self.ozone_password):
+            raise ValueError("ozone_url needs ozone_did and ozone_password")
+        return self
+
     @property
     def queue_lifetime(self) -> timedelta:
         return timedelta(days=self.queue_days)
+
+    @property
+    def has_receiver(self) -> bool:
+        return bool(self.webhook_url or self.ozone_url)

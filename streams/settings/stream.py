@@ -11,7 +11,7 @@ from streams.core.fields import Frozen
 
 def _check_addresses(addresses: str) -> str:
     for address in addresses.split(","):
-        found = re.fullmatch(r"[^\s/]+:(\d{1,5})", address.strip())
+        found = re.fullmatch(r"[^\s/@]+:(\d{1,5})", address.strip())
         if not found or not 0 < int(found[1]) < 2**16:
             raise ValueError("write an address as host:port, with a port from 1 to 65535")
     return addresses.replace(" ", "")
@@ -44,4 +44,6 @@ class StreamSettings(Frozen):
     metrics_host: str = "127.0.0.1"
     screen_metrics_port: Port = 9464
     verify_metrics_port: Port = 9465
+    queue_metrics_port: Port = 9466
+    deliver_metrics_port: Port = 9467
     triton_metrics_port: Port = 8002

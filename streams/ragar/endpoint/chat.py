@@ -5,8 +5,6 @@ import base64
 import json
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
 import httpx
@@ -15,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from streams.core.failures import Outage
 from streams.core.fields import digest
+from streams.core.retry_after import retry_at
 from streams.metrics import REASONER_CALLS, REASONER_TOKENS
 from streams.ragar.budget import Budget
 from streams.ragar.endpoint.replies import Completion
@@ -137,7 +136,7 @@ class Chat:
         """An error's body stays out of our messages: it may repeat the key, or the post."""
         status = response.status_code
         if not response.is_success:
-            asked = _retry_at(response.headers.get("Retry-After", ""))
+            asked = retry_at(response.headers.get("Retry-After", ""))
             self._not_before = max(self._not_before, min(asked, time.time() + _LONGEST_WAIT))
             raise _Failed(f"it answered {status}", status)
         try:
@@ -151,12 +150,3 @@ def _content(completion: Completion) -> str:
     if choice.finish_reason != "stop" or not choice.message.content:
         raise Abstention("reasoner_failed", "The model's reply was cut off or withheld.")
     return choice.message.content
-
-
-def _retry_at(header: str) -> float:
-    """`Retry-After` holds seconds or a date."""
-    with suppress(ValueError):
-        return time.time() + float(header)
-    with suppress(ValueError):
-        return parsedate_to_datetime(header).timestamp()
-    return 0

@@ -1,0 +1,74 @@
+"""The queue view's place in its topics, and the transactions that move it."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+
+from streams.kafka.cluster import PATIENCE_SECONDS, Cluster
+from streams.kafka.reading import read_spans
+from streams.kafka.records import Message, milliseconds
+
+Record = ConsumerRecord
+Offsets = dict[tuple[str, int], int]
+"""For each topic and partition, the next offset."""
+
+
+@dataclass
+class ViewLog:
+    cluster: Cluster
+    producer: AIOKafkaProducer
+    consumer: AIOKafkaConsumer
+    partitions: list[TopicPartition]
+    committed: Offsets
+
+    async def ends(self) -> Offsets:
+        async with self.cluster.promptly():
+            return dict(await self.consumer.end_offsets(self.partitions))
+
+    async def starts(self) -> Offsets:
+        async with self.cluster.promptly():
+            return dict(await self.consumer.beginning_offsets(self.partitions))
+
+    async def offsets_at(self, moment: datetime, ends: Offsets) -> Offsets:
+        async with self.cluster.promptly():
+            times = dict.fromkeys(self.partitions, max(milliseconds(moment), 0))
+            found = await self.consumer.offsets_for_times(times)
+        return {key: min(first.offset, ends[key]) if first else ends[key] for key, first in found.items()}
+
+    def read(self, starts: Offsets, ends: Offsets) -> AsyncIterator[list[Record]]:
+        spans = {TopicPartition(*key): range(starts.get(key, 0), end) for key, end in ends.items()}
+        return read_spans(self.cluster, spans)
+
+    async def commit(self, messages: Sequence[Message], offsets: Mapping[tuple[str, int], int]) -> None:
+        """Writes the messages and moves the group's offsets, both or neither."""
+        producer, group = self.producer, self.cluster.topics.group_of("queue")
+        async with self.cluster.promptly():
+            await producer.begin_transaction()
+            sends = [await producer.send(m.topic, m.value, m.key, headers=list(m.headers)) for m in messages]
+            # A record that the broker rejects does not fail the transaction by itself.
+            for send in sends:
+                await send
+            if offsets:
+                moved = {TopicPartition(*key): offset for key, offset in offsets.items()}
+                await producer.send_offsets_to_transaction(moved, group)
+            await producer.commit_transaction()
+        self.committed |= offsets
+
+
+@asynccontextmanager
+async def own_view_log(cluster: Cluster) -> AsyncIterator[ViewLog]:
+    """Fences whoever had it before, even one that is frozen and will wake up."""
+    topics, group = cluster.topics, cluster.topics.group_of("queue")
+    timeout_ms = (PATIENCE_SECONDS + 10) * 1000
+    async with (
+        cluster.producer(
+            transactional_id=group, transaction_timeout_ms=timeout_ms, retry_backoff_ms=20
+        ) as producer,
+        cluster.consumer() as consumer,
+    ):
+        partitions = await cluster.partitions(topics.labels, topics.decisions)
+        committed: Offsets = dict(await cluster.committed(group, partitions))
+        yield ViewLog(cluster, producer, consumer, partitions, committed)

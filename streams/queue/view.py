@@ -1,0 +1,198 @@
+"""The queue as a view of the labels and the decisions: it folds them in, and writes what that changes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from streams import metrics
+from streams.core.decision import ModeratorDecision
+from streams.core.events import LabelEvent
+from streams.core.failures import BadRecord
+from streams.core.queue import Change, QueueItem, Removal
+from streams.core.standing import Standing
+from streams.kafka.moderation import read_decision, stored_queue, write_change
+from streams.kafka.records import MAX_OUTPUT_BYTES, Message, read_label, source_of, write_dead_letter
+from streams.kafka.view_log import Offsets, Record, ViewLog
+from streams.queue.store import Store
+
+_AT_ONCE = 2000
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_OVERTURNED = {("refuted", "real"), ("supported", "fake")}
+
+News = LabelEvent | ModeratorDecision
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Keeping:
+    items: timedelta
+    standings: timedelta
+    """Longer than a late verdict on an old version can take to come."""
+
+
+class View:
+    """The store is written first, then the topic. After any failure, `take_over` makes them agree again."""
+
+    def __init__(self, topics: ViewLog, store: Store, keeping: Keeping) -> None:
+        self._log, self._store, self._keeping = topics, store, keeping
+        self._topics = topics.cluster.topics
+
+    async def take_over(self) -> None:
+        """Brings the store up to date, from nothing if need be, and writes what the queue topic lacks."""
+        ends, folded = await self._log.ends(), self._store.offsets()
+        if not self._log.committed or any(offset > ends.get(key, -1) for key, offset in folded.items()):
+            self._store.clear()  # It is of other topics that had these names.
+            folded = {}
+        for key, start in (await self._log.starts()).items():
+            if (lost := start - self._log.committed.get(key, start)) > 0:
+                log.error("retention removed records before they were read", topic=key[0], lost=lost)
+                metrics.RECORDS_EXPIRED.labels("queue").inc(lost)
+        remembered = await self._log.offsets_at(datetime.now(UTC) - self._keeping.standings, ends)
+        starts = {key: max(offset, folded.get(key, 0)) for key, offset in remembered.items()}
+        async for records in self._log.read(starts, ends):
+            self._fold([self._read(record) for record in records], _past(records))
+        self._store.save({}, ends, datetime.now(UTC))
+        await self._reconcile()
+        await self._commit_start(ends)
+        log.info("the queue is up to date")
+
+    async def apply(self, records: Sequence[Record]) -> None:
+        committed = self._log.committed
+        if not (records := [r for r in records if r.offset >= committed.get((r.topic, r.partition), 0)]):
+            return
+        read, offsets = [self._read(record) for record in records], _past(records)
+        standings, changes = self._fold(read, offsets)
+        failures = [(r, bad) for r, bad in zip(records, read, strict=True) if isinstance(bad, BadRecord)]
+        letters = [
+            write_dead_letter(record, failure, source_of(record), self._topics, MAX_OUTPUT_BYTES)
+            for record, failure in failures
+        ]
+        await self._log.commit([*changes, *letters], offsets)
+        for _, failure in failures:
+            metrics.DEAD_LETTERS.labels("queue", failure.cause).inc()
+            log.warning("dead letter", cause=failure.cause, detail=str(failure))
+        for news in read:
+            if isinstance(news, ModeratorDecision):
+                _count(news, standings[news.post_id])
+
+    async def tidy(self) -> None:
+        """Call it every second or so."""
+        ends = await self._log.ends()
+        await self._settle(ends)
+        await self._expire()
+        self._measure(ends)
+
+    async def _settle(self, ends: Offsets) -> None:
+        """Moves past the markers that end transactions, which Faust never shows, and which look like lag."""
+        if behind := {
+            key: end for key, end in ends.items() if 0 < end - self._log.committed.get(key, 0) < 100
+        }:
+            async for records in self._log.read(self._log.committed, behind):
+                await self.apply(records)
+            await self._log.commit([], behind)
+
+    async def _expire(self) -> None:
+        now = datetime.now(UTC)
+        while expired := self._store.expired(now, _AT_ONCE):
+            self._store.save(expired, {}, now)
+            await self._log.commit(self._changes(expired, now), {})
+        self._store.forget(now - self._keeping.standings, 10 * _AT_ONCE)
+
+    def _measure(self, ends: Offsets) -> None:
+        census, now = self._store.census(), datetime.now(UTC).timestamp()
+        for label, count in ({"refuted": 0, "unverified": 0} | {label: n for label, n, _ in census}).items():
+            metrics.QUEUE_ITEMS.labels(label).set(count)
+        metrics.QUEUE_OLDEST_SECONDS.set(max((now - since for *_, since in census), default=0))
+        for (topic, partition), end in ends.items():
+            if topic == self._topics.labels:
+                lag = max(end - self._log.committed.get((topic, partition), 0), 0)
+                metrics.CONSUMER_LAG.labels("queue", str(partition)).set(lag)
+
+    def _read(self, record: Record) -> News | BadRecord:
+        return read_label(record) if record.topic == self._topics.labels else read_decision(record)
+
+    def _fold(
+        self, read: Sequence[News | BadRecord], offsets: Offsets
+    ) -> tuple[dict[str, Standing], list[Message]]:
+        """The standings of the posts concerned, and the messages for those whose entry has changed."""
+        good, now = [news for news in read if not isinstance(news, BadRecord)], datetime.now(UTC)
+        before = self._store.standings({news.post_id for news in good})
+        after, unknown = dict(before), Standing()
+        for news in good:
+            standing = after.get(news.post_id, unknown)
+            after[news.post_id] = (
+                standing.labelled(news, self._keeping.items)
+                if isinstance(news, LabelEvent)
+                else standing.decided(news)
+            )
+        new = {id: standing for id, standing in after.items() if id not in before or standing != before[id]}
+        self._store.save(new, offsets, now)
+        # An item that has only just expired still needs its tombstone.
+        changed = {
+            id: standing
+            for id, standing in new.items()
+            if _item(standing, id, now) != _item(before.get(id, unknown), id, _LONG_AGO)
+        }
+        return after, self._changes(changed, now)
+
+    def _changes(self, standings: Mapping[str, Standing], now: datetime) -> list[Message]:
+        return [
+            write_change(Change(entry=entry, was_urgent=standing.was_urgent), self._topics)
+            for post_id, standing in standings.items()
+            if (entry := standing.in_queue(post_id, now))
+        ]
+
+    async def _reconcile(self) -> None:
+        written, now = await stored_queue(self._log.cluster), datetime.now(UTC)
+        post_ids = sorted({*written, *self._store.queued()})
+        for start in range(0, len(post_ids), _AT_ONCE):
+            some = post_ids[start : start + _AT_ONCE]
+            standings, messages = self._store.standings(some), []
+            for post_id in some:
+                standing, item = standings.get(post_id, Standing()), written.get(post_id)
+                if item == _item(standing, post_id, now):
+                    continue
+                entry = standing.in_queue(post_id, now)
+                if item and not entry:  # Its events are forgotten.
+                    entry = Removal.of(post_id, "expired", item.event_id, now, item.revision)
+                assert entry
+                was_urgent = standing.was_urgent or bool(item and item.is_urgent)
+                messages.append(write_change(Change(entry=entry, was_urgent=was_urgent), self._topics))
+            self._store.save({id: s for id, s in standings.items() if not _item(s, id, now)}, {}, now)
+            if messages:
+                await self._log.commit(messages, {})
+
+    async def _commit_start(self, ends: Offsets) -> None:
+        """A new group has just folded every label. Decisions still pass through `apply`, to be counted."""
+        if not self._log.committed:
+            labels = {key: end for key, end in ends.items() if key[0] == self._topics.labels}
+            await self._log.commit([], await self._log.starts() | labels)
+
+
+def _item(standing: Standing, post_id: str, now: datetime) -> QueueItem | None:
+    entry = standing.in_queue(post_id, now)
+    return entry if isinstance(entry, QueueItem) else None
+
+
+def _past(records: Sequence[Record]) -> Offsets:
+    return {(record.topic, record.partition): record.offset + 1 for record in records}
+
+
+def _count(decision: ModeratorDecision, standing: Standing) -> None:
+    """Moderators who agree about a version count once."""
+    newest = standing.newest
+    if not (newest and newest.is_settled_by(decision)):
+        metrics.DECISIONS.labels("none", decision.label).inc()
+        return
+    if not any(
+        other.label == decision.label
+        and other.decided_at < decision.decided_at
+        and newest.is_settled_by(other)
+        for other in standing.decisions
+    ):
+        metrics.DECISIONS.labels(newest.label, decision.label).inc()
+        if (newest.label, decision.label) in _OVERTURNED:
+            metrics.VERDICTS_OVERTURNED.labels(newest.label).inc()

@@ -1,0 +1,60 @@
+"""The deliver stage: each change of the queue goes to every receiver, at least once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Protocol
+
+from streams import metrics
+from streams.core.failures import BadRecord
+from streams.core.queue import Change, QueueItem, Removal
+from streams.stages.patience import patiently
+from streams.stages.stage import Outcome
+from streams.stages.together import together
+
+
+class Receiver(Protocol):
+    name: str
+
+    async def send(self, entry: QueueItem | Removal) -> None:
+        """Raises `BadRecord` if it is rejected for good. Sending an entry twice must do no harm."""
+
+
+@dataclass(frozen=True)
+class Deliver:
+    receivers: Sequence[Receiver]
+    only_urgent: bool
+
+    async def __call__(self, changes: Sequence[Change]) -> list[Outcome]:
+        """One after another, so that a post's removal never overtakes its item."""
+        return [await self._deliver(change) for change in changes]
+
+    async def _deliver(self, change: Change) -> Outcome:
+        if not (entry := self._to_send(change)):
+            return []
+        rejections = await together(*(_send(receiver, entry) for receiver in self.receivers))
+        said = "; ".join(map(str, filter(None, rejections)))
+        return BadRecord("rejected", said) if said else []
+
+    def _to_send(self, change: Change) -> QueueItem | Removal | None:
+        entry = change.entry
+        if self.only_urgent and not change.was_urgent:
+            return None
+        if isinstance(entry, Removal):
+            return entry
+        if entry.expires_at <= datetime.now(UTC):
+            return None
+        if self.only_urgent and not entry.is_urgent:
+            return Removal.of(entry.post_id, "downgraded", entry.event_id, entry.labeled_at, entry.revision)
+        return entry
+
+
+async def _send(receiver: Receiver, entry: QueueItem | Removal) -> BadRecord | None:
+    """Waits for this receiver alone, so that one that is away makes no repeats for another."""
+    try:
+        await patiently(lambda: receiver.send(entry))
+    except BadRecord as rejection:
+        metrics.DELIVERIES.labels(receiver.name, "rejected").inc()
+        return rejection
+    metrics.DELIVERIES.labels(receiver.name, "accepted").inc()
+    return None
