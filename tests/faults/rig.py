@@ -24,7 +24,8 @@ from tests.faults.endpoint import TIMEOUT_SECONDS, Endpoint
 from tests.faults.posts import MAX_ESCALATION_BYTES, POISON
 from tests.stack import COMMAND, free_ports, local_settings
 
-_EVIDENCE = Path(__file__).parents[2] / "examples/evidence.jsonl"
+_ROOT = Path(__file__).parents[2]
+_EVIDENCE = _ROOT / "examples/evidence.jsonl"
 _WORKERS = ["screen", "screen", "verify", "verify", "queue", "queue"]
 # Added to a copy of the model repository: a segmentation fault in the real model's process.
 _WEAKNESS = f"""
@@ -176,8 +177,9 @@ class Rig:
 
     def _triton(self):
         repository = shutil.copytree(MODEL_REPOSITORY, self.folder / "model_repository")
-        with (repository / "fndclip/1/model.py").open("a") as model:
-            model.write(_WEAKNESS)
+        model = repository / "fndclip/1/model.py"
+        # Triton ignores PYTHONPATH, and this checkout may not be the one that is installed.
+        model.write_text(f"import sys; sys.path.insert(0, {str(_ROOT)!r})\n{model.read_text()}{_WEAKNESS}")
         triton = triton_service(
             int(self.settings.triton_url.split(":")[1]),
             self.settings.triton_metrics_port,
