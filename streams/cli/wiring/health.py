@@ -9,8 +9,6 @@ from streams.kafka.access import lacking
 from streams.kafka.reading import group_health
 from streams.settings import Settings
 
-WORKERS = ("screen", "verify")
-
 
 @dataclass(frozen=True)
 class Health:
@@ -22,7 +20,7 @@ class Health:
 
 def workers(settings: Settings) -> list[str]:
     """Those that should be running."""
-    return list(WORKERS)
+    return ["screen", "verify", "queue", *["deliver"] * settings.has_receiver]
 
 
 async def kafka_health(settings: Settings) -> Health:
