@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from streams.cli.arguments import ModelFolder, Posts
+from streams.cli.arguments import Format, ModelFolder, Posts
 
 
 def calibrate(
@@ -19,6 +19,7 @@ def calibrate(
         Path | None, typer.Option(metavar="DIR", help="Write the bundle here, and not back to --model.")
     ] = None,
     rate: Annotated[float, typer.Option(min=0, help="Your posts a second, to count the checks a day.")] = 10,
+    format: Format = None,
 ) -> None:
     """Set a bundle's threshold from a sample of real traffic. It needs no labels.
 
@@ -27,10 +28,10 @@ def calibrate(
     import asyncio
 
     from streams.cli.output import Problems, print_figures, say
+    from streams.cli.wiring.posts import posts_in
     from streams.cli.wiring.screen import check_writable, chosen_bundle, screen_events
     from streams.core.post import Post
     from streams.fndclip.threshold import Sample
-    from streams.intake.posts import read_posts
     from streams.settings import load_settings
 
     if not 0 < escalate < 1:
@@ -42,7 +43,7 @@ def calibrate(
     bundle = chosen_bundle(settings, model)
 
     async def read() -> None:
-        readable = problems.sift(read_posts(posts, Post, settings))
+        readable = posts_in(posts, Post, settings, format, problems)
         async for _, event in screen_events(settings, bundle, readable, posts.parent, problems):
             sample.add(event)
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from streams.cli.arguments import Format
+
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
@@ -32,6 +34,7 @@ def check(
         Literal["torag", "corag", "subquestions"] | None,
         typer.Option(help="How questions are asked. By default the strategy setting, torag."),
     ] = None,
+    format: Format = None,
 ) -> None:
     """Verify posts without screening them. A terminal shows each one's tree of questions.
 
@@ -40,22 +43,24 @@ def check(
     import asyncio
 
     from streams.cli.output import Problems
+    from streams.cli.wiring.posts import posts_in
     from streams.core.failures import BadRecord, Refusal
     from streams.core.post import Post
-    from streams.intake.posts import parse_post, read_posts
+    from streams.intake.posts import parse_post
     from streams.settings import load_settings
 
     if bool(posts) == bool((text or "").strip() or image):
         raise Refusal("give either a text (and any --image), or --posts FILE")
     settings, problems = load_settings(), Problems()
     settings = settings.model_copy(update={"strategy": strategy or settings.strategy})
-    records: Iterable[Post | BadRecord]
+    readable: Iterable[Post]
     if posts:
-        records = read_posts(posts, Post, settings)
+        readable = posts_in(posts, Post, settings, format, problems)
     else:
         typed = Post(id="check", text=text or "", images=tuple(str(path.resolve()) for path in image or []))
-        records = [parse_post(typed.model_dump_json().encode(), settings)]
-    asyncio.run(_print_checks(settings, problems.sift(records), posts.parent if posts else Path(), problems))
+        failure = parse_post(typed.model_dump_json().encode(), settings)
+        readable = problems.sift([failure if isinstance(failure, BadRecord) else typed])
+    asyncio.run(_print_checks(settings, readable, posts.parent if posts else Path(), problems))
     problems.exit_if_any()
 
 

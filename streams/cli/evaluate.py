@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from streams.cli.arguments import ModelFolder, Posts
+from streams.cli.arguments import Format, ModelFolder, Posts
 
 if TYPE_CHECKING:
     from streams.cli.output import Problems
@@ -27,6 +27,7 @@ def evaluate(
         Literal["torag", "corag", "subquestions"] | None,
         typer.Option(help="The verifier's, in place of the setting."),
     ] = None,
+    format: Format = None,
 ) -> None:
     """Score the screen on the posts that have a `label`, and the verifier on those that have a `verdict`.
 
@@ -35,10 +36,10 @@ def evaluate(
     import asyncio
 
     from streams.cli.output import Problems, print_figures
+    from streams.cli.wiring.posts import posts_in
     from streams.cli.wiring.verifier import score_verifier
     from streams.core.failures import Refusal
     from streams.core.post import LabelledPost
-    from streams.intake.posts import read_posts
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
@@ -47,7 +48,7 @@ def evaluate(
     with_verdict: list[LabelledPost] = []
 
     def with_label() -> Iterator[LabelledPost]:
-        for post in problems.sift(read_posts(posts, LabelledPost, settings)):
+        for post in posts_in(posts, LabelledPost, settings, format, problems):
             if post.verdict:
                 with_verdict.append(post)
             if post.label:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from streams.cli.arguments import ModelFolder, Posts
+from streams.cli.arguments import Format, ModelFolder, Posts
 
 
 def label(
@@ -13,6 +13,7 @@ def label(
     screen_only: Annotated[
         bool, typer.Option("--screen-only", help="Do not verify what is escalated.")
     ] = False,
+    format: Format = None,
 ) -> None:
     """Run the whole pipeline in this process, with no servers, and print the label events.
 
@@ -22,15 +23,15 @@ def label(
     from contextlib import nullcontext
 
     from streams.cli.output import Problems, print_events
+    from streams.cli.wiring.posts import posts_in
     from streams.cli.wiring.screen import chosen_bundle, screen_here
     from streams.cli.wiring.verifier import open_verify
     from streams.core.post import Post
-    from streams.intake.posts import read_posts
     from streams.settings import load_settings
     from streams.stages.pipeline import label_events
 
     settings, problems = load_settings(), Problems()
-    readable = problems.sift(read_posts(posts, Post, settings))
+    readable = posts_in(posts, Post, settings, format, problems)
     screened = screen_here(settings, chosen_bundle(settings, model), readable, posts.parent, problems)
 
     async def run() -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from streams.cli.arguments import Posts
+from streams.cli.arguments import Format, Posts
 
 
 def send(
@@ -13,6 +13,7 @@ def send(
         bool,
         typer.Option("--wait", help="Print each post's labels, and return when all have had their last."),
     ] = False,
+    format: Format = None,
 ) -> None:
     """Produce posts to Kafka, keyed by id. Image files travel inside the post.
 
@@ -23,9 +24,9 @@ def send(
     from streams.cli.output import Problems, print_events, say
     from streams.cli.wiring.health import all_health
     from streams.cli.wiring.kafka import open_cluster
+    from streams.cli.wiring.posts import posts_in
     from streams.core.post import Post
     from streams.intake.images import ImageLoader
-    from streams.intake.posts import read_posts
     from streams.kafka.sending import Sender
     from streams.settings import load_settings
 
@@ -43,7 +44,7 @@ def send(
 
     async def run() -> None:
         async with ImageLoader(settings, posts.parent) as images:
-            readable = problems.sift(read_posts(posts, Post, settings))
+            readable = posts_in(posts, Post, settings, format, problems)
             async for failure in sender.send(await images.embed_files(post) for post in readable):
                 problems.add(failure)
         say(f"posts sent: {len(sender.waiting)}")

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from streams.cli.arguments import Format
+
 
 def train(
     posts: Annotated[
@@ -23,6 +25,7 @@ def train(
         typer.FileText | None, typer.Option(encoding="utf-8-sig", help="Markdown to put in the model card.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    format: Format = None,
 ) -> None:
     """Train FND-CLIP into a model bundle, and print its scores on the validation posts.
 
@@ -31,6 +34,7 @@ def train(
     import asyncio
 
     from streams.cli.output import Problems, print_figures
+    from streams.cli.wiring.posts import chosen_shape
     from streams.cli.wiring.screen import check_writable
     from streams.fndclip.training.dataset import Dataset
     from streams.fndclip.training.train import Recipe, train_bundle
@@ -47,7 +51,8 @@ def train(
         seed=seed,
         notes=notes.read() if notes else "",
     )
-    datasets = Dataset(posts, settings), Dataset([valid], settings) if valid else None
+    reading = settings, chosen_shape(settings, format), settings.private_posts != "unscored"
+    datasets = Dataset(posts, *reading), Dataset([valid], *reading) if valid else None
     bundle, measures = asyncio.run(train_bundle(*datasets, recipe, out, problems.add))
     print_figures({"model": bundle.version, "languages": bundle.manifest.languages, **measures.model_dump()})
     problems.exit_if_any()

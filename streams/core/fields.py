@@ -17,6 +17,9 @@ from pydantic import (
 )
 
 _LONGEST_DATE = 80
+# By the digits of an epoch. Pydantic itself tells seconds from milliseconds.
+_PARTS_OF_A_SECOND = {16: 10**6, 19: 10**9}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Frozen(BaseModel):
@@ -37,7 +40,7 @@ def digest(*parts: str | bytes) -> str:
 
 def _mend_surrogates(value: object) -> object:
     """A client that cuts text in the middle of an emoji sends half of it, which UTF-8 cannot hold."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return value
 
@@ -45,12 +48,14 @@ def _mend_surrogates(value: object) -> object:
 def _read_moment(value: object, read_iso_or_epoch: ValidatorFunctionWrapHandler) -> datetime:
     text = str(value).strip()
     try:
-        if re.fullmatch(r"[1-9]\d{0,7}", text):
+        if not text.isdecimal():
+            moment = read_iso_or_epoch(value)
+        elif len(text) <= 8 and text[0] != "0":
             # Too small for an epoch: 20270131, or a spreadsheet's count of days, which is refused.
             moment = _read_spelled_date(text)
         else:
-            in_microseconds = re.fullmatch(r"\d{16}", text)
-            moment = read_iso_or_epoch(int(text) / 1e6 if in_microseconds else value)
+            per_second = _PARTS_OF_A_SECOND.get(len(text))
+            moment = read_iso_or_epoch(int(text) / per_second if per_second else value)
     except ValidationError:
         moment = _read_spelled_date(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,12 +1,20 @@
 """A post, as it arrives and as the models see it."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from streams.core.fields import AnyCase, Frozen, Id, Moment, Text, digest
+
+PrivatePosts = Literal["unscored", "screen", "verify"]
+"""How far a private post goes."""
+SkipKind = Literal["like", "repost", "account", "filtered", "other"]
+
+
+def read_visibility(value: object) -> str:
+    """Whatever is not plainly public, such as `direct` or `friends`, is private."""
+    return "public" if str(value).strip().lower() == "public" else "private"
 
 
 class Post(Frozen):
@@ -16,15 +24,9 @@ class Post(Frozen):
     created_at: Moment | None = None
     lang: Annotated[Text | None, BeforeValidator(lambda code: code if isinstance(code, str) else None)] = None
     op: Annotated[Literal["create", "update", "delete"], AnyCase] = "create"
-    visibility: Annotated[Literal["public", "private"], AnyCase] = "public"
+    visibility: Annotated[Literal["public", "private"], BeforeValidator(read_visibility)] = "public"
     revision: Id | None = None
     """The platform's name for this version of the post, such as a Bluesky record's cid."""
-
-    @model_validator(mode="after")
-    def _has_content(self) -> Self:
-        if self.op != "delete" and not (self.text.strip() or self.images):
-            raise ValueError("a post needs some text or an image")
-        return self
 
 
 class LabelledPost(Post):
@@ -39,7 +41,7 @@ class LabelledPost(Post):
 class Skipped:
     """A sound record that holds no post. It is counted, and gets neither a label nor a dead letter."""
 
-    kind: Literal["like", "repost", "account", "filtered", "other"]
+    kind: SkipKind
 
 
 class Source(Frozen):
@@ -48,7 +50,7 @@ class Source(Frozen):
     topic: str
     partition: int
     offset: int
-    timestamp: datetime
+    timestamp: AwareDatetime
 
 
 @dataclass(frozen=True)

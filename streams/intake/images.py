@@ -2,9 +2,11 @@
 
 import asyncio
 import base64
-from collections.abc import Iterable
+import io
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 from urllib.parse import unquote_to_bytes
 
 import structlog
@@ -12,7 +14,10 @@ import structlog
 from streams.core.events import SkippedImage
 from streams.core.post import Content, Limits, Post
 from streams.intake.download import Downloader
-from streams.intake.pictures import BadImage, check_size
+from streams.intake.pictures import BadImage, check_size, fit
+
+# What a post's images share. A worker holds hundreds of posts, and no model sees so much detail.
+_BYTES_A_POST = 8 * 2**20
 
 log = structlog.get_logger()
 
@@ -23,6 +28,8 @@ class ImageLoader:
     def __init__(self, limits: Limits, folder: Path | None = None) -> None:
         self._limits, self._folder = limits, folder
         self._downloader = Downloader(limits)
+        self._scaling = asyncio.Semaphore(2)
+        self._open_files = asyncio.Semaphore(16)
 
     async def __aenter__(self) -> Self:
         return self
@@ -35,7 +42,8 @@ class ImageLoader:
 
     async def load(self, post: Post) -> tuple[Content, tuple[SkippedImage, ...]]:
         """The post's text and usable images, and why each other image is missing."""
-        loaded = await asyncio.gather(*map(self._try_image, post.images))
+        share = _BYTES_A_POST // max(len(post.images), 1)
+        loaded = await asyncio.gather(*(self._try_image(image, share) for image in post.images))
         skipped = tuple(
             SkippedImage(index=index, reason=str(image))
             for index, image in enumerate(loaded)
@@ -50,30 +58,45 @@ class ImageLoader:
     async def _embed(self, reference: str) -> str:
         if _is_url(reference.strip()) or _is_data_uri(reference.strip()):
             return reference
-        data = await self._try_image(reference)
+        data = await self._try_image(reference, self._limits.max_image_bytes)
         if isinstance(data, BadImage):
             log.warning("an image file is not sent", image=reference[:200], cause=str(data))
             return reference
         return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
 
-    async def _try_image(self, reference: str) -> bytes | BadImage:
+    async def _try_image(self, reference: str, share: int) -> bytes | BadImage:
+        """An image of more bytes than its share is scaled down."""
         try:
-            data = await self._read(reference.strip())
-            if len(data) > self._limits.max_image_bytes:
-                raise BadImage(f"over max_image_bytes ({self._limits.max_image_bytes})")
-            check_size(data, self._limits.max_image_pixels)
+            async with self._open(reference.strip()) as file:
+                size = file.seek(0, io.SEEK_END)
+                if size > self._limits.max_image_bytes:
+                    raise BadImage(f"over max_image_bytes ({self._limits.max_image_bytes})")
+                if size <= share:
+                    return self._checked(file)
+                async with self._scaling:
+                    return await asyncio.to_thread(fit, self._checked(file), share)
         except BadImage as error:
-            return error
+            return BadImage(str(error))  # Without the traceback, which holds on to the bytes.
+
+    def _checked(self, file: IO[bytes]) -> bytes:
+        file.seek(0)
+        data = file.read()
+        check_size(data, self._limits.max_image_pixels)
         return data
 
-    async def _read(self, reference: str) -> bytes:
+    @asynccontextmanager
+    async def _open(self, reference: str) -> AsyncIterator[IO[bytes]]:
         if _is_url(reference):
-            return await self._downloader.get(reference)
-        if _is_data_uri(reference):
-            return _decode_data_uri(reference)
-        if self._folder is None:
+            async with self._downloader.get(reference) as body:
+                yield body
+        elif _is_data_uri(reference):
+            yield io.BytesIO(_decode_data_uri(reference))
+        elif self._folder is None:
             raise BadImage("not an http(s) URL or a data: URI; from Kafka, a path is never read")
-        return _read_file(self._folder, reference, self._limits)
+        else:
+            async with self._open_files:
+                with _open_file(self._folder / reference.replace("\\", "/")) as file:
+                    yield file
 
 
 def _is_data_uri(reference: str) -> bool:
@@ -84,14 +107,11 @@ def _is_url(reference: str) -> bool:
     return reference[:8].lower().startswith(("http://", "https://"))
 
 
-def _read_file(folder: Path, reference: str, limits: Limits) -> bytes:
-    """At most one byte past the limit, which is enough to refuse it."""
-    path = folder / reference.replace("\\", "/")
+def _open_file(path: Path) -> IO[bytes]:
     try:
         if not path.is_file():
             raise BadImage("no such file")
-        with path.open("rb") as file:
-            return file.read(limits.max_image_bytes + 1)
+        return path.open("rb")
     except OSError as error:
         raise BadImage(f"cannot read the file: {error.strerror}") from None
 

@@ -3,13 +3,15 @@
 import io
 import math
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP")
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "BMP")
 _SCALED_SIDE = 1024
 _SMALLEST_SIDE = 64
 _HUGE_PIXELS = 13_000_000
@@ -17,6 +19,8 @@ _one_huge_image = threading.Lock()
 
 # `check_size` holds the operator's limit instead, before anything is decoded.
 Image.MAX_IMAGE_PIXELS = None
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 class BadImage(Exception):
@@ -25,9 +29,15 @@ class BadImage(Exception):
 
 def check_size(data: bytes, max_pixels: int) -> None:
     """Reads only the header."""
-    with _opened(data) as image:
-        if image.width * image.height > max_pixels:
-            raise BadImage(f"over max_image_pixels ({max_pixels})")
+    # Merely opening a GIF or a WebP can allocate its canvas, so Pillow must know. It refuses at twice this.
+    Image.MAX_IMAGE_PIXELS = math.ceil(max_pixels / 2)
+    try:
+        with _opened(data):
+            pass
+    except Image.DecompressionBombError:
+        raise BadImage(f"over max_image_pixels ({max_pixels})") from None
+    finally:
+        Image.MAX_IMAGE_PIXELS = None
 
 
 def decode(data: bytes, side: int) -> Image.Image:
@@ -45,7 +55,8 @@ def _load(image: Image.Image, side: int) -> Image.Image:
     """A huge image is decoded alone and thinned at once, so that no later step copies it whole."""
     is_huge = image.width * image.height > _HUGE_PIXELS
     image.draft("RGB", (side, side))
-    if not is_huge:
+    # An AVIF's header can understate what its decoder will allocate.
+    if not is_huge and image.format != "AVIF":
         return image
     with _one_huge_image, closing(image):
         scale = min(math.sqrt(_HUGE_PIXELS / 2 / (image.width * image.height)), 1)
@@ -58,15 +69,17 @@ def scale_down(images: Sequence[bytes], max_bytes: int) -> tuple[bytes, ...]:
     """The images that decode, as JPEGs without metadata that together take at most `max_bytes`."""
     scaled = []
     for data in images:
-        try:
-            image = decode(data, _SCALED_SIDE)
-        except BadImage:
-            continue
-        side = _SCALED_SIDE
-        while len(jpeg := _as_jpeg(image, side)) > max_bytes // len(images) and side > _SMALLEST_SIDE:
-            side = side * 3 // 4
-        scaled.append(jpeg)
+        with suppress(BadImage):
+            scaled.append(fit(data, max_bytes // len(images)))
     return tuple(scaled)
+
+
+def fit(data: bytes, max_bytes: int) -> bytes:
+    """The image as a JPEG without metadata, of at most `max_bytes`."""
+    image, side = decode(data, _SCALED_SIDE), _SCALED_SIDE
+    while len(jpeg := _as_jpeg(image, side)) > max_bytes and side > _SMALLEST_SIDE:
+        side = side * 3 // 4
+    return jpeg
 
 
 def plain_jpeg() -> bytes:
@@ -88,7 +101,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         yield Image.open(io.BytesIO(data), formats=FORMATS)
     except UnidentifiedImageError:
         raise BadImage(f"not an image in a known format ({', '.join(FORMATS)})") from None
-    except BadImage:
+    except Image.DecompressionBombError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds of error on damaged files.
         raise BadImage(f"damaged: {error}") from error

@@ -1,45 +1,62 @@
-"""Reads the records of a file: JSON Lines, a JSON array, or CSV as spreadsheets save it."""
+"""Reads the records of a file: JSON Lines, a JSON array, or a table."""
 
 import codecs
-import csv
+import functools
 import io
 import itertools
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from streams.core.failures import BadRecord, Refusal, describe
 from streams.core.post import Limits
+from streams.intake.tables import as_header, table_rows
 
 Model = TypeVar("Model", bound=BaseModel)
 Row = dict[str, object]
 Rows = Iterator[tuple[str, Row | BadRecord]]
 
 STANDARD_INPUT = Path("-")
-_LINES_ABOVE_HEADER = 50
+_BLANK = codecs.BOM_UTF8 + b" \t\r\n"
+_LONGEST_KEY = 1000
+_LONGEST_HEADER = 100_000
 
 
 def read_rows(path: Path, limits: Limits) -> Rows:
+    """The records of a file, with their keys as `as_row` writes them."""
+    for place, record in read_records(path, limits):
+        yield place, record if isinstance(record, BadRecord) else as_row(record)
+
+
+def read_records(path: Path, limits: Limits, id_column: str = "id") -> Rows:
     """Each record with its place, such as `posts.csv line 3`. A bad record costs no other."""
     try:
         stream = sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
     except OSError as error:
         raise Refusal(f"cannot read {path}: {error.strerror}") from None
     with stream:
-        is_table = path.suffix.lower() in {".csv", ".tsv"}
-        for place, row in _csv_rows(stream, path) if is_table else _json_rows(stream, path, limits):
-            yield f"{path} {place}", row
+        for place, record in _records(stream, path, limits, id_column):
+            yield f"{path} {place}", record
 
 
 def parse_json(record: bytes, limits: Limits) -> Row | BadRecord:
     if len(record) > limits.max_record_bytes:
         return BadRecord("over_limit", f"the record is over max_record_bytes ({limits.max_record_bytes})")
+    return load_json(record)
+
+
+def load_json(record: bytes | str) -> Row | BadRecord:
     try:
-        return _as_row(json.loads(record))
+        return _an_object(from_json(record))
+    except (ValueError, TypeError):
+        pass  # That parser is several times as fast, but takes no byte-order mark and no half of an emoji.
+    try:
+        return _an_object(json.loads(record))
     except UnicodeDecodeError:
         return BadRecord("not_text", "the record is not UTF-8")
     except (ValueError, RecursionError) as error:
@@ -58,27 +75,55 @@ def validate(model: type[Model], row: Row | BadRecord) -> Model | BadRecord:
         return BadRecord("invalid", f"a field could not be read ({type(error).__name__})")
 
 
-def _as_row(value: object) -> Row | BadRecord:
+def as_row(record: Row) -> Row:
     """`Created At` counts as `created_at`, unless both are there. A null or an empty string is no value."""
-    if not isinstance(value, dict):
-        return BadRecord("invalid", "the record is not a JSON object")
-    row = {"_".join(key.lower().replace("-", " ").split()): field for key, field in value.items()}
-    return {key: field for key in row if (field := value.get(key, row[key])) not in (None, "")}
+    return {
+        name: value
+        for key, value in record.items()
+        if value is not None
+        and value != ""
+        and len(key) < _LONGEST_KEY
+        and ((name := _name(key)) == key or name not in record)
+    }
 
 
-def _json_rows(stream: BinaryIO, path: Path, limits: Limits) -> Rows:
-    lines = (
-        (number, line) for number, line in enumerate(stream, 1) if line.strip(codecs.BOM_UTF8 + b" \t\r\n")
-    )
-    for number, line in itertools.islice(lines, 1):
-        if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise Refusal(f"{path} is not UTF-8; save it as UTF-8")
-        if _starts_a_document(line.removeprefix(codecs.BOM_UTF8).strip(), path):
-            yield from _json_document(line + stream.read(), path)
-        else:
-            yield f"line {number}", parse_json(line, limits)
-    for number, line in lines:
-        yield f"line {number}", parse_json(line, limits)
+@functools.lru_cache(maxsize=1024)
+def _name(key: str) -> str:
+    return "_".join(key.lower().replace("-", " ").split())
+
+
+def _an_object(value: object) -> Row | BadRecord:
+    return value if isinstance(value, dict) else BadRecord("invalid", "the record is not a JSON object")
+
+
+def _records(stream: BinaryIO, path: Path, limits: Limits, id_column: str) -> Rows:
+    head = []
+    for line in stream:
+        head.append(line)
+        if line.strip(_BLANK):
+            break
+    start = b"".join(head)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Refusal(f"{path} is not UTF-8; save it as UTF-8")
+    first = start.lstrip(_BLANK).rstrip()
+    if _starts_a_table(first, path, id_column):
+        lines = itertools.chain(_text(io.BytesIO(start), "utf-8-sig"), _text(stream, "utf-8"))
+        return ((f"line {number}", row) for number, row in table_rows(lines, path, id_column))
+    if first and _starts_a_document(first, path):
+        return _json_document(start + stream.read(), path)
+    return _json_lines(itertools.chain(head, stream), limits)
+
+
+def _text(stream: BinaryIO, encoding: str) -> Iterator[str]:
+    return io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+
+
+def _starts_a_table(line: bytes, path: Path, id_column: str) -> bool:
+    """Standard input has no name to go by, so a header counts too."""
+    if path.suffix.lower() in {".csv", ".tsv"}:
+        return True
+    header = line[:_LONGEST_HEADER].partition(b"\r")[0].decode(errors="replace")
+    return not line.startswith((b"{", b"[")) and as_header(header, id_column) is not None
 
 
 def _starts_a_document(line: bytes, path: Path) -> bool:
@@ -88,47 +133,16 @@ def _starts_a_document(line: bytes, path: Path) -> bool:
     return line in {b"{", b"["} or line.replace(b" ", b"").startswith((b"[{", b"[]"))
 
 
+def _json_lines(lines: Iterable[bytes], limits: Limits) -> Rows:
+    for number, line in enumerate(lines, 1):
+        if line.strip(_BLANK):
+            yield f"line {number}", parse_json(line, limits)
+
+
 def _json_document(content: bytes, path: Path) -> Rows:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{path} is neither one JSON value nor one object on each line: {error}") from None
     for number, item in enumerate(document if isinstance(document, list) else [document], 1):
-        yield f"item {number}", _as_row(item)
-
-
-def _csv_rows(stream: BinaryIO, path: Path) -> Rows:
-    csv.field_size_limit(sys.maxsize)
-    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
-    try:
-        above, separator, columns = _find_header(text, path)
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-        for cells in reader:
-            place = f"line {above + reader.line_num}"
-            cells = [cell.strip() for cell in cells]
-            if any(cells[len(columns) :]):
-                yield (
-                    place,
-                    BadRecord("invalid", f"more cells than columns; quote text that holds {separator!r}"),
-                )
-            elif any(cells) and [cell.lower() for cell in cells] != columns:
-                yield place, _as_row(dict(zip(columns, cells, strict=False)))
-    except UnicodeDecodeError:
-        raise Refusal(f"{path} is not UTF-8; save it as 'CSV UTF-8'") from None
-    except csv.Error as error:
-        raise Refusal(
-            f"{path} line {above + reader.line_num}: a quoted cell is not closed: {error}"
-        ) from None
-
-
-def _find_header(text: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
-    """The header is the first line that some separator splits into columns, one of them `id`."""
-    for number, line in enumerate(itertools.islice(text, _LINES_ABOVE_HEADER), 1):
-        for separator in ",;\t|":
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            columns = [cell.strip().lower() for cell in cells]
-            if "id" in columns and len(columns) > 1:
-                if repeated := {name for name in columns if name and columns.count(name) > 1}:
-                    raise Refusal(f"{path} line {number}: more than one column is named {min(repeated)!r}")
-                return number, separator, columns
-    raise Refusal(f"{path} has no header row with an `id` column")
+        yield f"item {number}", _an_object(item)

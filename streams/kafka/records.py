@@ -10,13 +10,17 @@ from pydantic import BaseModel, ValidationError
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, describe
-from streams.core.post import Arrival, Limits, Skipped, Source
+from streams.core.post import Arrival, Limits, Post, Skipped, Source
 from streams.intake.posts import parse_post, parse_tombstone
+from streams.intake.shape import NATIVE, SENT, Shape
 from streams.kafka.topics import Topics
 from streams.stages.stage import Output
 
 Ours = TypeVar("Ours", bound=BaseModel)
 PostReader = Callable[[ConsumerRecord], Arrival | BadRecord | Skipped]
+
+SENT_HEADER = ("factstream-format", b"native")
+"""Marks a post that `send` wrote, which is native whatever shape the topic's other records have."""
 
 # A broker's default limit is 1 MiB.
 MAX_OUTPUT_BYTES = 1_000_000
@@ -29,7 +33,7 @@ _MAX_KEY_BYTES = 4096
 class Message:
     topic: str
     key: bytes | None
-    value: bytes
+    value: bytes | None
     headers: Sequence[tuple[str, bytes]] = ()
     timestamp_ms: int | None = None
 
@@ -40,9 +44,12 @@ def source_of(record: ConsumerRecord) -> Source:
     return Source(topic=record.topic, partition=record.partition, offset=record.offset, timestamp=timestamp)
 
 
-def read_post(record: ConsumerRecord, limits: Limits) -> Arrival | BadRecord:
-    post = parse_tombstone(record.key) if record.value is None else parse_post(record.value, limits)
-    return post if isinstance(post, BadRecord) else Arrival(post, source_of(record))
+def read_post(record: ConsumerRecord, limits: Limits, shape: Shape = NATIVE) -> Arrival | BadRecord | Skipped:
+    if record.value is None:
+        post: Post | BadRecord | Skipped = parse_tombstone(record.key)
+    else:
+        post = parse_post(record.value, limits, SENT if SENT_HEADER in record.headers else shape)
+    return Arrival(post, source_of(record)) if isinstance(post, Post) else post
 
 
 def read_escalation(record: ConsumerRecord) -> Escalation | BadRecord:
@@ -84,6 +91,8 @@ def write_dead_letter(
         "truncated": str(len(original) > max_bytes).lower(),
     }
     encoded = [(name, str(value).encode(errors="replace")) for name, value in headers.items()]
+    if SENT_HEADER in record.headers:
+        encoded.append(SENT_HEADER)
     return Message(
         topics.dead_letters, record.key and record.key[:_MAX_KEY_BYTES], original[:max_bytes], encoded
     )

@@ -3,16 +3,17 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator
-from typing import Any
+from typing import Any, cast
 
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import MessageSizeTooLargeError
-from pydantic import ValidationError
 
 from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord
-from streams.core.post import Post, Source
+from streams.core.failures import BadRecord, Cause
+from streams.core.post import Post, Skipped
 from streams.kafka.cluster import Cluster
+from streams.kafka.letters import read_letter
+from streams.kafka.records import SENT_HEADER, read_label
 from streams.kafka.topics import RECORD_OVERHEAD
 
 _UNCONFIRMED_SENDS = 512
@@ -40,7 +41,9 @@ class Sender:
                     yield BadRecord("over_limit", f"post {post.id} is over max_record_bytes ({limit})")
                     continue
                 async with self._cluster.promptly():
-                    sends.append((post.id, await producer.send(self._topics.posts, value, post.id.encode())))
+                    key = post.id.encode()
+                    sent = await producer.send(self._topics.posts, value, key, headers=[SENT_HEADER])
+                sends.append((post.id, sent))
                 if len(sends) > _UNCONFIRMED_SENDS and (failure := await self._confirm(*sends.popleft())):
                     yield failure
             for send in sends:
@@ -67,20 +70,20 @@ class Sender:
         return None
 
     def _ours(self, record: ConsumerRecord) -> LabelEvent | BadRecord | None:
-        headers = {name: value.decode() for name, value in record.headers}
-        try:
-            event = (
-                LabelEvent.model_validate_json(record.value) if record.topic == self._topics.labels else None
-            )
-            source = event.source if event else Source.model_validate_json(headers.get("source", ""))
-        except ValidationError:
+        is_label = record.topic == self._topics.labels
+        # A dead letter's own post need not be read again: `waiting` has its id.
+        ending = (
+            read_label(record) if is_label else read_letter(record, lambda _: Skipped("other"), retried=False)
+        )
+        if isinstance(ending, BadRecord) or not ending.source or ending.source.topic != self._topics.posts:
             return None  # Something else wrote it.
-        if not source or source.topic != self._topics.posts:
-            return None
-        place = source.partition, source.offset
+        place = ending.source.partition, ending.source.offset
         if place not in self.waiting:
             return None
-        if event and not event.is_last:
-            return event
-        post_id = self.waiting.pop(place)
-        return event or BadRecord(headers["cause"], f"post {post_id} is a dead letter: {headers['detail']}")
+        if isinstance(ending, LabelEvent):
+            if ending.is_last:
+                del self.waiting[place]
+            return ending
+        return BadRecord(
+            cast(Cause, ending.cause), f"post {self.waiting.pop(place)} is a dead letter: {ending.detail}"
+        )

@@ -1,7 +1,27 @@
 """Settings of how posts are read."""
 
-from streams.core.fields import Frozen
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from streams.core.fields import AnyCase, Frozen
+from streams.core.post import PrivatePosts
+from streams.intake.mapping import mapped
 
 
 class InputSettings(Frozen):
-    pass
+    format: Annotated[Literal["native", "jetstream", "mastodon"], AnyCase] = "native"
+    mapping: dict[str, str] = Field({}, description="A JMESPath expression for a post's keys, and `skip`.")
+    private_posts: Annotated[PrivatePosts, AnyCase] = "unscored"
+
+    @field_validator("mapping")
+    @classmethod
+    def _compiles(cls, mapping: dict[str, str]) -> dict[str, str]:
+        mapped(mapping)
+        return mapping
+
+    @model_validator(mode="after")
+    def _has_one_shape(self) -> Self:
+        if self.mapping and self.format != "native":
+            raise ValueError(f"set either mapping or format = {self.format}, not both")
+        return self

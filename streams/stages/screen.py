@@ -10,7 +10,7 @@ from streams.core.events import Escalation, LabelEvent, ScreenLabel, SkippedImag
 from streams.core.evidence import Match
 from streams.core.failures import BadRecord
 from streams.core.fields import digest
-from streams.core.post import Arrival, Content
+from streams.core.post import Arrival, Content, PrivatePosts
 from streams.core.score import Score, triage
 from streams.evidence.library import Library
 from streams.intake.images import ImageLoader
@@ -28,9 +28,10 @@ class Screen:
     images: ImageLoader
     model: Model
     library: Library
+    private_posts: PrivatePosts = "unscored"
 
     async def __call__(self, arrivals: Sequence[Arrival]) -> list[Outcome]:
-        unread = [label_unread(arrival) for arrival in arrivals]
+        unread = [label_unread(arrival, self.private_posts != "unscored") for arrival in arrivals]
         judged = iter(await self._judge([a for a, event in zip(arrivals, unread, strict=True) if not event]))
         return [[event] if event else next(judged) for event in unread]
 
@@ -44,18 +45,18 @@ class Screen:
             return [
                 score
                 if isinstance(score, BadRecord)
-                else _outputs(arrival, *post, score, found, index.version)
+                else _outputs(arrival, *post, score, found, index.version, self.private_posts)
                 for arrival, post, score, found in zip(arrivals, loaded, scores, matches, strict=True)
             ]
 
         return await asyncio.to_thread(conclude)
 
 
-def label_unread(arrival: Arrival) -> LabelEvent | None:
+def label_unread(arrival: Arrival, read_private: bool = False) -> LabelEvent | None:
     """Deleted and private posts are labelled unread: not even a hash of their content goes further."""
     if arrival.post.op == "delete":
         return _event(arrival, Content(), "retracted")
-    if arrival.post.visibility == "private":
+    if arrival.post.visibility == "private" and not read_private:
         return _event(arrival, Content(), "unscored", reason="private")
     return None
 
@@ -67,8 +68,12 @@ def _outputs(
     score: Score,
     matches: tuple[Match, ...],
     evidence: str | None,
+    private_posts: PrivatePosts,
 ) -> Outcome:
     label, reason = triage(score, matches)
+    if label == "escalated" and arrival.post.visibility == "private" and private_posts != "verify":
+        # The verifier may ask outside services.
+        label, reason = "unscored", "private"
     # The model counts only the images that it was given.
     given = sorted(set(range(len(arrival.post.images))) - {image.index for image in not_loaded})
     not_used = [SkippedImage(index=given[image.index], reason=image.reason) for image in score.skipped_images]
@@ -103,5 +108,6 @@ def _event(arrival: Arrival, content: Content, label: ScreenLabel, **details: An
         stage="screen",
         label=label,
         source=source,
+        revision=post.revision,
         **details,
     )

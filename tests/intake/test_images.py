@@ -1,11 +1,15 @@
 import base64
 import io
+import itertools
 import socket
 import subprocess
 import sys
+import tracemalloc
+from pathlib import Path
 
 import pytest
 from PIL import Image
+from werkzeug import Response
 
 from streams.core.post import Limits, Post
 from streams.intake.images import ImageLoader
@@ -122,6 +126,60 @@ def test_a_photo_is_turned_upright_and_loses_its_metadata(picture):
     assert b"photographer" not in scaled
 
 
+def test_a_phone_photo_is_turned_upright():
+    """It is stored with red on the left and blue on the right, to be turned clockwise."""
+    image = decode((Path(__file__).parent / "data/turned.heic").read_bytes(), 32)
+    assert image.size == (64, 128)
+    assert [*image.getpixel((5, 5)), *image.getpixel((5, 120))] == pytest.approx(
+        [255, 0, 0, 0, 0, 255], abs=4
+    )
+
+
+@pytest.mark.parametrize("kind", ["GIF", "PNG", "WEBP", "AVIF"])
+def test_an_animation_is_its_first_frame(picture, kind):
+    animation = picture("red", kind=kind, save_all=True, append_images=[Image.new("RGB", (64, 48), "blue")])
+    assert decode(animation, 32).getpixel((5, 5)) == pytest.approx((255, 0, 0), abs=4)
+
+
+async def test_large_downloads_are_all_used_and_are_never_in_memory_together(httpserver, picture):
+    large = picture(size=(64, 64)) + bytes(5 * 2**20)
+    httpserver.expect_request("/a").respond_with_data(large)
+    async with ImageLoader(Limits(image_hosts=["localhost"])) as loader:
+        assert (await loader.load(Post(id="a", images=[httpserver.url_for("/a")])))[0].images == (large,)
+        tracemalloc.start()
+        content, _ = await loader.load(Post(id="a", images=[httpserver.url_for("/a")] * 20))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert [decode(image, 64).size for image in content.images] == [(64, 64)] * 20
+    assert peak < 8 * len(large)
+
+
+async def test_a_download_past_the_limit_is_cut_short(httpserver):
+    httpserver.expect_request("/a").respond_with_response(Response(itertools.repeat(bytes(2**16))))
+    _, skipped = await load(httpserver.url_for("/a"), image_hosts=["localhost"], max_image_bytes=10**6)
+    assert skipped == {0: "over max_image_bytes (1000000)"}
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "10.1.2.3", "169.254.7.7", "fe80::1", "::ffff:127.0.0.1"])
+async def test_a_name_that_resolves_to_a_private_address_is_refused(monkeypatch, address):
+    asked, connected = [], []
+
+    def resolve(host, port, *_, **__):
+        asked.append(host)
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        return [(family, socket.SOCK_STREAM, 6, "", (address, port))]
+
+    def connect(_, address):
+        connected.append(address)
+        raise ConnectionRefusedError
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    monkeypatch.setattr(socket.socket, "connect", connect)
+    _, skipped = await load("https://images.example.org/a?signature=secret")
+    assert (asked, connected) == (["images.example.org"], [])
+    assert skipped == {0: "not a plain URL of a public address, and its host is not in image_hosts"}
+
+
 def test_a_damaged_image_is_a_named_failure(picture):
     with pytest.raises(BadImage, match="damaged"):
         decode(picture(size=(600, 600))[:-300], 32)
@@ -129,7 +187,7 @@ def test_a_damaged_image_is_a_named_failure(picture):
 
 async def test_other_posts_slow_hosts_do_not_cost_a_post_its_image(httpserver, picture):
     httpserver.expect_request("/a").respond_with_data(picture())
-    limits = Limits(image_hosts=["127.0.0.1", "localhost"], image_timeout_seconds=2)
+    limits = Limits(image_hosts=["127.0.0.1", "localhost"], image_timeout_seconds=1)
     with socket.create_server(("127.0.0.1", 0), backlog=512) as silent:
         slow = Post(id="slow", images=[f"http://127.0.0.1:{silent.getsockname()[1]}/a"] * 20)
         async with ImageLoader(limits) as loader:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -40,6 +41,7 @@ def read(tmp_path):
         ("a.json", json.dumps(ROWS, indent=2)),
         ("a.json", "\n".join(map(json.dumps, ROWS))),
         ("a.csv", CSV),
+        ("unnamed", CSV),
         ("A.CSV", "\ufeffPosts to review,,,\r\n,,,\r\n" + CSV.replace("id,text", " ID , Text") + ",,,\n\n"),
         ("a.csv", CSV.replace("a.jpg|b c.png", '"[""a.jpg"", ""b c.png""]"')),
         ("a.csv", "sep=;\n" + CSV.replace(",", ";").replace("Café;", "Café,")),
@@ -62,7 +64,6 @@ def test_a_key_may_be_written_as_words_and_the_exact_one_wins(read):
         (b'{"id": "x", "text": "caf\xe9"}', "not_text", "UTF-8"),
         (b'"text"', "invalid", "not a JSON object"),
         (b'{"id": "x", "text": " "}', "invalid", "some text or an image"),
-        (b'{"id": "x", "text": "hi", "visibility": "friends"}', "invalid", "visibility"),
         (b'{"id": "x", "text": "hi", "label": "satire"}', "invalid", "'fake' or 'real'"),
         (b'{"id": "x", "text": "a little too long"}', "over_limit", "max_text_characters (10)"),
         (b'{"id": "x", "images": ["a", "b", "c"]}', "over_limit", "max_images (2)"),
@@ -82,8 +83,7 @@ def test_a_bad_line_is_named_and_costs_no_other(read, line, cause, words):
     [
         ("a.csv", "name,text\n1,hi", "no header row with an `id`"),
         ("a.csv", "id,text,Text\n1,a,b", "more than one column is named 'text'"),
-        ("a.csv", 'id,text\n1,"open\n2,hi', "not closed"),
-        ("a.csv", "id,text\n1,café".encode("cp1252"), "CSV UTF-8"),
+        ("a.csv", "id,text\n1,café".encode("utf-16"), "not UTF-8"),
         ("a.jsonl", '{"id": 1, "text": "hi"}\n'.encode("utf-16"), "not UTF-8"),
         ("a.json", '[{"id": 1},', "neither one JSON value"),
     ],
@@ -119,3 +119,43 @@ def test_a_field_that_is_not_needed_costs_no_post():
         id="1", op="delete"
     )
     assert parse_post(b'{"id": 1, "text": "hi", "lang": ["en"]}', Limits()) == Post(id="1", text="hi")
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        (b'2,"open', "not closed"),
+        (b'2,"a" b', "not closed"),
+        (b"2,caf\xe9", "CSV UTF-8"),
+        (b"2,a,b", "more cells"),
+    ],
+)
+def test_a_bad_row_is_named_and_costs_no_other(read, row, words):
+    first, bad, *rest, last = read(
+        "a.csv", b'id,text\r\n1,"a\r\nb"\r\n' + row + b'\r\n3,c\r\n4,"d"\r\n5,\r\n'
+    )
+    assert [post.id for post in (first, *rest)] == ["1", "3", "4"]
+    assert "line 4: " in str(bad)
+    assert words in str(bad)
+    assert "line 7: " in str(last)
+
+
+@pytest.mark.parametrize(
+    "date", ["2027-01-31T04:04:05+01:00", "2027-01-31 03:04:05", *(1801364645 * 1000**n for n in range(4))]
+)
+def test_a_date_may_be_iso_or_an_epoch_in_any_unit(read, date):
+    lines = [json.dumps({"id": 1, "text": "hi", "created_at": written}) for written in (date, str(date))]
+    dates = {post.created_at for post in read("a.jsonl", "\n".join(lines))}
+    assert dates == {datetime(2027, 1, 31, 3, 4, 5, tzinfo=UTC)}
+
+
+def test_a_long_numeric_id_and_half_an_emoji_read_right():
+    post = parse_post(rb'{"id": 123456789012345678901, "text": "\ud83d\ude00 \ud83d"}', Limits())
+    assert post == Post(id="123456789012345678901", text="😀 \N{REPLACEMENT CHARACTER}")
+
+
+@pytest.mark.parametrize("visibility", ["private", "Direct", "friends", "unlisted", 0, False, ["public"]])
+def test_a_post_that_is_not_plainly_public_is_private_and_never_a_dead_letter(visibility):
+    for rest in {}, {"created_at": "soon"}, {"text": "far too long"}:
+        record = json.dumps({"id": "a", "text": "hi", "Visibility": visibility} | rest).encode()
+        assert parse_post(record, Limits(max_text_characters=5)).visibility == "private"

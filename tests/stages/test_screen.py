@@ -2,10 +2,15 @@ import base64
 import io
 import random
 
+import pytest
 from PIL import Image
 
-from streams.core.post import Content
-from streams.stages.screen import shrink
+from streams.cli.wiring.evidence import open_library
+from streams.core.post import Arrival, Content, Limits, Post
+from streams.core.score import Score
+from streams.intake.images import ImageLoader
+from streams.settings import load_settings
+from streams.stages.screen import Screen, shrink
 
 
 def test_each_kind_of_post_gets_its_label(factstream, write_posts, examples, tmp_path):
@@ -45,6 +50,19 @@ def test_each_kind_of_post_gets_its_label(factstream, write_posts, examples, tmp
     ]
     assert events["private"]["content_hash"] == events["deleted"]["content_hash"]
     assert "microchips" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("private_posts", "label", "risk", "escalations"),
+    [("unscored", "unscored", None, 0), ("screen", "unscored", 0.9, 0), ("verify", "escalated", 0.9, 1)],
+)
+async def test_a_private_post_goes_only_as_far_as_the_operator_says(private_posts, label, risk, escalations):
+    async def alarmed(contents):
+        return [Score(model="m", threshold=0.5, risk=0.9) for _ in contents]
+
+    screen = Screen(ImageLoader(Limits()), alarmed, open_library(load_settings()), private_posts)
+    ((event, *rest),) = await screen([Arrival(Post(id="a", text="Psst", visibility="direct", revision="r"))])
+    assert (event.label, event.risk, len(rest), event.revision) == (label, risk, escalations, "r")
 
 
 def test_the_largest_post_still_fits_an_escalation():

@@ -1,6 +1,5 @@
 """The screen, as the settings describe it."""
 
-import functools
 import itertools
 import os
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -11,14 +10,14 @@ from tqdm import tqdm
 
 from streams.cli.output import Problems
 from streams.cli.wiring.evidence import open_library
+from streams.cli.wiring.posts import post_reader as post_reader
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Refusal
 from streams.core.post import Arrival
 from streams.fndclip.bundle import CARD, MANIFEST, STARTER, Bundle, read_bundle
-from streams.fndclip.serving import InProcess, PublishedModel, published_folder, tried_scorer
+from streams.fndclip.serving import InProcess, PublishedModel, guarded, published_folder, tried_scorer
 from streams.intake.images import ImageLoader
 from streams.intake.posts import AnyPost, in_batches
-from streams.kafka.records import PostReader, read_post
 from streams.published import Shelf
 from streams.settings import Settings
 from streams.stages.screen import Model, Screen
@@ -47,16 +46,11 @@ def published_model(settings: Settings) -> PublishedModel:
     return PublishedModel(model_shelf(settings), settings.engine)
 
 
-def post_reader(settings: Settings) -> PostReader:
-    """Reads the records of the posts topic."""
-    return functools.partial(read_post, limits=settings)
-
-
 @asynccontextmanager
 async def open_screen(settings: Settings) -> AsyncIterator[Screen]:
     """The screen of a worker. It reads no image from a path."""
     async with ImageLoader(settings) as images, _served_model(settings) as model:
-        yield Screen(images, model, open_library(settings))
+        yield Screen(images, model, open_library(settings), settings.private_posts)
 
 
 async def screen_here(
@@ -68,7 +62,8 @@ async def screen_here(
     if not (first := next(batches, None)):
         return
     async with ImageLoader(settings, folder) as images:
-        screen = Screen(images, InProcess(tried_scorer(bundle, settings.engine)), open_library(settings))
+        model = InProcess(tried_scorer(bundle, settings.engine))
+        screen = Screen(images, model, open_library(settings), settings.private_posts)
         for batch in itertools.chain([first], batches):
             for post, outcome in zip(batch, await screen([Arrival(post) for post in batch]), strict=True):
                 if isinstance(outcome, BadRecord):
@@ -101,9 +96,9 @@ def check_writable(settings: Settings, folder: Path) -> None:
 @asynccontextmanager
 async def _served_model(settings: Settings) -> AsyncIterator[Model]:
     if settings.serve_model == "worker":
-        yield InProcess(published_model(settings))
+        yield InProcess(guarded(published_model(settings), settings.home))
         return
-    from streams.fndclip.triton import TritonModel
+    from streams.cli.wiring.triton import open_triton
 
-    async with TritonModel(settings.triton_url) as model:
+    async with open_triton(settings) as model:
         yield model

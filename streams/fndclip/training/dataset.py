@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 
@@ -14,23 +15,36 @@ from streams.fndclip.language import main_languages
 from streams.fndclip.training.examples import Example, ExampleMaker, load_batches
 from streams.intake.posts import read_posts
 from streams.intake.rows import STANDARD_INPUT
+from streams.intake.shape import NATIVE, Shape
+
+
+class Survey(NamedTuple):
+    total: int
+    languages: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Dataset:
     paths: Sequence[Path]
     limits: Limits
+    shape: Shape = NATIVE
+    read_private: bool = False
 
-    def check(self, report: Callable[[object], None], least: int, what: str) -> int:
+    def check(self, report: Callable[[object], None], least: int, what: str) -> Survey:
         """Reports each post that cannot be used, and counts the others."""
         if STANDARD_INPUT in self.paths:
             raise Refusal("training reads its posts twice, so it needs a file and not standard input")
-        labels = Counter(post.label == "fake" for path in self.paths for post in self._posts(path, report))
-        require_both_labels(labels, least, what)
-        return labels.total()
+        labels = Counter[bool]()
 
-    def languages(self) -> tuple[str, ...]:
-        return main_languages(post.text for path in self.paths for post in self._posts(path))
+        def texts() -> Iterator[str]:
+            for path in self.paths:
+                for post in self._posts(path, report):
+                    labels[post.label == "fake"] += 1
+                    yield post.text
+
+        languages = main_languages(texts())
+        require_both_labels(labels, least, what)
+        return Survey(labels.total(), languages)
 
     async def first_images(self, count: int) -> list[bytes]:
         images: dict[bytes, None] = {}
@@ -53,12 +67,16 @@ class Dataset:
         return examples
 
     def _posts(self, path: Path, report: Callable[[object], None] = lambda _: None) -> Iterator[LabelledPost]:
-        for post in read_posts(path, LabelledPost, self.limits):
+        for post in read_posts(path, LabelledPost, self.limits, self.shape):
             if isinstance(post, BadRecord):
                 report(post)
+            elif post.op == "delete":
+                continue
+            elif post.visibility == "private" and not self.read_private:
+                report(f"{path}: post {post.id} is private; set private_posts to train on it")
             elif post.label is None:
                 report(f"{path}: post {post.id} has no label; give it `fake` or `real`")
-            elif post.op != "delete":
+            else:
                 yield post
 
 

@@ -59,9 +59,9 @@ async def train_bundle(
     posts: Dataset, valid_posts: Dataset | None, recipe: Recipe, out: Path, report: Callable[[object], None]
 ) -> tuple[Bundle, Measures]:
     """`report` is told of each post that cannot be used."""
-    total = posts.check(report, LEAST_TO_TRAIN, "training")
-    valid_total = valid_posts.check(report, LEAST_TO_VALIDATE, "validation") if valid_posts else None
-    check_languages(recipe.languages, languages := posts.languages())
+    total, languages = posts.check(report, LEAST_TO_TRAIN, "training")
+    valid_total = valid_posts.check(report, LEAST_TO_VALIDATE, "validation").total if valid_posts else None
+    check_languages(recipe.languages, languages)
 
     encoding = choose_encoding(recipe, await posts.first_images(_RANGE_IMAGES))
     featurize = cached_featurizer(encoding, recipe.engine)
