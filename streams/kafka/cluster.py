@@ -46,7 +46,7 @@ class Cluster:
     def new_consumer(self, **options: Any) -> AIOKafkaConsumer:
         """It is not started. It sees only committed records, and commits no offsets."""
         return AIOKafkaConsumer(
-            **self._connection(), isolation_level="read_committed", enable_auto_commit=False, **options
+            **self._connection() | options, isolation_level="read_committed", enable_auto_commit=False
         )
 
     def consumer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
