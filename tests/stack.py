@@ -1,6 +1,7 @@
 """Runs `factstream up` and workers as a user would, on free ports. The benchmarks use it too."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 COMMAND = [sys.executable, "-m", "streams"]
 
@@ -50,6 +53,13 @@ class Running:
             return words in self.log.read_text()
 
         eventually(said, seconds)
+
+    def metric(self, name, **labels):
+        """The sum of a worker's samples that have these labels."""
+        self.wait_for("/metrics")
+        page = httpx.get(re.search(r"http://\S+/metrics", self.log.read_text())[0], trust_env=False).text
+        samples = [sample for family in text_string_to_metric_families(page) for sample in family.samples]
+        return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
     def descendants(self, name=""):
         children = psutil.Process(self.process.pid).children(recursive=True)

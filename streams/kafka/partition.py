@@ -13,13 +13,14 @@ from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import MessageSizeTooLargeError
 
 from streams import metrics
+from streams.core.failures import Outage
 from streams.kafka.cluster import PATIENCE_SECONDS, Cluster
 from streams.kafka.feed import Feed
 from streams.kafka.room import Room
 from streams.kafka.route import Result, Route
+from streams.kafka.transaction import commit
 from streams.stages.patience import patiently
 from streams.stages.together import together
 
@@ -127,24 +128,13 @@ class PartitionLoop:
                 self._room.give_back(batch.size)
 
     async def _commit(self, producer: AIOKafkaProducer, results: list[Result], next_offset: int) -> None:
-        """On failure the transaction is left for the next producer with this id, which aborts it."""
         results = [self._route.refused(r) if r.record.offset in self._too_large else r for r in results]
-        async with self._cluster.promptly():
-            await producer.begin_transaction()
-            sends = [
-                (result, await producer.send(m.topic, m.value, m.key, None, m.timestamp_ms, list(m.headers)))
-                for result in results
-                for m in result.messages
-            ]
-            # A record that the broker rejects does not fail the transaction by itself.
-            for result, send in sends:
-                try:
-                    await send
-                except MessageSizeTooLargeError:
-                    self._too_large.add(result.record.offset)
-                    raise
-            await producer.send_offsets_to_transaction({self._partition: next_offset}, self._group)
-            await producer.commit_transaction()
+        messages = [message for result in results for message in result.messages]
+        offsets = {self._partition: next_offset}
+        if refused := await commit(self._cluster, producer, messages, self._group, offsets):
+            self._too_large.update(result.record.offset for result in results if refused in result.messages)
+            # The refusal has left a gap in the producer's sequence numbers, so we need a new one.
+            raise Outage("Kafka", f"an output is too large for {refused.topic}")
         self._committed = next_offset
         self._too_large = {offset for offset in self._too_large if offset >= next_offset}
         self._route.count(results)
@@ -160,10 +150,10 @@ class PartitionLoop:
 
 async def _to_the_end(transaction: Coroutine[Any, Any, None]) -> None:
     """A transaction left open would hold up every reader of the labels until it timed out."""
-    commit = asyncio.create_task(transaction)
+    committing = asyncio.create_task(transaction)
     try:
-        await asyncio.shield(commit)
+        await asyncio.shield(committing)
     except asyncio.CancelledError:
-        await asyncio.wait([commit], timeout=_LAST_COMMIT_SECONDS)
-        commit.cancel()
+        await asyncio.wait([committing], timeout=_LAST_COMMIT_SECONDS)
+        committing.cancel()
         raise

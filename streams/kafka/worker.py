@@ -15,8 +15,10 @@ from streams.kafka.room import Room
 from streams.kafka.route import Route
 from streams.stages.patience import patiently
 
-SESSION_SECONDS = 10
-POLL_INTERVAL_SECONDS = 20
+_SESSION_SECONDS = 10
+_POLL_INTERVAL_SECONDS = 20
+# How soon partitions that are added are noticed.
+_METADATA_SECONDS = 10
 
 log = structlog.get_logger()
 
@@ -50,8 +52,9 @@ async def _be_a_member(cluster: Cluster, route: Route[Any], from_newest: bool) -
     async with cluster.consumer(
         group_id=cluster.topics.group_of(route.name),
         heartbeat_interval_ms=1000,
-        session_timeout_ms=SESSION_SECONDS * 1000,
-        max_poll_interval_ms=POLL_INTERVAL_SECONDS * 1000,
+        session_timeout_ms=_SESSION_SECONDS * 1000,
+        max_poll_interval_ms=_POLL_INTERVAL_SECONDS * 1000,
+        metadata_max_age_ms=_METADATA_SECONDS * 1000,
     ) as member:
         loops = _Loops(cluster, route, member)
         member.subscribe([cluster.topics.input_of(route.name)], listener=loops)

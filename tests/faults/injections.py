@@ -14,7 +14,7 @@ from tests.faults.rig import until
 
 @contextmanager
 def _taken(run, services):
-    """One of the services, which the supervisor leaves alone meanwhile."""
+    """One of the services. The supervisor leaves it alone meanwhile, and any other of the same name."""
     service = run.random.choice(services)
     run.rig.in_hand.add(service.name)
     try:
@@ -64,16 +64,19 @@ async def join_and_leave(role, run):
 
 
 async def kill_broker(run):
-    await _restart(run.random.choice(run.rig.brokers), kill=True)
+    with _taken(run, run.rig.brokers) as broker:
+        await _restart(broker, kill=True)
 
 
 async def kill_every_broker(run):
-    await asyncio.gather(*(_restart(broker, kill=True) for broker in run.rig.brokers))
+    with _taken(run, run.rig.brokers):
+        await asyncio.gather(*(_restart(broker, kill=True) for broker in run.rig.brokers))
 
 
 async def roll_brokers(run):
     for broker in run.rig.brokers:
-        await _restart(broker, kill=False)
+        with _taken(run, [broker]):
+            await _restart(broker, kill=False)
         await until(run.rig.brokers_are_in_step, "a broker to catch up")
 
 

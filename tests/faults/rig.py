@@ -103,6 +103,9 @@ class Rig:
     async def supervise(self):
         async with httpx.AsyncClient(trust_env=False, timeout=1) as client:
             while True:
+                for broker in self.brokers:
+                    if not (broker.running or broker.name in self.in_hand):
+                        broker.start()
                 await asyncio.gather(*(self._look_after(w, client) for w in self.workers), asyncio.sleep(2))
 
     async def supervise_triton(self):

@@ -1,86 +1,21 @@
-"""The loop, on the real broker. Its stage here only names each post, so that each test steers the timing."""
+"""The loop, on the real broker."""
 
 import asyncio
-import json
-from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import pytest
 from aiokafka import TopicPartition
-from aiokafka.admin import NewTopic, RecordsToDelete
+from aiokafka.admin import NewPartitions, NewTopic, RecordsToDelete
 from prometheus_client import REGISTRY
 
-from streams.core.events import LabelEvent
 from streams.core.failures import Outage
-from streams.core.post import Limits
+from streams.core.post import Arrival, Post, Skipped
 from streams.kafka.partition import PartitionLoop
-from streams.kafka.reading import group_health, read_back, replay_labels
-from streams.kafka.records import read_post
+from streams.kafka.reading import group_health, replay_labels
 from streams.kafka.room import Room
-from streams.kafka.route import Route
 from streams.kafka.worker import run_worker
-
-
-async def name_each(arrivals):
-    return [
-        [
-            LabelEvent(
-                event_id=arrival.post.id,
-                post_id=arrival.post.id,
-                content_hash="",
-                stage="screen",
-                label="retracted" if arrival.post.op == "delete" else "low_risk",
-                reason=arrival.post.text,
-                source=arrival.source,
-            )
-        ]
-        for arrival in arrivals
-    ]
-
-
-def route(cluster, stage=name_each, batch_size=4):
-    return Route("screen", cluster.topics, partial(read_post, limits=Limits()), stage, batch_size, window=3)
-
-
-def post(id, text="hello"):
-    return json.dumps({"id": id, "text": text}).encode()
-
-
-@asynccontextmanager
-async def running(work):
-    task = asyncio.create_task(work)
-    try:
-        yield task
-    finally:
-        task.cancel()
-        with suppress(asyncio.CancelledError):
-            await task
-
-
-async def produce(cluster, values, key=None):
-    await cluster.create_topics()
-    async with cluster.producer(max_request_size=2**25) as producer:
-        for value in values:
-            await producer.send_and_wait(cluster.topics.posts, value, key, partition=0)
-
-
-async def drained(cluster):
-    async with asyncio.timeout(60):
-        while (await group_health(cluster, "screen")).lag:  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
-    await asyncio.sleep(0.2)  # The transaction's markers reach its topics one by one.
-
-
-async def labelled(cluster, since=None, until=None):
-    return [event.post_id async for event in replay_labels(cluster, since, until)]
-
-
-async def dead_letters(cluster):
-    letters = [record async for batch in read_back(cluster, cluster.topics.dead_letters) for record in batch]
-    found = [({name: value.decode() for name, value in letter.headers}, letter.value) for letter in letters]
-    return sorted(found, key=lambda letter: int(letter[0]["offset"]))
+from tests.kafka.looping import dead_letters, drained, labelled, name_each, post, produce, route, running
 
 
 async def test_a_record_that_cannot_be_read_is_a_dead_letter_and_its_neighbours_are_unharmed(cluster):
@@ -185,10 +120,11 @@ async def test_an_output_that_the_broker_refuses_is_a_dead_letter(cluster):
     assert [headers["cause"] for headers, _ in await dead_letters(cluster)] == ["output_too_large"]
 
 
-async def test_records_that_retention_removed_unread_are_counted(cluster):
-    def expired():
-        return REGISTRY.get_sample_value("factstream_records_expired_total", {"stage": "screen"}) or 0
+def expired():
+    return REGISTRY.get_sample_value("factstream_records_expired_total", {"stage": "screen"}) or 0
 
+
+async def test_records_that_retention_removed_unread_are_counted(cluster):
     await produce(cluster, [post("a")])
     async with running(run_worker(cluster, route(cluster))):
         await drained(cluster)
@@ -202,13 +138,125 @@ async def test_records_that_retention_removed_unread_are_counted(cluster):
     assert expired() - before == 2
 
 
-async def test_a_bug_in_a_stage_ends_the_worker_and_commits_nothing(cluster):
+async def test_records_that_expire_under_a_running_worker_are_counted(cluster):
+    holding, release = asyncio.Event(), asyncio.Event()
+
+    async def held(arrivals):
+        holding.set()
+        await release.wait()
+        return await name_each(arrivals)
+
+    before = expired()
+    await produce(cluster, [post("a")])
+    async with running(run_worker(cluster, replace(route(cluster, held), window=1))):
+        await holding.wait()
+        await produce(cluster, [post("lost-1"), post("lost-2"), post("b")])
+        async with cluster.admin() as admin:
+            await admin.delete_records({TopicPartition(cluster.topics.posts, 0): RecordsToDelete(3)})
+        release.set()
+        await drained(cluster)
+    assert sorted(await labelled(cluster)) == ["a", "b"]
+    assert expired() - before == 2
+
+
+async def test_from_newest_skips_the_past_once_and_reads_a_partition_that_is_added_from_its_start(
+    cluster, monkeypatch
+):
+    async def joined():
+        async with asyncio.timeout(60):
+            while not (await group_health(cluster, "screen")).workers:  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+
+    monkeypatch.setattr("streams.kafka.worker._METADATA_SECONDS", 0.5)
+    await produce(cluster, [post("past")])
+    async with running(run_worker(cluster, route(cluster), from_newest=True)):
+        await joined()
+    await produce(cluster, [post("while stopped")])
+    async with running(run_worker(cluster, route(cluster), from_newest=True)):
+        await drained(cluster)
+        async with cluster.admin() as admin:
+            await admin.create_partitions({cluster.topics.posts: NewPartitions(3)})
+        while len(await cluster.partitions(cluster.topics.posts)) < 3:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        await produce(cluster, [post("in the new partition")], partition=2)
+        await drained(cluster)
+    assert sorted(await labelled(cluster)) == ["in the new partition", "while stopped"]
+
+
+async def test_a_record_that_holds_no_post_is_counted_and_passed(cluster):
+    def likes():
+        return REGISTRY.get_sample_value("factstream_skipped_total", {"kind": "like"}) or 0
+
+    def read(record):
+        return Skipped("like") if record.value == b"like" else route(cluster).read(record)
+
+    before = likes()
+    await produce(cluster, [b"like", post("a"), b"like"])
+    async with running(run_worker(cluster, replace(route(cluster), read=read))):
+        await drained(cluster)
+    assert (await labelled(cluster), await dead_letters(cluster), likes() - before) == (["a"], [], 2)
+
+
+async def test_a_backlog_over_many_partitions_is_not_taken_in_at_once(cluster):
+    cluster = replace(cluster, topics=replace(cluster.topics, partitions=12))
+    megabytes, release = [], asyncio.Event()
+
+    def read(record):
+        megabytes.append(len(record.value) // 2**20)
+        return route(cluster).read(record)
+
+    async def held(arrivals):
+        await release.wait()
+        return await name_each(arrivals)
+
+    await cluster.create_topics()
+    async with cluster.producer(max_request_size=2**25, compression_type="zstd") as producer:
+        for number in range(48):
+            padded = post(f"p{number}") + b" " * 4 * 2**20
+            await producer.send_and_wait(cluster.topics.posts, padded, partition=number % 12)
+    async with running(run_worker(cluster, replace(route(cluster, held), read=read))):
+        while sum(megabytes) < 32:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        await asyncio.sleep(1)
+        assert sum(megabytes) <= 32 + 2 * 8, "the room, and the two fetches that may overdraw it"
+        release.set()
+        await drained(cluster)
+    assert len(await labelled(cluster)) == 48
+
+
+def with_control(cluster, stage):
+    return replace(route(cluster, stage), control=lambda: Arrival(Post(id="control", text="hello")))
+
+
+async def test_a_post_that_always_sets_off_a_bug_is_a_dead_letter_and_one_that_does_so_once_is_not(
+    cluster, capsys
+):
+    flukes = ["fluke", "fluke"]
+
+    async def fragile(arrivals):
+        for arrival in arrivals:
+            if arrival.post.id == "bad" or (arrival.post.id in flukes and flukes.pop()):
+                raise KeyError(arrival.post.text)
+        return await name_each(arrivals)
+
+    await produce(cluster, [post("a"), post("fluke"), post("bad", "a secret"), post("b")])
+    async with running(run_worker(cluster, with_control(cluster, fragile))):
+        await drained(cluster)
+    assert sorted(await labelled(cluster)) == ["a", "b", "fluke"]
+    ((headers, _),) = await dead_letters(cluster)
+    assert (headers["offset"], headers["cause"]) == ("2", "stage_failed")
+    logged = "".join(capsys.readouterr())
+    assert "in fragile" in logged
+    assert "a secret" not in logged + headers["detail"]
+
+
+async def test_a_bug_that_any_post_sets_off_ends_the_worker_and_commits_nothing(cluster):
     async def broken(arrivals):
         raise ZeroDivisionError
 
     await produce(cluster, [post("a")])
     with pytest.raises(ZeroDivisionError):
-        await asyncio.wait_for(run_worker(cluster, route(cluster, broken)), 60)
+        await asyncio.wait_for(run_worker(cluster, with_control(cluster, broken)), 60)
     assert (await group_health(cluster, "screen")).lag == 1
 
 

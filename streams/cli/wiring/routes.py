@@ -17,7 +17,8 @@ from streams.settings import Settings
 async def open_route(settings: Settings, name: str) -> AsyncIterator[Route[Any]]:
     topics = open_cluster(settings).topics
     if name == "screen":
-        from streams.cli.wiring.screen import open_screen, post_reader
+        from streams.cli.wiring.posts import post_reader
+        from streams.cli.wiring.screen import open_screen
 
         read, size, window = post_reader(settings), settings.screen_batch_size, settings.screen_window
         async with open_screen(settings) as screen:
