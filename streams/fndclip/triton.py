@@ -81,7 +81,7 @@ def encode_answer(score: Score | BadRecord) -> NDArray[np.object_]:
 
 def _cause(message: str) -> str:
     if message.startswith("failed to connect") and ("Socket closed" in message or "reset by peer" in message):
-        return "it hung up, so it may want TLS (triton_tls) or a client certificate (triton_certificate_file)"
+        return "it hung up; if that goes on, check triton_tls and triton_certificate_file"
     return next((cause for words, cause in _TLS_CAUSES.items() if words in message), message[:300])
 
 

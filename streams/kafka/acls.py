@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from streams.kafka.letters import RETRY
 from streams.kafka.topics import Topics
 
 
 class Acl(NamedTuple):
     resource: Literal["topic", "group", "transactional-id"]
     name: str
-    operation: Literal["Read", "Write"]
+    operation: Literal["Read", "Write", "Describe"]
     pattern: Literal["literal", "prefixed"] = "literal"
 
     def __str__(self) -> str:
@@ -17,7 +18,7 @@ class Acl(NamedTuple):
 
 
 def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
-    """A role is a worker, or `commands` for all the rest."""
+    """A role is a worker, `retry` for `dead-letters --retry`, or `commands` for all the rest."""
 
     def member(stage: str) -> list[Acl]:
         return [*_on_topics("Read", topics.input_of(stage)), Acl("group", topics.group_of(stage), "Read")]
@@ -37,12 +38,19 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
         ],
         "deliver": loop("deliver"),
     }
-    history = topics.posts, topics.escalations, topics.labels, topics.decisions, topics.dead_letters
-    commands = [
-        *_on_topics("Read", *history, topics.queue),
-        *_on_topics("Write", topics.posts, topics.escalations, topics.decisions),
+    read_all = _on_topics("Read", *{topics.posts, *topics.ours()})
+    retry = [
+        *read_all,
+        *_on_topics("Write", topics.labels, topics.escalations, topics.decisions, topics.dead_letters),
+        Acl("group", topics.group_of(RETRY), "Read"),
+        Acl("transactional-id", topics.group_of(RETRY), "Write"),
     ]
-    return workers | {"commands": commands}
+    commands = [
+        *read_all,
+        *_on_topics("Write", topics.posts, topics.escalations, topics.decisions),
+        Acl("group", f"{topics.prefix}.", "Describe", "prefixed"),
+    ]
+    return workers | {"commands": commands, "retry": retry}
 
 
 def roles_by_acl(topics: Topics, roles: Iterable[str] | None = None) -> dict[Acl, list[str]]:

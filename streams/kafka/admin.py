@@ -18,7 +18,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.transaction import AddOffsetsToTxnRequest
 from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
 
-_OPERATION_BITS = {"Read": 3, "Write": 4}
+_OPERATION_BITS = {"Read": 3, "Write": 4, "Describe": 8}
 _NOT_REPORTED = -(2**31)
 _NO_PRODUCER = -1
 

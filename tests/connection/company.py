@@ -1,7 +1,9 @@
 """Kafka and Triton as a company runs them: TLS, logins, and nothing allowed without an ACL."""
 
 import asyncio
+import json
 import os
+import re
 import subprocess
 import uuid
 from contextlib import contextmanager
@@ -10,22 +12,26 @@ from pathlib import Path
 from unittest import mock
 
 import trustme
-from aiokafka.protocol.admin import CreateAclsRequest
+from aiokafka.admin import NewTopic
+from aiokafka.protocol.admin import CreateAclsRequest, DeleteAclsRequest
 from cryptography.hazmat.primitives import serialization as pem
 
 from streams.cli.wiring.health import kafka_health, triton_health
 from streams.cli.wiring.kafka import open_cluster
+from streams.kafka.acls import Acl
 from streams.local.kafka import Quorum, kafka_service
 from streams.local.stack import running
 from streams.local.triton import triton_service
 from streams.settings import Settings
 from tests.stack import COMMAND, free_ports
 
+WORKERS = ["screen", "verify", "queue", "deliver"]
 MARK = "s3cr3t"
 PASSWORD = f"{MARK}-pass"
-PLAIN_USERS = ["verify", "commands", "tenant"]
+PLAIN_USERS = ["verify", "commands", "retry", "tenant", "newcomer"]
 SCRAM_USERS = {"screen": "SCRAM-SHA-512", "queue": "SCRAM-SHA-256"}
 LISTENERS = ["PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT"]
+MISADVERTISED = "ELSEWHERE"
 _CODES = {"topic": 2, "group": 3, "transactional-id": 5, "literal": 3, "prefixed": 4}
 _CODES |= {"Read": 3, "Write": 4, "Describe": 8, "allow": 3}
 
@@ -70,13 +76,20 @@ class Company:
         }
 
     async def grant(self, user, acls):
+        await self._change(CreateAclsRequest, user, acls)
+
+    async def revoke(self, user, acls):
+        await self._change(DeleteAclsRequest, user, acls)
+
+    async def _change(self, request, user, acls):
         async with cluster_of(self.anonymous()).admin() as admin:
             for resource, name, operation, pattern in acls:
                 where = _CODES[resource], name, _CODES[pattern]
-                request = CreateAclsRequest(*where, f"User:{user}", "*", _CODES[operation], _CODES["allow"])
-                assert (await admin.ask(request)).creation_responses[0][0] == 0
-            # The broker applies changes in order, so once it has this topic, it has the ACLs.
-            await cluster_of(self.anonymous(), topic_prefix=uuid.uuid4().hex, partitions=1).create_topics()
+                await admin.ask(request(*where, f"User:{user}", "*", _CODES[operation], _CODES["allow"]))
+            # The broker applies changes in order, so once it has a later topic, it has these.
+            await admin.create_topics([NewTopic(later := uuid.uuid4().hex, 1, 1)])
+            while (await admin.topic_states(later))[later].missing:  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
 
 
 def cluster_of(settings, **more):
@@ -87,9 +100,22 @@ def variables(settings):
     return {f"FACTSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def printed(command):
+    """What a command that does not connect prints under the default settings."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("FACTSTREAM_")}
+    output = subprocess.check_output([*COMMAND, command], env=clean | {"FACTSTREAM_CONFIG": os.devnull})
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def documented_acls():
+    page = (Path(__file__).parents[2] / "docs/connecting.md").read_text()
+    rows = re.findall(r"^\| ([\w-]+) \| `(.+)` \| (\w+) \| (\w+) \| (.+) \|$", page, re.MULTILINE)
+    return {Acl(*acl): roles.split(", ") for *acl, roles in rows}
+
+
 @contextmanager
 def company_servers(folder):
-    names = [*LISTENERS, "CONTROLLER", "triton", "metrics"]
+    names = [*LISTENERS, MISADVERTISED, "CONTROLLER", "nowhere", "triton", "metrics"]
     company = Company(folder, dict(zip(names, free_ports(len(names)), strict=True)))
     _write_certificates(folder)
     with mock.patch.dict(os.environ, FACTSTREAM_HOME=str(folder / "home")):
@@ -119,7 +145,7 @@ def _write_certificates(folder):
 
 
 def _kafka(company):
-    listeners = ",".join(f"{name}://{company.at(name)}" for name in [*LISTENERS, "CONTROLLER"])
+    listeners = ",".join(f"{name}://{company.at(name)}" for name in [*LISTENERS, MISADVERTISED, "CONTROLLER"])
     modules = "org.apache.kafka.common.security"
     users = " ".join(f'user_{user}="{PASSWORD}"' for user in PLAIN_USERS)
     plain, scram = (
@@ -128,9 +154,9 @@ def _kafka(company):
     )
     properties = {
         "listeners": listeners,
-        "advertised.listeners": listeners,
+        "advertised.listeners": listeners.replace(company.at(MISADVERTISED), company.at("nowhere")),
         "listener.security.protocol.map": ",".join(
-            ["CONTROLLER:PLAINTEXT", *(f"{n}:{n}" for n in LISTENERS)]
+            ["CONTROLLER:PLAINTEXT", f"{MISADVERTISED}:PLAINTEXT", *(f"{n}:{n}" for n in LISTENERS)]
         ),
         "num.network.threads": 1,
         "auto.create.topics.enable": "true",
