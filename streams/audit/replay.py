@@ -38,7 +38,7 @@ class Selection:
 
 
 async def selected(cluster: Cluster, selection: Selection, report: Report) -> AsyncIterator[Iterator[Stored]]:
-    """In batches, each parsed as it is used. A record that is no event is reported, whatever the selection."""
+    """In lazy batches. A record that is no event is reported, whatever the selection."""
     async for records in read_back(cluster, cluster.topics.labels, selection.since, selection.until):
         yield _sifted(records, selection, report)
 

@@ -21,13 +21,13 @@ def explain(
     from streams.audit.history import history_of
     from streams.audit.story import tell
     from streams.cli.output import Problems, print_json, print_outline
-    from streams.cli.wiring.audit import collect_rarely, lazy_post_reader
+    from streams.cli.wiring.audit import expect_bulk_reading, lazy_post_reader
     from streams.cli.wiring.kafka import open_cluster
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
     cluster, read_post = open_cluster(settings), lazy_post_reader(settings)
-    collect_rarely()
+    expect_bulk_reading()
     history = asyncio.run(history_of(cluster, post_id, read_post, settings.queue_lifetime, problems.add))
     if not (history.events or history.decisions or history.dead_letters):
         cut = history.removed_before

@@ -108,7 +108,7 @@ async def _print(
 ) -> None:
     from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, selected
     from streams.cli.output import print_events, write
-    from streams.cli.wiring.audit import collect_rarely, say_if_removed
+    from streams.cli.wiring.audit import expect_bulk_reading, say_if_removed
     from streams.cli.wiring.kafka import open_cluster
 
     cluster = open_cluster(settings)
@@ -118,7 +118,7 @@ async def _print(
         await print_events((event async for batch in batches for event, _ in batch), problems)
         return
     header, encode = (CSV_HEADER, as_csv) if format == "csv" else (b"", as_json_lines)
-    collect_rarely()
+    expect_bulk_reading()
     write(header)
     async for batch in batches:
         write(encode(batch))

@@ -15,7 +15,7 @@ from streams.kafka.reading import kept_offsets
 from streams.kafka.records import PostReader
 from streams.stages.together import together
 
-_SCAN_BYTES = 2**20
+_SCAN_BYTES = 2**21
 _READ_COMMITTED = 1
 
 

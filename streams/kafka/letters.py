@@ -46,13 +46,11 @@ def read_letter(record: ConsumerRecord, read_post: PostReader, *, retried: bool)
 
 
 def _post_id(record: ConsumerRecord, read_post: PostReader) -> str | None:
-    """As far as a record that may be damaged tells it."""
-    with suppress(ValueError, RecursionError):
+    """As far as a record that may be damaged tells it, and otherwise its key."""
+    with suppress(Exception):  # It may be a dead letter because the reader tripped on it.
         match json.loads(record.value or b""):
-            case {"post_id": str(post_id)} | {"event": {"post_id": str(post_id)}}:
-                return post_id
             case _ if isinstance(arrival := read_post(record), Arrival):
                 return arrival.post.id
-            case {"id": str() | int() as post_id}:
-                return str(post_id).encode(errors="replace").decode()
+            case {"id": str() | int() as id} | {"post_id": str(id)} | {"event": {"post_id": str(id)}}:
+                return str(id).encode(errors="replace").decode()
     return record.key.decode(errors="replace") if record.key else None

@@ -1,6 +1,6 @@
 """Reading topics back, without joining a group or moving any worker's offsets."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -48,7 +48,7 @@ async def read_back(
 
 async def read_spans(
     cluster: Cluster, spans: Mapping[TopicPartition, range]
-) -> AsyncIterator[list[ConsumerRecord]]:
+) -> AsyncGenerator[list[ConsumerRecord], None]:
     """The committed records in these ranges of offsets, in batches."""
     if not (unread := {partition: span.stop for partition, span in spans.items() if span}):
         return

@@ -5,6 +5,7 @@ What comes of a letter is committed together with the offset that closes it, so 
 
 import dataclasses
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -41,51 +42,59 @@ class Retried(DeadLetter):
     outcome: Literal["passed", "failed", "superseded", "gone"]
 
 
-@dataclasses.dataclass(frozen=True)
+class _TooLarge(Exception):
+    """The broker refused a message, after which aiokafka's producer cannot go on."""
+
+
 class Retrier:
-    cluster: Cluster
-    read_post: PostReader
-    route_of: Callable[[str], Awaitable[Route[Any]]]
-    """A worker's route, by its name. Only those that have a letter are asked for."""
+    """`route_of` gives a worker's route by its name. Only those that have a letter are asked for."""
+
+    def __init__(
+        self, cluster: Cluster, read_post: PostReader, route_of: Callable[[str], Awaitable[Route[Any]]]
+    ) -> None:
+        self._cluster, self._read_post, self._route_of = cluster, read_post, route_of
+        self._group = cluster.topics.group_of(RETRY)
+        self._done, self._too_large = set[Place](), set[Place]()
 
     async def __call__(self) -> AsyncIterator[Retried | BadRecord]:
         """Ends at the last letter that was there at its start."""
-        if not (partitions := await self.cluster.partitions(self.cluster.topics.dead_letters)):
+        if not (partitions := await self._cluster.partitions(self._cluster.topics.dead_letters)):
             return
-        seen: set[Place] = set()
-        async with sole_producer(self.cluster, self._group) as producer:
-            async for records in read_spans(self.cluster, await self._open_spans(partitions)):
-                for start in range(0, len(records), _BATCH):
-                    for retried in await self._retry(producer, records[start : start + _BATCH], seen):
-                        yield retried
+        async with self._cluster.consumer() as consumer:
+            kept = await kept_offsets(self._cluster, consumer, partitions)
+        while True:
+            with suppress(_TooLarge):
+                async for ending in self._retry_open(kept):
+                    yield ending
+                return
 
-    @property
-    def _group(self) -> str:
-        return self.cluster.topics.group_of(RETRY)
-
-    async def _open_spans(self, partitions: list[TopicPartition]) -> dict[TopicPartition, range]:
-        closed = await self.cluster.committed(self._group, partitions)
-        async with self.cluster.consumer() as consumer:
-            kept = await kept_offsets(self.cluster, consumer, partitions)
-        return {key: range(max(closed.get(key, 0), span.start), span.stop) for key, span in kept.items()}
+    async def _retry_open(self, kept: dict[TopicPartition, range]) -> AsyncIterator[Retried | BadRecord]:
+        # Only once another run is fenced are the offsets final.
+        async with sole_producer(self._cluster, self._group) as producer:
+            closed = await self._cluster.committed(self._group, list(kept))
+            spans = {key: range(max(closed.get(key, 0), span.start), span.stop) for key, span in kept.items()}
+            async with aclosing(read_spans(self._cluster, spans)) as batches:
+                async for records in batches:
+                    for start in range(0, len(records), _BATCH):
+                        for ending in await self._retry(producer, records[start : start + _BATCH]):
+                            yield ending
 
     async def _retry(
-        self, producer: AIOKafkaProducer, records: Sequence[ConsumerRecord], seen: set[Place]
+        self, producer: AIOKafkaProducer, records: Sequence[ConsumerRecord]
     ) -> list[Retried | BadRecord]:
         """A record that has several letters, as after the queue's view is rebuilt, goes through once."""
         endings: list[Retried | BadRecord] = []
         letters, originals = dict[Place, DeadLetter](), list[ConsumerRecord]()
         for record in records:
-            letter = read_letter(record, self.read_post, retried=True)
+            letter = read_letter(record, self._read_post, retried=True)
             if isinstance(letter, BadRecord):
                 endings.append(letter)
-            elif (place := _place(letter)) not in seen:
-                seen.add(place)
+            elif (place := _place(letter)) not in self._done and place not in letters:
+                letters[place] = letter
                 if original := await self._original(letter, record):
-                    letters[place] = letter
                     originals.append(original)
                 else:
-                    is_item = letter.topic == self.cluster.topics.queue
+                    is_item = letter.topic == self._cluster.topics.queue
                     endings.append(Retried(**vars(letter), outcome="superseded" if is_item else "gone"))
 
         results = []
@@ -93,33 +102,37 @@ class Retrier:
             results += await self._run(topic, [record for record in originals if record.topic == topic])
         offsets = {TopicPartition(record.topic, record.partition): record.offset + 1 for record in records}
         await self._commit(producer, results, offsets)
+        self._done |= letters.keys()
         return endings + [_ending(letters[_place(result.record)], result) for result in results]
 
     async def _original(self, letter: DeadLetter, record: ConsumerRecord) -> ConsumerRecord | None:
         """The record as its worker met it. None, if it can no longer be had or must no longer be sent."""
-        if letter.topic == self.cluster.topics.queue:
-            changes = [change async for change in records_of(self.cluster, letter.topic, [record.key])]
+        if letter.topic == self._cluster.topics.queue:
+            changes = [change async for change in records_of(self._cluster, letter.topic, [record.key])]
             newest = max(changes, key=lambda change: (change.timestamp, change.offset), default=None)
             return (
                 newest if newest and _place(newest) == _place(letter) and not _has_expired(newest) else None
             )
         if letter.truncated:
-            whole = [each async for each in records_at(self.cluster, [_place(letter)])]
+            whole = [each async for each in records_at(self._cluster, [_place(letter)])]
             return next((each for each in whole if (each.value or b"").startswith(record.value)), None)
         timestamp = milliseconds(letter.source.timestamp)
         return dataclasses.replace(record, **_place(letter)._asdict(), timestamp=timestamp)
 
     async def _run(self, topic: str, records: Sequence[ConsumerRecord]) -> list[Result]:
-        topics = self.cluster.topics
+        topics = self._cluster.topics
         if topic in {topics.labels, topics.decisions}:
             return [self._for_the_view(record) for record in records]
-        route = await self._route_for(topic)
+        route = await self._route_of(
+            {topics.escalations: "verify", topics.queue: "deliver"}.get(topic, "screen")
+        )
         batches = (records[at : at + route.batch_size] for at in range(0, len(records), route.batch_size))
-        return [result for batch in batches for result in await route.run(batch)]
+        results = [result for batch in batches for result in await route.run(batch)]
+        return [route.refused(r) if _place(r.record) in self._too_large else r for r in results]
 
     def _for_the_view(self, record: ConsumerRecord) -> Result:
         """The queue's view has read past it. If it can be read now, it goes to the topic's end."""
-        source, topics = source_of(record), self.cluster.topics
+        source, topics = source_of(record), self._cluster.topics
         read = read_label(record) if record.topic == topics.labels else read_decision(record)
         if isinstance(read, BadRecord):
             return Result(
@@ -131,22 +144,15 @@ class Retrier:
     async def _commit(
         self, producer: AIOKafkaProducer, results: list[Result], offsets: dict[TopicPartition, int]
     ) -> None:
-        """A result that the broker refuses as too large is replaced, in `results`, by a dead letter."""
-        while True:
-            messages = [message for result in results for message in result.messages]
-            if not (refused := await commit(self.cluster, producer, messages, self._group, offsets)):
-                return
-            at = next(at for at, result in enumerate(results) if refused in result.messages)
-            shorter = (await self._route_for(results[at].record.topic)).refused(results[at])
-            if shorter.messages == results[at].messages:
-                raise Refusal(f"max.message.bytes of {refused.topic} leaves no room for a dead letter")
-            results[at] = shorter
-
-    async def _route_for(self, topic: str) -> Route[Any]:
-        topics = self.cluster.topics
-        return await self.route_of(
-            {topics.escalations: "verify", topics.queue: "deliver"}.get(topic, "screen")
-        )
+        messages = [message for result in results for message in result.messages]
+        if refused := await commit(self._cluster, producer, messages, self._group, offsets):
+            place = next(_place(result.record) for result in results if refused in result.messages)
+            if place in self._too_large:
+                raise Refusal(
+                    f"max.message.bytes of {refused.topic} leaves no room for a record of {place.topic}"
+                )
+            self._too_large.add(place)
+            raise _TooLarge
 
 
 def _place(of: DeadLetter | ConsumerRecord) -> Place:

@@ -18,7 +18,8 @@ async def commit(
 ) -> Message | None:
     """Writes all or nothing. If the broker refuses a message as too large, it aborts and gives that one.
 
-    On any other failure the transaction is left for the next producer with this id, which aborts it.
+    The producer can write no more after that. On any other failure the transaction is left for the next
+    producer with this id, which aborts it.
     """
     async with cluster.promptly():
         await producer.begin_transaction()

@@ -5,7 +5,7 @@ Each function imports what only it needs, so that `explain` and `replay` start w
 
 import functools
 import gc
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Any
 from streams.audit.history import Report
 from streams.cli.output import say
 from streams.cli.wiring.kafka import open_cluster
+from streams.core.failures import BadRecord
 from streams.kafka.cluster import Cluster
+from streams.kafka.moderation import read_change
 from streams.kafka.reading import removed_before
 from streams.kafka.records import PostReader
 from streams.settings import Settings
@@ -24,13 +26,15 @@ if TYPE_CHECKING:
     from streams.audit.recheck import Rechecker
     from streams.audit.rescore import Rescorer
     from streams.kafka.retry import Retrier
-    from streams.kafka.route import Route
 
 
-def collect_rarely() -> None:
-    """Reading a topic makes millions of objects, and Python would search them for cycles over and over."""
+def expect_bulk_reading() -> None:
+    """Tunes this process for reading a whole topic."""
+    # That makes millions of objects, which Python would search for cycles over and over.
     gc.freeze()
     gc.set_threshold(1_000_000)
+    # Once glibc has seen a block of this size freed, it reuses smaller ones and does not map each afresh.
+    bytes(30 * 2**20)
 
 
 async def say_if_removed(cluster: Cluster, since: datetime | None) -> None:
@@ -92,13 +96,23 @@ async def open_rechecker(settings: Settings, report: Report) -> AsyncIterator["R
 async def open_retrier(settings: Settings) -> AsyncIterator["Retrier"]:
     from streams.cli.wiring.routes import open_route
     from streams.kafka.retry import Retrier
+    from streams.kafka.route import Route
 
-    routes: dict[str, Route[Any]] = {}
+    cluster, routes = open_cluster(settings), dict[str, Route[Any]]()
+    if not settings.has_receiver:
+        routes["deliver"] = Route(
+            "deliver", cluster.topics, read_change, _undelivered, batch_size=1, window=1
+        )
     async with AsyncExitStack() as opened:
 
-        async def route_of(name: str) -> "Route[Any]":
+        async def route_of(name: str) -> Route[Any]:
             if name not in routes:
                 routes[name] = await opened.enter_async_context(open_route(settings, name))
             return routes[name]
 
-        yield Retrier(open_cluster(settings), lazy_post_reader(settings), route_of)
+        yield Retrier(cluster, lazy_post_reader(settings), route_of)
+
+
+async def _undelivered(changes: Sequence[object]) -> list[BadRecord]:
+    """Without a receiver, rejected items stay dead letters, and hold up no other letter."""
+    return [BadRecord("rejected", "no receiver is set: set webhook_url or ozone_url") for _ in changes]

@@ -1,0 +1,85 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from streams.cli.wiring.evidence import open_library
+from streams.core.events import LabelEvent
+from streams.core.evidence import Document, FactCheck
+from streams.settings import load_settings
+from tests.audit.events import checked
+
+RUMOUR = "Eating three cloves of raw garlic every morning cures the flu within a day."
+CHECK = FactCheck(id="garlic", claim=RUMOUR, rating="False", publisher="Example Fact Check")
+
+
+@pytest.fixture
+def library(up):
+    return open_library(load_settings())
+
+
+def screen(stream, monkeypatch, *posts):
+    """Yesterday's posts, all of which the screen lets pass."""
+    stream.post(*posts)
+    with monkeypatch.context() as patched:
+        patched.setattr("streams.stages.screen.triage", lambda score, matches: ("low_risk", None))
+        return {event.post_id: event for event in stream.work("screen") if isinstance(event, LabelEvent)}
+
+
+def rechecked(command, code=0):
+    rows = command("recheck", "--since", "9d", code=code).rows
+    return {row["post_id"]: (row["why"], row["outcome"]) for row in rows}
+
+
+def test_a_fact_check_reaches_past_posts_once_and_so_does_its_withdrawal(
+    stream, command, library, monkeypatch
+):
+    monkeypatch.setenv("FACTSTREAM_PRIVATE_POSTS", "screen")
+    events = screen(
+        stream,
+        monkeypatch,
+        *({"id": id, "text": RUMOUR} for id in ("rumour", "edited", "deleted", "decided", "hidden")),
+        {"id": "private", "text": RUMOUR, "visibility": "private"},
+        {"id": "other", "text": "The library is closed on Monday while the roof is repaired."},
+        {"id": "edited", "op": "update", "text": "Get well soon, everyone."},
+        {"id": "hidden", "op": "update", "text": RUMOUR, "visibility": "private"},
+        {"id": "deleted", "op": "delete"},
+    )
+    stream.decide({"post_id": "decided", "label": "real"})
+    assert rechecked(command) == {}
+
+    library.update([CHECK])
+    assert rechecked(command) == {"rumour": ("new_fact_check", "sent")}
+    assert rechecked(command) == {}, "its verdict is still to come"
+    (refuted,) = stream.work("verify")
+    assert (refuted.label, refuted.source) == ("refuted", events["rumour"].source)
+    library.update([Document(id="roof", text="Slate roofs last for a century.")])
+    assert rechecked(command) == {}
+
+    library.update([CHECK.model_copy(update={"rating": "Misleading"})])
+    assert rechecked(command) == {"rumour": ("revised", "sent")}
+    (revised,) = stream.work("verify")
+    library.update(remove=["garlic"])
+    assert rechecked(command) == {"rumour": ("withdrawn", "sent")}
+    (withdrawn,) = stream.work("verify")
+    assert len({refuted.event_id, revised.event_id, withdrawn.event_id}) == 3
+    (history,) = command("explain", "rumour").rows
+    assert (history["label"], history["story"].count("Checked again")) == ("unverified", 3)
+
+
+def test_an_old_unverified_post_is_checked_against_a_new_document_and_a_lost_one_is_named(
+    stream, command, library, monkeypatch
+):
+    claim = "The Eiffel Tower was completed in 1925."
+    posts = screen(stream, monkeypatch, *({"id": id, "text": claim} for id in ("lost", "old")))
+    stream.drop(stream.topics.posts, posts["lost"].source)
+    last_week = {"labeled_at": datetime.now(UTC) - timedelta(days=7)}
+    stream.label(*(checked(e, 0, "unverified", claim).model_copy(update=last_week) for e in posts.values()))
+
+    library.update([Document(id="tower", text="The Eiffel Tower was completed in March 1889.")])
+    assert rechecked(command, code=1) == {
+        "old": ("new_document", "sent"),
+        "lost": ("new_document", "post_gone"),
+    }
+    library.update(remove=["tower"])  # Which spares this test the judge.
+    (verdict,) = stream.work("verify")
+    assert verdict.reason == "too_little_evidence", "and not that it waited too long"
