@@ -43,11 +43,11 @@ def dead_letters(
 
 async def _list(settings: "Settings", problems: "Problems", *, retried_too: bool) -> None:
     from streams.cli.output import counts, printer, say
-    from streams.cli.wiring.audit import lazy_post_reader
     from streams.cli.wiring.kafka import open_cluster
+    from streams.cli.wiring.posts import post_reader
     from streams.kafka import letters
 
-    read = [each async for each in letters.dead_letters(open_cluster(settings), lazy_post_reader(settings))]
+    read = [each async for each in letters.dead_letters(open_cluster(settings), post_reader(settings))]
     shown = [letter for letter in problems.sift(read) if retried_too or not letter.retried]
     with printer(_COLUMNS | ({"retried": attrgetter("retried")} if retried_too else {})) as show:
         for letter in sorted(shown, key=attrgetter("cause", "failed_at")):

@@ -21,12 +21,13 @@ def explain(
     from streams.audit.history import history_of
     from streams.audit.story import tell
     from streams.cli.output import Problems, print_json, print_outline
-    from streams.cli.wiring.audit import expect_bulk_reading, lazy_post_reader
+    from streams.cli.wiring.audit import expect_bulk_reading
     from streams.cli.wiring.kafka import open_cluster
+    from streams.cli.wiring.posts import post_reader
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
-    cluster, read_post = open_cluster(settings), lazy_post_reader(settings)
+    cluster, read_post = open_cluster(settings), post_reader(settings)
     expect_bulk_reading()
     history = asyncio.run(history_of(cluster, post_id, read_post, settings.queue_lifetime, problems.add))
     if not (history.events or history.decisions or history.dead_letters):

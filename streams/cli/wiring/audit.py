@@ -3,7 +3,6 @@
 Each function imports what only it needs, so that `explain` and `replay` start without any model's library.
 """
 
-import functools
 import gc
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -14,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 from streams.audit.history import Report
 from streams.cli.output import say
 from streams.cli.wiring.kafka import open_cluster
+from streams.cli.wiring.posts import post_reader
 from streams.core.failures import BadRecord
 from streams.kafka.cluster import Cluster
 from streams.kafka.moderation import read_change
 from streams.kafka.reading import removed_before
-from streams.kafka.records import PostReader
 from streams.settings import Settings
 
 if TYPE_CHECKING:
@@ -42,25 +41,13 @@ async def say_if_removed(cluster: Cluster, since: datetime | None) -> None:
         say(f"retention has removed events from before {cut:%Y-%m-%dT%H:%M:%SZ}, so the range is incomplete")
 
 
-def lazy_post_reader(settings: Settings) -> PostReader:
-    """The screen's reader, whose libraries are imported only if there is a post to read."""
-
-    @functools.cache
-    def reader() -> PostReader:
-        from streams.cli.wiring.screen import post_reader
-
-        return post_reader(settings)
-
-    return lambda record: reader()(record)
-
-
 @asynccontextmanager
 async def open_originals(settings: Settings) -> AsyncIterator["Originals"]:
     from streams.audit.originals import Originals
     from streams.intake.images import ImageLoader
 
     async with ImageLoader(settings) as images:
-        yield Originals(open_cluster(settings), lazy_post_reader(settings), images)
+        yield Originals(open_cluster(settings), post_reader(settings), images)
 
 
 @asynccontextmanager
@@ -110,7 +97,7 @@ async def open_retrier(settings: Settings) -> AsyncIterator["Retrier"]:
                 routes[name] = await opened.enter_async_context(open_route(settings, name))
             return routes[name]
 
-        yield Retrier(cluster, lazy_post_reader(settings), route_of)
+        yield Retrier(cluster, post_reader(settings), route_of)
 
 
 async def _undelivered(changes: Sequence[object]) -> list[BadRecord]:
