@@ -3,6 +3,7 @@
 import signal
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NoReturn
 
@@ -34,9 +35,8 @@ def running(services: Sequence[Service]) -> Iterator[None]:
     finally:
         for stop in stops:
             signal.signal(stop, signal.SIG_IGN)
-        # The newest first, so that workers leave while Kafka can still hear them.
-        for service in reversed(services):
-            service.stop()
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(Service.stop, services))
         for stop, handler in handlers.items():
             signal.signal(stop, handler)
 
