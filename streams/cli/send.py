@@ -36,7 +36,8 @@ def send(
     async def explain_long_waits() -> None:
         while True:
             await asyncio.sleep(15)
-            absent = [health.part for health in await all_health(settings) if not health.ok]
+            # `access` is what workers would lack under this login, and no part that runs.
+            absent = [h.part for h in await all_health(settings) if not h.ok and h.part != "access"]
             say(
                 f"waiting for {len(sender.waiting)} posts"
                 + (f"; not running: {', '.join(absent)}" if absent else "")

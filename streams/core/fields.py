@@ -46,10 +46,10 @@ def _mend_surrogates(value: object) -> object:
 
 
 def _read_moment(value: object, read_iso_or_epoch: ValidatorFunctionWrapHandler) -> datetime:
-    text = str(value).strip()
+    text = str(value).strip().removesuffix(".0")
     try:
         if not text.isdecimal():
-            moment = read_iso_or_epoch(value)
+            moment: datetime = read_iso_or_epoch(value)
         elif len(text) <= 8 and text[0] != "0":
             # Too small for an epoch: 20270131, or a spreadsheet's count of days, which is refused.
             moment = _read_spelled_date(text)

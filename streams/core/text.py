@@ -6,6 +6,10 @@ from html.parser import HTMLParser
 
 # No character has such a number, and Python refuses to read one of thousands of digits.
 _OVERLONG_REFERENCE = re.compile(r"&#\d{12,};?")
+# On broken tags, the parser of older Pythons raises or takes quadratic time.
+_OPENS_NO_TAG = re.compile(
+    r"""<(?!/?[a-zA-Z][a-zA-Z0-9]*(?:\s+[\w:-]+(?:=(?:"[^<"]*"|'[^<']*'|[^\s<>"'=]+))?)*\s*/?>)"""
+)
 _NOT_WORDS = re.compile(r"https?://\S*|[@#]\S+")
 _BREAKS = {"br": "\n", "li": "\n", "div": "\n"} | dict.fromkeys(
     ["p", "blockquote", "pre", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"], "\n\n"
@@ -25,8 +29,7 @@ def has_words(text: str) -> bool:
 def html_to_text(markup: str, hidden_class: str | None = None) -> str:
     """A post's HTML as it reads, without the elements of the given class."""
     reader = _TextOfHtml(hidden_class)
-    # The parser of older Pythons trips on `<![`.
-    reader.feed(_without_overlong_references(markup).replace("<![", "&lt;!["))
+    reader.feed(_OPENS_NO_TAG.sub("&lt;", _without_overlong_references(markup)))
     reader.close()
     return re.sub(r"\n{3,}", "\n\n", "".join(reader.parts)).strip()
 

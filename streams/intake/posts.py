@@ -61,7 +61,12 @@ def _read(
         return record
     row = shape.fields(record)
     post = _to_post(model, row, limits, shape) if isinstance(row, dict) else row
-    if isinstance(post, BadRecord) and (likely := _likely_format(record)) not in (None, shape.name):
+    is_built_in = shape.name in FORMATS
+    if (
+        isinstance(post, BadRecord)
+        and is_built_in
+        and (likely := _likely_format(record)) not in (None, shape.name)
+    ):
         hint = f"it looks like the {likely} format: give --format {likely}, or for a worker set `format`"
         return BadRecord(post.cause, f"{post}; {hint}")
     return post

@@ -1,7 +1,7 @@
 """Keeps a host that has stopped answering from holding up the stream."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, MutableMapping
 from contextlib import asynccontextmanager
 
 import httpx
@@ -23,8 +23,8 @@ class SlowHosts:
 
     def __init__(self, limit_seconds: float) -> None:
         self._limit = limit_seconds
-        self._slow_urls = TTLCache[int, bool](_REMEMBERED, limit_seconds * _MEMORY)
-        self._strikes = TTLCache[bytes, int](_REMEMBERED, limit_seconds * _MEMORY)
+        self._slow_urls: MutableMapping[int, bool] = TTLCache(_REMEMBERED, limit_seconds * _MEMORY)
+        self._strikes: MutableMapping[bytes, int] = TTLCache(_REMEMBERED, limit_seconds * _MEMORY)
         self._answered_at = LRUCache[bytes, float](_REMEMBERED)
 
     @asynccontextmanager

@@ -119,6 +119,11 @@ def test_a_status_reads_as_it_is_shown():
     )
 
 
+@pytest.mark.parametrize("broken", ["<a ", '<a b=">"', "<![x", "<!--"])
+def test_broken_html_stays_text(broken):
+    assert read("mastodon", status(broken * 5000)).text == (broken * 5000).strip()
+
+
 def test_a_status_is_created_edited_and_deleted_under_its_id():
     records = [
         event("update", status()),

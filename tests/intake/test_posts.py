@@ -141,7 +141,13 @@ def test_a_bad_row_is_named_and_costs_no_other(read, row, words):
 
 
 @pytest.mark.parametrize(
-    "date", ["2027-01-31T04:04:05+01:00", "2027-01-31 03:04:05", *(1801364645 * 1000**n for n in range(4))]
+    "date",
+    [
+        "2027-01-31T04:04:05+01:00",
+        "2027-01-31 03:04:05",
+        *(1801364645 * 1000**n for n in range(4)),
+        1801364645e6,
+    ],
 )
 def test_a_date_may_be_iso_or_an_epoch_in_any_unit(read, date):
     lines = [json.dumps({"id": 1, "text": "hi", "created_at": written}) for written in (date, str(date))]

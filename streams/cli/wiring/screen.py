@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from streams.cli.output import Problems
 from streams.cli.wiring.evidence import open_library
-from streams.cli.wiring.posts import post_reader as post_reader
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Refusal
 from streams.core.post import Arrival
