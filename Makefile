@@ -1,7 +1,7 @@
 BIN := .venv/bin
 UV := .uv/bin/uv
 
-.PHONY: setup demo test starter
+.PHONY: setup demo test generated starter
 
 setup: .venv/.installed
 	$(BIN)/factstream prepare
@@ -14,7 +14,12 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Rewrites the files that are made from code. Tests fail while they are out of date.
+generated: .venv/.installed
+	for name in post label-event queue-item queue-removal decision; do \
+		$(BIN)/factstream schema $$name > schemas/$$name.json; done
 
 # Rebuilds the bundle that the package ships. docs/screen.md says what DATA holds.
 starter: .venv/.installed

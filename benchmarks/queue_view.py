@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks.audit import label_events, produce
 from streams.cli.wiring.kafka import open_cluster
-from streams.kafka.moderation import current_queue, view_is_current
+from streams.kafka.moderation import stored_queue, view_is_current
 from streams.settings import load_settings
 from tests.stack import local_settings, started
 
@@ -37,7 +37,7 @@ def measure(folder: Path, count: int) -> dict[str, float]:
         asyncio.run(produce(cluster, label_events(count, days=10)))
         live = seconds_until_current(start)
         memory = psutil.Process(worker.process.pid).memory_info().rss
-    queue = asyncio.run(current_queue(cluster))
+    queue = asyncio.run(stored_queue(cluster))
     disk = sum(path.stat().st_size for path in (settings.home / "queue").rglob("*.sqlite3"))
 
     shutil.rmtree(settings.home / "queue")
@@ -45,7 +45,7 @@ def measure(folder: Path, count: int) -> dict[str, float]:
     with started(folder / "rebuild.log", "worker", "queue") as worker:
         worker.wait_for("up to date", seconds=3600)
         rebuild = time.monotonic() - start
-    assert asyncio.run(current_queue(cluster)) == queue
+    assert asyncio.run(stored_queue(cluster)) == queue
     return {
         "events": count,
         "items": len(queue),

@@ -1,4 +1,4 @@
-"""Streams the example posts through real Kafka and Triton, prints their labels, and stops.
+"""Streams the example posts through real Kafka and Triton, shows their labels and the queue, and stops.
 
 These are the commands that you would type, in a home that is thrown away afterwards.
 """
@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 EXAMPLES = Path(os.path.relpath(Path(__file__).parent))
@@ -15,7 +16,7 @@ EXAMPLES = Path(os.path.relpath(Path(__file__).parent))
 def main() -> int:
     with tempfile.TemporaryDirectory() as home:
         os.environ["FACTSTREAM_HOME"] = home
-        if code := start("evidence", "add", EXAMPLES / "evidence.jsonl").wait():
+        if code := run(["evidence", "add", EXAMPLES / "evidence.jsonl"]):
             return code
         with start("up", stderr=subprocess.PIPE) as up:
             try:
@@ -23,11 +24,17 @@ def main() -> int:
                 for line in up.stderr:
                     print(line, end="", file=sys.stderr)
                     if "is ready" in line:
-                        return start("send", EXAMPLES / "posts.jsonl", "--wait").wait()
+                        send = ["send", EXAMPLES / "posts.jsonl", "--wait"]
+                        return run(send, ["queue"], ["explain", "eiffel-tower", "--words"])
                 return up.wait()
             finally:
                 up.terminate()
                 up.communicate()
+
+
+def run(*commands: Sequence[str | Path]) -> int:
+    """Stops at the first that fails."""
+    return next(filter(None, (start(*command).wait() for command in commands)), 0)
 
 
 def start(*arguments: str | Path, stderr: int | None = None) -> subprocess.Popen[str]:

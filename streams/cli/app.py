@@ -8,7 +8,9 @@ import typer
 from streams.cli import (
     calibrate,
     check,
+    dead_letters,
     decide,
+    decisions,
     evaluate,
     evidence,
     explain,
@@ -17,7 +19,9 @@ from streams.cli import (
     prepare,
     publish,
     queue,
+    recheck,
     replay,
+    schema,
     send,
     status,
     train,
@@ -33,10 +37,10 @@ app = typer.Typer(
 PANELS: dict[str, list[Any]] = {
     "Without servers": [label.label, check.check],
     "The stream": [up.up, status.status, worker.worker, send.send],
-    "Moderation": [queue.queue, decide.decide],
-    "Audits": [explain.explain, replay.replay],
+    "Moderation": [queue.queue, decide.decide, decisions.decisions, recheck.recheck],
+    "Audits": [explain.explain, replay.replay, dead_letters.dead_letters],
     "The screen's model": [train.train, evaluate.evaluate, calibrate.calibrate, publish.publish],
-    "Set-up": [prepare.prepare, needs.topics, needs.acls],
+    "Set-up": [prepare.prepare, needs.topics, needs.acls, schema.schema],
 }
 for panel, commands in PANELS.items():
     for command in commands:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streams.cli.arguments import Format
+
 if TYPE_CHECKING:
     from streams.core.evidence import Evidence
     from streams.evidence.library import Library
@@ -103,12 +105,15 @@ def search(text: str, limit: Annotated[int, typer.Option(min=1, max=1000)] = 5) 
 
 
 @app.command()
-def match(posts: Annotated[Path, typer.Argument(help="A file of posts, or - for standard input.")]) -> None:
+def match(
+    posts: Annotated[Path, typer.Argument(help="A file of posts, or - for standard input.")],
+    format: Format = None,
+) -> None:
     """Print each post's five nearest fact-checks, best first, however low they score."""
     from streams.cli.output import Problems, printer, say
     from streams.cli.wiring.evidence import open_library
+    from streams.cli.wiring.posts import posts_in
     from streams.core.post import Post
-    from streams.intake.posts import read_posts
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
@@ -116,7 +121,7 @@ def match(posts: Annotated[Path, typer.Argument(help="A file of posts, or - for 
     if not index.fact_checks:
         say("there are no fact-checks to match; `evidence sync` and `evidence add` add them")
     with printer(_columns("post_id") | {"matches": _list_matches}) as show:
-        for post in problems.sift(read_posts(posts, Post, settings)):
+        for post in posts_in(posts, Post, settings, format, problems):
             nearest = index.nearest(post.text, 5, post.created_at)
             matches = [
                 check.as_match(score).model_dump() | {"claim": check.claim} for check, score in nearest

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import faust
-from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka import AIOKafkaConsumer
 from aiokafka.cluster import ClusterMetadata
 from aiokafka.coordinator.assignors.abstract import AbstractPartitionAssignor
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
+from faust.transport.consumer import RecordMap
 from faust.transport.drivers import aiokafka as driver
-from faust.types import Message
+from faust.types import TP
 
 from streams.kafka.cluster import Cluster
 
@@ -19,7 +21,7 @@ _NEVER_MS = 2**31 - 1
 
 
 class App(faust.App):
-    """An app that only reads. It creates no topic, commits no offset, and serves no web page."""
+    """An app whose agents get lists of records. It creates no topic, commits nothing, and serves no page."""
 
     class BootStrategy(faust.App.BootStrategy):
         enable_kafka_producer = False
@@ -32,6 +34,7 @@ class App(faust.App):
             topic_allow_declare=False,
             topic_disable_leader=True,
             stream_wait_empty=False,
+            stream_buffer_maxsize=4,
             key_serializer="raw",
             value_serializer="raw",
             # By default an agent that raises starts again after the records that it failed on.
@@ -45,22 +48,6 @@ class App(faust.App):
 
     def _create_directories(self) -> None:
         """It has no tables to keep in them."""
-
-
-def as_record(message: Message) -> ConsumerRecord:
-    return ConsumerRecord(
-        message.topic,
-        message.partition,
-        message.offset,
-        round(message.timestamp * 1000),
-        message.timestamp_type,
-        message.key,
-        message.value,
-        message.checksum,
-        message.serialized_key_size,
-        message.serialized_value_size,
-        message.headers or (),
-    )
 
 
 class _OldestTakesAll(AbstractPartitionAssignor):  # type: ignore[misc]
@@ -106,6 +93,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
 class _Consumer(driver.Consumer):
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> RecordMap:  # noqa: ASYNC109
+        """Faust spends longer on a message than the view does, so a partition's records travel as one."""
+        fetched = await super()._getmany(active_partitions, timeout)
+        return {partition: [replace(records[-1], value=records)] for partition, records in fetched.items()}
 
 
 class _Transport(driver.Transport):

@@ -5,13 +5,14 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
+from streams.core.failures import Outage
 from streams.kafka.cluster import PATIENCE_SECONDS, Cluster
-from streams.kafka.reading import read_spans
+from streams.kafka.reading import Record, read_spans
 from streams.kafka.records import Message, milliseconds
+from streams.kafka.transaction import commit
 
-Record = ConsumerRecord
 Offsets = dict[tuple[str, int], int]
 """For each topic and partition, the next offset."""
 
@@ -44,17 +45,14 @@ class ViewLog:
 
     async def commit(self, messages: Sequence[Message], offsets: Mapping[tuple[str, int], int]) -> None:
         """Writes the messages and moves the group's offsets, both or neither."""
-        producer, group = self.producer, self.cluster.topics.group_of("queue")
-        async with self.cluster.promptly():
-            await producer.begin_transaction()
-            sends = [await producer.send(m.topic, m.value, m.key, headers=list(m.headers)) for m in messages]
-            # A record that the broker rejects does not fail the transaction by itself.
-            for send in sends:
-                await send
-            if offsets:
-                moved = {TopicPartition(*key): offset for key, offset in offsets.items()}
-                await producer.send_offsets_to_transaction(moved, group)
-            await producer.commit_transaction()
+        group, moved = (
+            self.cluster.topics.group_of("queue"),
+            {TopicPartition(*key): o for key, o in offsets.items()},
+        )
+        if refused := await commit(self.cluster, self.producer, messages, group, moved):
+            raise Outage(
+                "Kafka", f"raise the max.message.bytes of {refused.topic} to that of the labels topic"
+            )
         self.committed |= offsets
 
 

@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import faust
@@ -17,14 +18,13 @@ from streams.core.failures import Outage
 from streams.core.liveness import watched
 from streams.kafka.access import wait_for_access
 from streams.kafka.cluster import Cluster
-from streams.kafka.faust_driver import App, as_record
+from streams.kafka.faust_driver import App
+from streams.kafka.reading import Record
 from streams.kafka.view_log import own_view_log
 from streams.queue.store import Store
 from streams.queue.view import Keeping, View
 from streams.stages.patience import patiently
 
-_BATCH = 2000
-_LINGER_SECONDS = 0.1
 _STOP_SECONDS = 5
 
 log = structlog.get_logger()
@@ -39,10 +39,9 @@ async def keep_queue(cluster: Cluster, store: Store, keeping: Keeping) -> None:
     news = app.topic(cluster.topics.labels, cluster.topics.decisions, acks=False)
 
     @app.agent(news)
-    async def fold(stream: faust.StreamT[bytes]) -> None:
-        async for events in stream.take_events(_BATCH, within=_LINGER_SECONDS):
-            records = [as_record(event.message) for event in events]
-            await owner.run(lambda view: view.apply(records))  # noqa: B023
+    async def fold(stream: faust.StreamT[list[Record]]) -> None:
+        async for records in stream:
+            await owner.run(partial(View.apply, records=records))
 
     @app.timer(1.0)
     async def tidy() -> None:

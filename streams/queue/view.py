@@ -13,8 +13,9 @@ from streams.core.failures import BadRecord
 from streams.core.queue import Change, QueueItem, Removal
 from streams.core.standing import Standing
 from streams.kafka.moderation import read_decision, stored_queue, write_change
+from streams.kafka.reading import Record
 from streams.kafka.records import MAX_OUTPUT_BYTES, Message, read_label, source_of, write_dead_letter
-from streams.kafka.view_log import Offsets, Record, ViewLog
+from streams.kafka.view_log import Offsets, ViewLog
 from streams.queue.store import Store
 
 _AT_ONCE = 2000

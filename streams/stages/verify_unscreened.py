@@ -11,10 +11,12 @@ from streams.stages.screen import label_unread, shrink
 from streams.stages.stage import Output
 
 
-async def escalate_all(posts: Iterable[Post], images: ImageLoader) -> AsyncIterator[list[Output]]:
+async def escalate_all(
+    posts: Iterable[Post], images: ImageLoader, read_private: bool
+) -> AsyncIterator[list[Output]]:
     """An escalation for each post, except that a private or deleted one gets its usual label, unread."""
     for post in posts:
-        yield [label_unread(Arrival(post)) or await _escalate(post, images)]
+        yield [label_unread(Arrival(post), read_private) or await _escalate(post, images)]
 
 
 async def _escalate(post: Post, images: ImageLoader) -> Escalation:

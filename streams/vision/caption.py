@@ -45,6 +45,7 @@ def _load(model: str) -> tuple[Any, Any]:
     from transformers import AutoModelForImageTextToText, AutoProcessor, logging
 
     logging.disable_progress_bar()
+    logging.set_verbosity_error()
     try:
         network = AutoModelForImageTextToText.from_pretrained(model, dtype="float32")
         return AutoProcessor.from_pretrained(model), network

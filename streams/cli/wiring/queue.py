@@ -7,6 +7,7 @@ from datetime import timedelta
 import httpx
 
 from streams.cli.wiring.kafka import open_cluster
+from streams.core.failures import Refusal
 from streams.core.fields import digest
 from streams.core.queue import Change
 from streams.kafka.moderation import read_change
@@ -32,6 +33,8 @@ async def run_queue(settings: Settings) -> None:
 
 @asynccontextmanager
 async def open_deliver_route(settings: Settings) -> AsyncIterator[Route[Change]]:
+    if not settings.has_receiver:
+        raise Refusal("no receiver is set: set webhook_url or ozone_url")
     async with httpx.AsyncClient() as client:
         receivers: list[Receiver] = []
         if (url := settings.webhook_url) and (secret := settings.webhook_secret):

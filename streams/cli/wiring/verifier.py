@@ -63,7 +63,9 @@ async def open_verify(settings: Settings) -> AsyncIterator[Verify]:
 async def check_here(settings: Settings, posts: Iterable[Post], folder: Path) -> AsyncIterator[LabelEvent]:
     """Verifies the posts of a file in this process, and gives one event for each. `folder` holds the file."""
     async with ImageLoader(settings, folder) as images, open_verify(settings) as verify:
-        async for event in label_events(escalate_all(posts, images), verify):
+        async for event in label_events(
+            escalate_all(posts, images, settings.private_posts == "verify"), verify
+        ):
             assert isinstance(event, LabelEvent), "the verify stage refuses no record"
             yield event
 
