@@ -136,7 +136,8 @@ async def test_each_missing_acl_is_named_until_it_is_granted(company, prepared):
     while missing:
         named = [f"missing ACL: {acl}, for {', '.join(roles)}" for acl, roles in missing.items()]
         assert await lacking(cluster, WORKERS) == named
-        await company.grant("newcomer", [missing.popitem()[0]])
+        await company.grant("newcomer", granted := list(missing)[::2])
+        missing = {acl: roles for acl, roles in missing.items() if acl not in granted}
     assert await lacking(cluster, WORKERS) == []
 
 
