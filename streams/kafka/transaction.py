@@ -34,6 +34,7 @@ async def commit(
             except MessageSizeTooLargeError:
                 await producer.abort_transaction()
                 return message
-        await producer.send_offsets_to_transaction(dict(offsets), group)
+        if offsets:
+            await producer.send_offsets_to_transaction(dict(offsets), group)
         await producer.commit_transaction()
     return None
