@@ -1,5 +1,7 @@
 """`factstream queue`"""
 
+from collections.abc import Callable
+from operator import itemgetter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -29,9 +31,10 @@ def queue(
         say("The queue worker is behind or not running, so this list may be out of date.")
     items = asyncio.run(current_queue(cluster))
     lines: list[Any]
+    columns: dict[str, Callable[[Any], object]]
     if claims:
         lines = [_as_claim(group) for group in spreading_claims(items)[:limit]]
-        columns = {name: lambda line, name=name: line[name] for name in ("label", "copies", "claim")}
+        columns = {name: itemgetter(name) for name in ("label", "copies", "claim")}
         columns["posts"] = lambda line: " ".join(line["post_ids"][:5] + ["…"] * (line["copies"] > 5))
     else:
         lines = in_order(items)[:limit]

@@ -23,7 +23,7 @@ _NEVER_MS = 2**31 - 1
 class App(faust.App):
     """An app whose agents get lists of records. It creates no topic, commits nothing, and serves no page."""
 
-    class BootStrategy(faust.App.BootStrategy):
+    class BootStrategy(faust.app.BootStrategy):
         enable_kafka_producer = False
         enable_sensors = False
 

@@ -43,14 +43,14 @@ async def keep_queue(cluster: Cluster, store: Store, keeping: Keeping) -> None:
         async for records in stream:
             await owner.run(partial(View.apply, records=records))
 
-    @app.timer(1.0)
     async def tidy() -> None:
         await owner.run(View.tidy)
 
-    @app.on_partitions_assigned.connect
-    async def assigned(_: App, partitions: set[Any], **__: object) -> None:
-        owner.assign(elected=bool(partitions))
+    async def assigned(_: Any, /, *partitions: Any, **__: Any) -> None:
+        owner.assign(elected=any(partitions))
 
+    app.timer(1.0)(tidy)
+    app.on_partitions_assigned.connect(assigned)
     try:
         await app.start()
         await app.wait_for_stopped()

@@ -55,12 +55,12 @@ class Ozone:
 
 
 def _report(item: QueueItem) -> dict[str, str]:
-    urls = dict.fromkeys(source.url for source in (*item.sources, *item.matches) if source.url)
+    urls = [source.url for source in item.sources] + [match.url for match in item.matches]
     said = f"factstream: {item.label}. {item.explanation}"[: _COMMENT_CHARACTERS * 3 // 4]
     return {
         "$type": "tools.ozone.moderation.defs#modEventReport",
         "reportType": "com.atproto.moderation.defs#reasonMisleading",
-        "comment": "\n".join([said, *urls])[:_COMMENT_CHARACTERS],
+        "comment": "\n".join([said, *dict.fromkeys(filter(None, urls))])[:_COMMENT_CHARACTERS],
     }
 
 

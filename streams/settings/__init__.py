@@ -14,6 +14,7 @@ from streams.core.post import Limits
 from streams.settings.connection import ConnectionSettings
 from streams.settings.evidence import EvidenceSettings
 from streams.settings.input import InputSettings
+from streams.settings.mmidr import MmidrSettings
 from streams.settings.queue import QueueSettings
 from streams.settings.stream import StreamSettings
 from streams.settings.verifier import VerifierSettings
@@ -30,6 +31,7 @@ class Settings(
     WorkerSettings,
     EvidenceSettings,
     VerifierSettings,
+    MmidrSettings,
     QueueSettings,
     Limits,
 ):
