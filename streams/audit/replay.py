@@ -1,7 +1,7 @@
 """The label events of a time range, as JSON Lines or CSV."""
 
 import re
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,6 +12,7 @@ from streams.kafka.cluster import Cluster
 from streams.kafka.reading import Record, read_back
 from streams.kafka.records import read_label
 
+LabelReader = Callable[[Record], LabelEvent | BadRecord]
 Stored = tuple[LabelEvent, bytes]
 """An event, with the bytes that it was read from."""
 
@@ -37,19 +38,21 @@ class Selection:
         return (not self.labels or event.label in self.labels) and (event.model or "").startswith(self.model)
 
 
-async def selected(cluster: Cluster, selection: Selection, report: Report) -> AsyncIterator[Iterator[Stored]]:
+async def selected(
+    cluster: Cluster, selection: Selection, report: Report, read: LabelReader = read_label
+) -> AsyncIterator[Iterator[Stored]]:
     """In lazy batches. A record that is no event is reported, whatever the selection."""
+
+    def sifted(records: Iterable[Record]) -> Iterator[Stored]:
+        for record in records:
+            event = read(record)
+            if isinstance(event, BadRecord):
+                report(event)
+            elif selection.wants(event):
+                yield event, record.value
+
     async for records in read_back(cluster, cluster.topics.labels, selection.since, selection.until):
-        yield _sifted(records, selection, report)
-
-
-def _sifted(records: Iterable[Record], selection: Selection, report: Report) -> Iterator[Stored]:
-    for record in records:
-        event = read_label(record)
-        if isinstance(event, BadRecord):
-            report(event)
-        elif selection.wants(event):
-            yield event, record.value
+        yield sifted(records)
 
 
 def as_json_lines(batch: Iterable[Stored]) -> bytes:

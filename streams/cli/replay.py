@@ -106,6 +106,7 @@ def _version(model: str) -> str:
 async def _print(
     settings: "Settings", selection: "Selection", format: str | None, problems: "Problems"
 ) -> None:
+    from streams.audit.quick import glance_at_label
     from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, selected
     from streams.cli.output import print_events, write
     from streams.cli.wiring.audit import expect_bulk_reading, say_if_removed
@@ -113,7 +114,7 @@ async def _print(
 
     cluster = open_cluster(settings)
     await say_if_removed(cluster, selection.since)
-    batches = selected(cluster, selection, problems.add)
+    batches = selected(cluster, selection, problems.add, glance_at_label)
     if not format and sys.stdout.isatty():
         await print_events((event async for batch in batches for event, _ in batch), problems)
         return

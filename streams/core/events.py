@@ -13,7 +13,7 @@ from streams.core.verdict import Verdict, VerifyLabel
 ScreenLabel = Literal["low_risk", "escalated", "unscored", "retracted"]
 LABELS = get_args(ScreenLabel) + get_args(VerifyLabel)
 # Readers add days to a label's time, and change its zone, which must not overflow.
-_EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+EARLIEST, LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class ModalityWeights(Frozen):
@@ -43,7 +43,7 @@ class LabelEvent(Frozen):
     reason: str | None = None
     model: str | None = None
     evidence: str | None = None
-    labeled_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC), gt=_EARLIEST, lt=_LATEST)
+    labeled_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC), gt=EARLIEST, lt=LATEST)
     source: Source | None = None
     revision: str | None = Field(None, description="The platform's own name for this version of the post.")
     similarity: float | None = None
