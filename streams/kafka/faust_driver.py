@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaConsumer
 from aiokafka.cluster import ClusterMetadata
 from aiokafka.coordinator.assignors.abstract import AbstractPartitionAssignor
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
+from faust.app import BootStrategy as FaustBootStrategy
 from faust.transport.consumer import RecordMap
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
@@ -23,7 +24,7 @@ _NEVER_MS = 2**31 - 1
 class App(faust.App):
     """An app whose agents get lists of records. It creates no topic, commits nothing, and serves no page."""
 
-    class BootStrategy(faust.app.BootStrategy):
+    class BootStrategy(FaustBootStrategy):
         enable_kafka_producer = False
         enable_sensors = False
 
