@@ -134,7 +134,7 @@ def timed(*arguments: str) -> tuple[float, str]:
 
 
 def measure(count: int, queued_post: str) -> None:
-    for post_id in "post-5000", queued_post:
+    for post_id in "post-0", queued_post:
         print("explain {}: {:.2f} s ({})".format(post_id, *timed("explain", post_id)), flush=True)
     for options in [], ["--label", "refuted", "--model", MODELS[1]], ["--format", "csv"]:
         seconds, rounds = timed("replay", *options)

@@ -37,7 +37,7 @@ def _stand_in(kind: Any) -> Any:
         return tuple[*map(_stand_in, get_args(kind))]  # type: ignore[misc]
     if not (isinstance(kind, type) and issubclass(kind, BaseModel)):
         return kind
-    fields = [
+    fields: list[Any] = [
         (name, _stand_in(field.annotation), *([field.default] if field.default in (None, ()) else []))
         for name, field in kind.model_fields.items()
     ]
