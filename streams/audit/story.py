@@ -123,6 +123,8 @@ def _check(event: LabelEvent, *, again: bool) -> Iterator[Line]:
         yield Line(2, f"Explanation: {verdict.explanation}")
         prompts = f" and prompts {verdict.prompts}" if verdict.prompts else ""
         yield Line(2, f"Checked by {verdict.reasoner}, with the strategy {verdict.strategy}{prompts}.")
+    if event.rationale:
+        yield Line(2, str(event.rationale))
 
 
 def _circumstances(event: LabelEvent) -> Iterator[Line]:

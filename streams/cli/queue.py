@@ -44,7 +44,7 @@ def queue(
             "copies": lambda item: item.copies,
             "risk": lambda item: None if item.risk is None else f"{item.risk:.4f}",
             "claim": lambda item: item.claim[:300],
-            "why": lambda item: item.explanation,
+            "why": lambda item: f"{item.explanation}\n{item.rationale or ''}".strip(),
         }
     with printer(columns) as show:
         for line in lines:
@@ -54,5 +54,6 @@ def queue(
 
 
 def _as_claim(copies: list["QueueItem"]) -> dict[str, object]:
-    shown = copies[0].model_dump(mode="json", include={"post_id", "label", "claim", "explanation", "sources"})
+    fields = {"post_id", "label", "claim", "explanation", "rationale", "sources"}
+    shown = copies[0].model_dump(mode="json", include=fields)
     return shown | {"copies": len(copies), "post_ids": [item.post_id for item in copies]}

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, Field
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest
 from streams.core.post import Content, Source
+from streams.core.rationale import Rationale
 from streams.core.verdict import Verdict, VerifyLabel
 
 ScreenLabel = Literal["low_risk", "escalated", "unscored", "retracted"]
@@ -51,6 +52,7 @@ class LabelEvent(Frozen):
     skipped_images: tuple[SkippedImage, ...] = ()
     matches: tuple[Match, ...] = ()
     verdict: Verdict | None = None
+    rationale: Rationale | None = None
 
     @property
     def is_last(self) -> bool:
@@ -77,6 +79,7 @@ class LabelEvent(Frozen):
                 "labeled_at": datetime.now(UTC),
                 "matches": matches,
                 "verdict": verdict,
+                "rationale": None,
             }
         )
 

@@ -12,6 +12,7 @@ from streams.core.events import LabelEvent
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest
 from streams.core.post import Source
+from streams.core.rationale import Rationale
 from streams.core.verdict import Citation
 
 RemovalReason = Literal["supported", "edited", "deleted", "decided", "expired", "downgraded"]
@@ -30,6 +31,7 @@ class QueueItem(Frozen):
     risk: float | None
     claim: str
     explanation: str
+    rationale: Rationale | None = None
     sources: tuple[Citation, ...] = Field(description="The quotes that the verifier found.")
     matches: tuple[Match, ...]
     labeled_at: datetime
@@ -53,6 +55,7 @@ class QueueItem(Frozen):
             risk=event.risk,
             claim=verdict.claim if verdict else "",
             explanation=verdict.explanation if verdict else "",
+            rationale=event.rationale,
             sources=tuple(dict.fromkeys(quotes)),
             matches=event.matches,
             labeled_at=event.labeled_at,
