@@ -23,6 +23,10 @@ class Shelf:
         except FileNotFoundError:
             return None
 
+    def moved_at(self) -> float:
+        """When the pointer last moved, as a Unix time; 0 if nothing is published."""
+        return (self.folder / "current").stat().st_mtime if self.current() else 0
+
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """Takes the writer's turn and gives an empty folder, which is dropped unless it is published."""

@@ -1,7 +1,7 @@
 """The `factstream` command."""
 
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,12 +11,14 @@ from streams.cli import (
     dead_letters,
     decide,
     decisions,
+    distill,
     evaluate,
     evidence,
     explain,
     label,
     needs,
     prepare,
+    probe,
     publish,
     queue,
     recheck,
@@ -36,10 +38,10 @@ app = typer.Typer(
 )
 PANELS: dict[str, list[Any]] = {
     "Without servers": [label.label, check.check],
-    "The stream": [up.up, status.status, worker.worker, send.send],
+    "The stream": [up.up, status.status, probe.probe, worker.worker, send.send],
     "Moderation": [queue.queue, decide.decide, decisions.decisions, recheck.recheck],
     "Audits": [explain.explain, replay.replay, dead_letters.dead_letters],
-    "The screen's model": [train.train, evaluate.evaluate, calibrate.calibrate, publish.publish],
+    "Models": [train.train, evaluate.evaluate, calibrate.calibrate, publish.publish, distill.distill],
     "Set-up": [prepare.prepare, needs.topics, needs.acls, schema.schema],
 }
 for panel, commands in PANELS.items():
@@ -48,8 +50,20 @@ for panel, commands in PANELS.items():
 app.add_typer(evidence.app, name="evidence", rich_help_panel="Set-up")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"factstream {version('factstream')}")
+        raise typer.Exit
+
+
 @app.callback()
-def start() -> None:
+def start(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
     from streams.cli.logs import configure_logs
 
     configure_logs()

@@ -24,7 +24,10 @@ def add(
         list[Path], typer.Argument(help="JSON Lines, CSV, ClaimReview, text, Markdown or HTML.")
     ],
 ) -> None:
-    """Index documents and published fact-checks. One with a known id replaces the old one."""
+    """Index documents and published fact-checks. One with a known id replaces the old one.
+
+    Example: factstream evidence add examples/evidence.jsonl
+    """
     from streams.cli.output import Problems
     from streams.cli.wiring.evidence import open_library
     from streams.evidence.files import read_evidence
@@ -42,7 +45,10 @@ def sync(
         typer.Option("--public", help="Also pull Data Commons' feed of fact-checks, which needs no key."),
     ] = False,
 ) -> None:
-    """Pull published fact-checks from the configured feeds and Google Fact Check Tools."""
+    """Pull published fact-checks from the configured feeds and Google Fact Check Tools.
+
+    Example: factstream evidence sync --public
+    """
     import asyncio
 
     from streams.cli.output import Problems, say
@@ -72,7 +78,10 @@ def sync(
 def remove(
     ids: Annotated[list[str], typer.Argument(help="Ids, or the paths of text, Markdown and HTML files.")],
 ) -> None:
-    """Withdraw evidence. `sync` does not bring it back, but `add` does."""
+    """Withdraw evidence. `sync` does not bring it back, but `add` does.
+
+    Example: factstream evidence remove notes/old.md
+    """
     from streams.cli.output import Problems
     from streams.cli.wiring.evidence import open_library
     from streams.evidence.files import file_id
@@ -90,7 +99,10 @@ def remove(
 
 @app.command()
 def search(text: str, limit: Annotated[int, typer.Option(min=1, max=1000)] = 5) -> None:
-    """Print the passages of documents that bear most on a text."""
+    """Print the passages of documents that bear most on a text.
+
+    Example: factstream evidence search "is the tap water safe"
+    """
     from streams.cli.output import printer, say
     from streams.cli.wiring.evidence import open_library
     from streams.settings import load_settings
@@ -109,7 +121,10 @@ def match(
     posts: Annotated[Path, typer.Argument(help="A file of posts, or - for standard input.")],
     format: Format = None,
 ) -> None:
-    """Print each post's five nearest fact-checks, best first, however low they score."""
+    """Print each post's five nearest fact-checks, best first, however low they score.
+
+    Example: factstream evidence match examples/posts.jsonl
+    """
     from streams.cli.output import Problems, printer, say
     from streams.cli.wiring.evidence import open_library
     from streams.cli.wiring.posts import posts_in

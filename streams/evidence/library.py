@@ -93,6 +93,9 @@ class Library:
             version=version,
         )
 
+    def changed_at(self) -> float:
+        return self._shelf.moved_at()
+
     def was_withdrawn(self, id: str) -> bool:
         return self._withdrawal(id).exists()
 

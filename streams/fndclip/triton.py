@@ -20,6 +20,8 @@ from streams.core.score import Score
 MODEL = "fndclip"
 
 _TIMEOUT_SECONDS = 300
+# A probe goes ahead of the posts that wait, or a Triton that is only busy would be restarted.
+_FIRST = 1
 _CHANNEL = [
     # Any argument at all brings back gRPC's 4 MB limit.
     ("grpc.max_send_message_length", MAX_GRPC_MESSAGE_SIZE),
@@ -28,6 +30,8 @@ _CHANNEL = [
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.enable_http_proxy", 0),
+    # A name with several addresses is several replicas, which share the posts.
+    ("grpc.lb_policy_name", "round_robin"),
 ]
 # gRPC's words for a failed handshake, and ours.
 _TLS_CAUSES = {
@@ -54,15 +58,15 @@ class TritonModel:
 
     async def probe(self) -> Score:
         """A real inference, because Triton's health stays green when its model process is dead."""
-        score = await self._score(Content(text=uuid.uuid4().hex[:8]), patience=30)
+        score = await self._score(Content(text=uuid.uuid4().hex[:8]), patience=30, priority=_FIRST)
         if isinstance(score, BadRecord):
             raise Outage("Triton", str(score))
         return score
 
-    async def _score(self, content: Content, patience: float) -> Score | BadRecord:
+    async def _score(self, content: Content, patience: float, priority: int = 0) -> Score | BadRecord:
         inputs = [_input("TEXT", [content.text.encode()]), _input("IMAGES", content.images or [b""])]
         try:
-            response = await self._client.infer(MODEL, inputs, client_timeout=patience)
+            response = await self._client.infer(MODEL, inputs, client_timeout=patience, priority=priority)
         except InferenceServerException as error:
             # A post's own failure comes as an answer. Any error, even NOT_FOUND in a shutdown, is an outage.
             raise Outage("Triton", f"{self._url}: {_cause(error.message())}") from None
@@ -80,7 +84,7 @@ def encode_answer(score: Score | BadRecord) -> NDArray[np.object_]:
 
 
 def _cause(message: str) -> str:
-    if message.startswith("failed to connect") and ("Socket closed" in message or "reset by peer" in message):
+    if "last error" in message and ("Socket closed" in message or "reset by peer" in message):
         return "it hung up; if that goes on, check triton_tls and triton_certificate_file"
     return next((cause for words, cause in _TLS_CAUSES.items() if words in message), message[:300])
 
