@@ -20,6 +20,7 @@ test: setup
 generated: .venv/.installed
 	for name in post label-event queue-item queue-removal decision; do \
 		$(BIN)/factstream schema $$name > schemas/$$name.json; done
+	$(BIN)/python -m deploy.generate
 
 # Rebuilds the bundle that the package ships. docs/screen.md says what DATA holds.
 starter: .venv/.installed

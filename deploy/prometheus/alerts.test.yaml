@@ -1,0 +1,187 @@
+# promtool test rules *.test.yaml
+# Each alert has a case that fires, and one near it that must not.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: lag that is large and grows, but not lag that shrinks or is small
+    interval: 1m
+    input_series:
+      - { series: 'factstream_consumer_lag{job="factstream",stage="screen",partition="0"}', values: 0+100x40 }
+      - { series: 'factstream_consumer_lag{job="factstream",stage="verify",partition="0"}', values: 90000-100x40 }
+      - { series: 'factstream_consumer_lag{job="factstream",stage="queue",partition="0"}', values: 0+10x40 }
+    alert_rule_test:
+      - { alertname: FactstreamLagGrowing, eval_time: 20m }
+      - alertname: FactstreamLagGrowing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { job: factstream, stage: screen, severity: warning }
+            exp_annotations:
+              summary: The screen workers are falling further behind.
+              runbook: docs/runbook.md#factstreamlaggrowing
+
+  - name: a worker that was stuck, even once it is restarted
+    interval: 1m
+    input_series:
+      - { series: 'factstream_stuck{job="factstream",component="verify"}', values: 0 0 1 0x30 }
+      - { series: 'factstream_stuck{job="factstream",component="screen"}', values: 0x33 }
+    alert_rule_test:
+      - alertname: FactstreamWorkerStuck
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { job: factstream, component: verify, severity: critical }
+            exp_annotations:
+              summary: A verify worker has been stuck.
+              runbook: docs/runbook.md#factstreamworkerstuck
+      - { alertname: FactstreamWorkerStuck, eval_time: 20m }
+
+  - name: workers that are all down or are missing, but not one replica of two
+    interval: 1m
+    input_series:
+      - { series: 'up{job="factstream",component="screen",instance="a"}', values: 0x20 }
+      - { series: 'up{job="factstream",component="screen",instance="b"}', values: 1x20 }
+      - { series: 'up{job="factstream",component="verify"}', values: 0x20 }
+      - { series: 'up{job="factstream",component="deliver"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: FactstreamWorkerDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: factstream, component: verify, severity: critical }
+            exp_annotations:
+              summary: No verify worker is running.
+              runbook: docs/runbook.md#factstreamworkerdown
+          - exp_labels: { job: factstream, component: queue, severity: critical }
+            exp_annotations:
+              summary: No queue worker is running.
+              runbook: docs/runbook.md#factstreamworkerdown
+
+  - name: Triton that does not answer, and then has no pod
+    interval: 1m
+    input_series:
+      - { series: 'up{job="factstream",component="triton"}', values: 1x9 0x9 stale }
+    alert_rule_test:
+      - { alertname: FactstreamTritonDown, eval_time: 12m }
+      - { alertname: FactstreamTritonDown, eval_time: 17m, exp_alerts: &triton-down [{
+          exp_labels: { job: factstream, severity: critical },
+          exp_annotations: {
+            summary: "Triton does not score posts, so they wait.",
+            runbook: "docs/runbook.md#factstreamtritondown" } }] }
+      - { alertname: FactstreamTritonDown, eval_time: 22m, exp_alerts: *triton-down }
+
+  - name: Triton that looks up while its model is dead, but not one short outage
+    interval: 1m
+    input_series:
+      - { series: 'up{job="factstream",component="triton"}', values: 1x40 }
+      - { series: 'factstream_outages_total{job="factstream",service="Triton"}', values: 0 5x19 5+12x20 }
+    alert_rule_test:
+      - { alertname: FactstreamTritonDown, eval_time: 7m }
+      - { alertname: FactstreamTritonDown, eval_time: 35m, exp_alerts: *triton-down }
+      - { alertname: FactstreamServiceAway, eval_time: 35m }
+
+  - name: a service that stays away, but not one that came back
+    interval: 1m
+    input_series:
+      - { series: 'factstream_outages_total{job="factstream",service="SearXNG"}', values: 0+12x20 }
+      - { series: 'factstream_outages_total{job="factstream",service="Kafka"}', values: 0 12x20 }
+    alert_rule_test:
+      - alertname: FactstreamServiceAway
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: factstream, service: SearXNG, severity: critical }
+            exp_annotations:
+              summary: Work is waiting for SearXNG.
+              runbook: docs/runbook.md#factstreamserviceaway
+
+  - name: records that expired, even before the first scrape, for an hour
+    interval: 1m
+    input_series:
+      - { series: 'factstream_records_expired_total{job="factstream",stage="screen"}', values: 40x200 }
+      - { series: 'factstream_records_expired_total{job="factstream",stage="verify"}', values: 0x100 7x100 }
+    alert_rule_test:
+      - alertname: FactstreamRecordsExpired
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: factstream, stage: screen, severity: critical }
+            exp_annotations:
+              summary: Retention removed records before the screen workers read them.
+              runbook: docs/runbook.md#factstreamrecordsexpired
+      - { alertname: FactstreamRecordsExpired, eval_time: 90m }
+      - alertname: FactstreamRecordsExpired
+        eval_time: 110m
+        exp_alerts:
+          - exp_labels: { job: factstream, stage: verify, severity: critical }
+            exp_annotations:
+              summary: Retention removed records before the verify workers read them.
+              runbook: docs/runbook.md#factstreamrecordsexpired
+
+  - name: a receiver that is away or rejects much, but not one that rejects a little
+    interval: 1m
+    input_series:
+      - { series: 'factstream_outages_total{job="factstream",service="webhook"}', values: 0+12x70 }
+      - series: 'factstream_deliveries_total{job="factstream",receiver="ozone",outcome="accepted"}'
+        values: 0+100x70
+      - series: 'factstream_deliveries_total{job="factstream",receiver="ozone",outcome="rejected"}'
+        values: 0+1x30 30+50x40
+    alert_rule_test:
+      - alertname: FactstreamDeliveryFailing
+        eval_time: 25m
+        exp_alerts:
+          - &webhook-failing
+            exp_labels: { job: factstream, receiver: webhook, severity: warning }
+            exp_annotations:
+              summary: The receiver webhook is away, or rejects over a tenth of what it is sent.
+              runbook: docs/runbook.md#factstreamdeliveryfailing
+      - alertname: FactstreamDeliveryFailing
+        eval_time: 60m
+        exp_alerts:
+          - *webhook-failing
+          - exp_labels: { job: factstream, receiver: ozone, severity: warning }
+            exp_annotations:
+              summary: The receiver ozone is away, or rejects over a tenth of what it is sent.
+              runbook: docs/runbook.md#factstreamdeliveryfailing
+
+  - name: a third of posts unscored, but not a tenth
+    interval: 1m
+    input_series:
+      - { series: 'factstream_labels_total{job="factstream",stage="screen",label="low_risk"}', values: 0+90x150 }
+      - series: 'factstream_labels_total{job="factstream",stage="screen",label="unscored"}'
+        values: 0+10x69 700+45x80
+    alert_rule_test:
+      - { alertname: FactstreamManyUnscored, eval_time: 65m }
+      - alertname: FactstreamManyUnscored
+        eval_time: 140m
+        exp_alerts:
+          - exp_labels: { job: factstream, severity: warning }
+            exp_annotations:
+              summary: Over a quarter of posts are not scored.
+              runbook: docs/runbook.md#factstreammanyunscored
+
+  - name: no evidence, until there is one kind
+    interval: 1m
+    input_series:
+      - { series: 'factstream_evidence_passages{job="factstream",kind="documents"}', values: 0x80 }
+      - { series: 'factstream_evidence_passages{job="factstream",kind="fact_checks"}', values: 0x40 900x40 }
+    alert_rule_test:
+      - alertname: FactstreamEvidenceEmpty
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { job: factstream, severity: warning }
+            exp_annotations:
+              summary: The evidence index is empty, so no post can match a fact-check.
+              runbook: docs/runbook.md#factstreamevidenceempty
+      - { alertname: FactstreamEvidenceEmpty, eval_time: 80m }
+
+  - name: a post over the budget, but not one that is unverified for another reason
+    interval: 1m
+    input_series:
+      - { series: 'factstream_label_reasons_total{job="factstream",reason="over_budget"}', values: 0x20 1x20 }
+      - { series: 'factstream_label_reasons_total{job="factstream",reason="no_claim"}', values: 0+5x40 }
+    alert_rule_test:
+      - { alertname: FactstreamBudgetSpent, eval_time: 19m }
+      - alertname: FactstreamBudgetSpent
+        eval_time: 28m
+        exp_alerts:
+          - exp_labels: { job: factstream, severity: warning }
+            exp_annotations:
+              summary: max_calls_per_hour is used up, so escalated posts go unchecked.
+              runbook: docs/runbook.md#factstreambudgetspent

@@ -1,0 +1,17 @@
+# The workers and the commands. From the repository's root:
+#   docker build -f deploy/workers.Dockerfile -t factstream-workers:0.1.0 .
+FROM python:3.12-slim
+COPY --from=astral/uv:0.14.0 /uv /usr/local/bin/
+ARG UV_LINK_MODE=copy UV_COMPILE_BYTECODE=1
+
+# torch builds the int8 engines and writes captions. Its default build would bring CUDA.
+ARG UV_TORCH_BACKEND=cpu
+RUN --mount=target=/source --mount=type=cache,target=/root/.cache/uv \
+    uv venv --python python3 /opt/factstream \
+    && uv pip install --python /opt/factstream --excludes /source/deploy/workers.excludes /source
+
+RUN useradd --uid 10001 --home-dir /tmp factstream && install -d -o 10001 -g 10001 /data
+USER 10001:10001
+WORKDIR /tmp
+ENV PATH=/opt/factstream/bin:$PATH FACTSTREAM_HOME=/data/home XDG_CACHE_HOME=/data/cache
+ENTRYPOINT ["factstream"]

@@ -1,0 +1,44 @@
+{{- range $part, $port := dict "screen" 9464 "verify" 9465 "queue" 9466 "deliver" 9467 }}
+{{- $this := dict "root" $ "part" $part }}
+---
+apiVersion: apps/v1
+kind: {{ eq $part "queue" | ternary "StatefulSet" "Deployment" }}
+metadata: {{- include "factstream.metadata" $this | nindent 2 }}
+spec:
+  {{- include "factstream.replicas" $this | nindent 2 }}
+  # A worker with a wrong login answers its probes for a moment before it exits.
+  minReadySeconds: 20
+  {{- if eq $part "queue" }}
+  serviceName: {{ include "factstream.name" $ }}-metrics
+  # Otherwise a pod with a wrong setting would hold up the upgrade that mends it.
+  podManagementPolicy: Parallel
+  volumeClaimTemplates:
+    - metadata: { name: data }
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with $.Values.queue.volume.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources: { requests: { storage: {{ $.Values.queue.volume.size }} } }
+  {{- end }}
+  template:
+    {{- include "factstream.pod" $this | nindent 4 }}
+          args: [worker, {{ $part }}]
+          ports:
+            - { name: metrics, containerPort: {{ get $.Values.settings (printf "%s_metrics_port" $part) | default $port }} }
+          startupProbe:
+            httpGet: { path: /livez, port: metrics }
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 60
+          # A worker that waits for Kafka or Triton is alive: a restart would not help it.
+          livenessProbe:
+            httpGet: { path: /livez, port: metrics }
+            periodSeconds: 20
+            timeoutSeconds: 15
+            failureThreshold: 4
+          readinessProbe:
+            httpGet: { path: /livez, port: metrics }
+            periodSeconds: 20
+            timeoutSeconds: 15
+{{- end }}
