@@ -8,6 +8,7 @@ import pycld2
 
 from streams.core.failures import Refusal
 from streams.fndclip.preprocess import clean
+from streams.intake.language import detect
 
 # In Latin script, the detector takes shorter phrases such as "crab croissant" for all sorts of languages.
 _LEAST_LATIN_BYTES, _LEAST_OTHER_BYTES = 32, 12
@@ -18,14 +19,13 @@ _HASHTAG = re.compile(r"#[A-Za-z0-9_]+")
 
 def languages_of(text: str) -> list[str]:
     """The languages that make up a good part of the text, the main one first. Empty if it is not plain."""
-    # The detector rejects some characters that are not printable.
-    words = "".join(filter(str.isprintable, _HASHTAG.sub(" ", clean(text))))
+    words = _HASHTAG.sub(" ", clean(text))
     is_latin = bool(re.search("[A-Za-z]", words))
-    reliable, size, found = pycld2.detect(words, isPlainText=True, bestEffort=not is_latin)
+    size, shares = detect(words, best_effort=not is_latin)
     if size < (_LEAST_LATIN_BYTES if is_latin else _LEAST_OTHER_BYTES):
         return []
-    codes = [_iso(code) for _, code, share, _ in found if share >= _SHARE_OF_A_TEXT]
-    return [code for code in codes if code != "un"] if reliable else []
+    codes = [_iso(code) for code, share in shares if share >= _SHARE_OF_A_TEXT]
+    return [code for code in codes if code != "un"]
 
 
 def is_foreign(text: str, known: Collection[str]) -> bool:

@@ -44,7 +44,7 @@ class Search:
     async def may_find(self, claim: Claim) -> bool:
         """A cheap look at whether there is anything to read on this claim."""
         nearest = await asyncio.to_thread(self.index.search, claim.text, 1)
-        return self.web.configured or any(_shares_words(claim.text, passage) for passage in nearest)
+        return self.web.configured or any(shares_words(claim.text, passage) for passage in nearest)
 
 
 def in_turns(rankings: Iterable[list[Passage]]) -> list[Passage]:
@@ -53,7 +53,7 @@ def in_turns(rankings: Iterable[list[Passage]]) -> list[Passage]:
     return list({(passage.document.id, passage.text): passage for passage in passages}.values())
 
 
-def _shares_words(claim: str, passage: Passage) -> bool:
+def shares_words(claim: str, passage: Passage) -> bool:
     wanted = stems(claim)
     return len(wanted & stems(f"{passage.document.title} {passage.text}")) >= max(2, 0.4 * len(wanted))
 

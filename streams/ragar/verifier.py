@@ -22,7 +22,7 @@ from streams.vision.ocr import read_text
 _NO_CLAIM = Decision("unverified", "The post makes no checkable claim.", "no_claim")
 _NO_SOURCES = Decision("unverified", "There is no evidence to check against yet.", "too_little_evidence")
 _ONLY_RESEMBLES = "It resembles a fact-checked claim, but no rating plainly applies to what it asserts."
-_IMAGES_READ = 4
+IMAGES_READ = 4
 
 
 class Finding(Frozen):
@@ -44,12 +44,12 @@ class Verifier:
 
     async def check(self, content: Content, day: date | None, index: Index) -> Finding:
         text = await asyncio.to_thread(tidy, content.text)
-        post = Reading(text, images=content.images[:_IMAGES_READ], day=day)
+        post = Reading(text, images=content.images[:IMAGES_READ], day=day)
         if index.version is None and not self.web.configured:
             text = statements(text)
             return self.finding(_NO_SOURCES if text or post.images else _NO_CLAIM, Claim(text, post))
 
-        post = replace(post, image_text=await asyncio.to_thread(_words_in, post.images))
+        post = replace(post, image_text=await asyncio.to_thread(words_in, post.images))
         covering = await asyncio.to_thread(index.covering, post.words)
         search = Search(index, self.web)
         claim, decision, steps = None, _NO_CLAIM, tuple[Step, ...]()
@@ -58,7 +58,7 @@ class Verifier:
                 decision, steps = await self._judge(claim, [check for check, _ in covering], search)
         except Abstention as abstention:
             decision = Decision("unverified", str(abstention), abstention.reason)
-        was_all_read = len(content.text) <= CHARACTERS_READ and len(content.images) <= _IMAGES_READ
+        was_all_read = len(content.text) <= CHARACTERS_READ and len(content.images) <= IMAGES_READ
         if decision.label == "supported" and not (was_all_read and claim and claim.is_whole):
             explanation = f"The post says more than was checked. As for this claim: {decision.explanation}"
             decision = Decision("unverified", explanation, "too_little_evidence")
@@ -108,5 +108,5 @@ class Verifier:
         )
 
 
-def _words_in(images: tuple[bytes, ...]) -> str:
+def words_in(images: tuple[bytes, ...]) -> str:
     return tidy("\n".join(map(read_text, images)))

@@ -1,7 +1,7 @@
 """Says in a sentence what an image shows, with a small vision-language model."""
 
 import threading
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ _REQUEST = [
 _one_at_a_time = threading.Lock()
 
 
+@lru_cache(8)  # The student looks at what the verifier has just seen.
 def caption(image: bytes, model: str) -> str:
     """Empty if the image is damaged."""
     try:

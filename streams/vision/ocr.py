@@ -2,7 +2,7 @@
 
 import re
 import threading
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from PIL import ImageOps
@@ -14,6 +14,7 @@ _CONFIDENCE = 0.8
 _one_at_a_time = threading.Lock()
 
 
+@lru_cache(32)  # The student reads what the verifier has just read.
 def read_text(image: bytes) -> str:
     """One line for each block of text. Empty if there is none, or the image is damaged."""
     try:

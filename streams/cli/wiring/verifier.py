@@ -13,7 +13,7 @@ import httpx
 from tqdm import tqdm
 
 from streams.cli.wiring.evidence import open_library, open_web
-from streams.core.events import LabelEvent
+from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import Refusal
 from streams.core.fields import digest
 from streams.core.post import LabelledPost, Post
@@ -30,10 +30,10 @@ from streams.ragar.local.judge import build_judge, judge
 from streams.ragar.local.reasoner import LocalReasoner
 from streams.ragar.local.relevance import Relevance
 from streams.ragar.local.rules import Thresholds
-from streams.ragar.reasoner import Reasoner
 from streams.ragar.verifier import Verifier
 from streams.settings import Settings
 from streams.stages.pipeline import label_events
+from streams.stages.stage import Stage
 from streams.stages.verify import Verify
 from streams.stages.verify_unscreened import escalate_all
 from streams.vision.caption import download_captioner
@@ -50,14 +50,29 @@ def prepare(settings: Settings) -> None:
 
 
 @asynccontextmanager
-async def open_verify(settings: Settings) -> AsyncIterator[Verify]:
-    async with open_web(settings) as web, _open_reasoner(settings) as reasoner:
+async def open_verify(settings: Settings) -> AsyncIterator[Stage[Escalation]]:
+    async with open_web(settings) as web, open_chat(settings) as chat:
+        reasoner = EndpointReasoner(chat, settings.endpoint_images) if chat else _local_reasoner(settings)
         captioner = settings.captioner if settings.captions else None
         sources = [bool(web.searxng_url), bool(web.vision_key), web.trusted_domains]
         setup = digest(repr([settings.reranker, settings.match_threshold, captioner, sources]))
         verifier = Verifier(reasoner, settings.strategy, web, captioner, f"{reasoner.name}.{setup[:6]}")
         async with aclosing(Copies(verifier, Ledger(settings.home), settings.reuse_hours * 3600)) as copies:
-            yield Verify(verifier, copies, open_library(settings), timedelta(hours=settings.max_wait_hours))
+            library = open_library(settings)
+            verify = Verify(verifier, copies, library, timedelta(hours=settings.max_wait_hours))
+            if not settings.student:
+                yield verify
+                return
+            from streams.mmidr.opinion import Opinions
+            from streams.mmidr.student import load_student
+            from streams.stages.opinion import WithOpinions
+
+            student = await asyncio.to_thread(
+                load_student, settings.student.expanduser(), settings.writer_threads
+            )
+            yield WithOpinions(
+                verify, Opinions(student, library, web, settings.captions), settings.student_seconds
+            )
 
 
 async def check_here(settings: Settings, posts: Iterable[Post], folder: Path) -> AsyncIterator[LabelEvent]:
@@ -105,19 +120,18 @@ def _calls() -> float:
 
 
 @asynccontextmanager
-async def _open_reasoner(settings: Settings) -> AsyncIterator[Reasoner]:
+async def open_chat(settings: Settings) -> AsyncIterator[Chat | None]:
+    """None if no endpoint is configured."""
     if not settings.endpoint_url:
-        yield _local_reasoner(settings)
+        yield None
         return
     url = settings.endpoint_url.get_secret_value().rstrip("/").removesuffix("/chat/completions")
     key = settings.endpoint_key
     headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
     options = {"model": settings.endpoint_model} | settings.endpoint_options
-    budget = _budget(settings, default=_ENDPOINT_CALLS_PER_HOUR)
     timeout = httpx.Timeout(None, connect=10)  # `Chat` limits the whole call.
     async with httpx.AsyncClient(base_url=url, headers=headers, timeout=timeout) as client:
-        chat = Chat(client, options, settings.endpoint_timeout_seconds, budget)
-        yield EndpointReasoner(chat, settings.endpoint_images)
+        yield Chat(client, options, settings.endpoint_timeout_seconds, call_budget(settings))
 
 
 def _local_reasoner(settings: Settings) -> LocalReasoner:
@@ -128,10 +142,11 @@ def _local_reasoner(settings: Settings) -> LocalReasoner:
         judge=partial(judge, model=settings.judge, threads=settings.judge_threads),
         relevance=Relevance(settings.embedder, settings.reranker),
         thresholds=thresholds,
-        budget=_budget(settings, default=None),
+        budget=call_budget(settings),
     )
 
 
-def _budget(settings: Settings, default: int | None) -> Budget:
+def call_budget(settings: Settings) -> Budget:
+    default = _ENDPOINT_CALLS_PER_HOUR if settings.endpoint_url else None
     cap = default if settings.max_calls_per_hour is None else settings.max_calls_per_hour
     return Budget(Ledger(settings.home), cap, settings.matched_share)

@@ -17,6 +17,7 @@ from streams.core.retry_after import retry_at
 from streams.metrics import REASONER_CALLS, REASONER_TOKENS
 from streams.ragar.budget import Budget
 from streams.ragar.endpoint.replies import Completion
+from streams.ragar.prompts import as_data
 from streams.ragar.reasoner import Abstention
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -70,8 +71,7 @@ class Chat:
         return reply
 
     def _request(self, prompt: str, data: object, shape: type[BaseModel], images: Sequence[bytes]) -> Request:
-        # Some servers read `<|im_end|>` in a message as the end of that message.
-        text = json.dumps(data, ensure_ascii=False).replace("<", "\\u003c")
+        text = as_data(data)
         uris = [f"data:image/jpeg;base64,{base64.b64encode(image).decode()}" for image in images]
         parts = [
             *({"type": "image_url", "image_url": {"url": u}} for u in uris),

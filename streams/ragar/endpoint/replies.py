@@ -17,54 +17,54 @@ Line = Annotated[str, _at_most(maxLength=200)]
 Paragraph = Annotated[str, _at_most(maxLength=500)]
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class WrittenClaim(_Strict):
+class WrittenClaim(Strict):
     image_context: Line
     claim: Paragraph
 
 
-class Stances(_Strict):
+class Stances(Strict):
     stances: Annotated[list[Stance], _at_most(maxItems=3)]
 
 
-class Asked(_Strict):
+class Asked(Strict):
     question: Line
     about_image: bool
 
 
-class Questions(_Strict):
+class Questions(Strict):
     questions: Annotated[list[Asked], _at_most(minItems=1, maxItems=6)]
 
 
-class Answered(_Strict):
+class Answered(Strict):
     question: Literal[1, 2, 3, 4, 5, 6]
     quote: Paragraph
     answer: Line
     merit: Literal[1, 2, 3, 4, 5]
 
 
-class Round(_Strict):
+class Round(Strict):
     answers: Annotated[list[Answered], _at_most(maxItems=6)]
     enough: bool
     next_questions: Annotated[list[Asked], _at_most(maxItems=3)]
 
 
-class Veracity(_Strict):
+class Veracity(Strict):
     reasoning: Paragraph
     conflicting: bool
     verdict: VerifyLabel
     explanation: Paragraph
 
 
-class Check(_Strict):
+class Check(Strict):
     question: Line
     answer: Line
 
 
-class Verification(_Strict):
+class Verification(Strict):
     checks: Annotated[list[Check], _at_most(minItems=1, maxItems=3)]
     verdict: VerifyLabel
     explanation: Paragraph

@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import pycld2
-
 from streams.core.verdict import Citation
+from streams.intake.language import detect
 from streams.ragar.local.judge import Judgement
 from streams.ragar.reasoner import Answer, Claim, Decision
 from streams.ragar.wording import casts_doubt, is_negated, names, sentences, stems
@@ -93,8 +92,7 @@ def as_read(citations: Sequence[Citation]) -> str:
 
 def is_english(text: str) -> bool:
     """The judge and the cues are English. A text too short to tell counts as English."""
-    reliable, _, found = pycld2.detect("".join(filter(str.isprintable, text)), isPlainText=True)
-    return not reliable or found[0][1] == "en"
+    return all(code == "en" for code, _ in detect(text).shares[:1])
 
 
 def _ended(text: str, mark: str) -> str:

@@ -1,0 +1,57 @@
+"""Step 4: what is wrong with a rationale, as far as its words show. The cues are English."""
+
+import re
+
+from streams.mmidr.dossier import Answer, Dossier, Label
+from streams.ragar.wording import is_negated, names, stems, words
+
+QUOTATION = re.compile(r"""["“]([^"“”]+)(?:["”]|$)|(?<!\w)['‘](\w.*?)['’](?!\w)""")
+
+_NUMBER = re.compile(r"\d+")
+_SOURCE = re.compile(
+    r"\b(?:according to|fact.?check\w*|(?:evidence|sources?|studies|records|experts) (?:show|say|confirm)s?"
+    r"|(?:confirmed|verified|debunked|reported) by)\b"
+)
+_SIGHT = re.compile(r"\b(?:image|photo|picture|photograph) (?:clearly )?(?:shows|depicts)\b")
+_TOLD = re.compile(r"\b(?:the|given|its) label\b|\blabell?ed (?:as )?\W?(?:fake|real)\b")
+_CUES: dict[Label, re.Pattern[str]] = {
+    "fake": re.compile(r"\b(?:fake|false|untrue|misleading|hoax|joke|fabricat\w+|fiction\w*|exaggerat\w+)\b"),
+    "real": re.compile(r"\b(?:real|true|genuine|honest|accurate\w*|factual|authentic)\b"),
+}
+_CLAUSE_END = re.compile(r"[,;:.]| but | so ")
+
+
+def is_grounded(because: str, dossier: Dossier) -> bool:
+    """It takes up something of the input, and every quotation, name, number and source in it is there too."""
+    known, own = f" {' '.join(words(dossier.words))} ", _own_words(because)
+    quoted = ["".join(groups) for groups in QUOTATION.findall(because)]
+    cited = [*quoted, *names(f"because {because}"), *_NUMBER.findall(because)]
+    has_sources = dossier.textual_evidence or dossier.visual_evidence
+    return bool(
+        (any(map(words, quoted)) or stems(because) & (stems(known) - {"post"}))
+        and all(f" {' '.join(words(part))} " in known for part in cited)
+        and (has_sources or not _SOURCE.search(own))
+        and (dossier.image_shows or dossier.words_in_image or not _SIGHT.search(own))
+    )
+
+
+def contradicts(answer: Answer) -> bool:
+    """Whether the reason argues for the other label."""
+    for clause in _CLAUSE_END.split(_own_words(answer.because)):
+        for label, cue in _CUES.items():
+            if found := cue.search(clause):
+                before = clause[: found.start()]
+                is_denied = is_negated(before) or "without" in before or "rather than" in before
+                if (label == answer.label) == is_denied:
+                    return True
+    return False
+
+
+def is_sound(answer: Answer, dossier: Dossier) -> bool:
+    """Whether it is fit to learn from: whole, grounded, for its label, and not from being told the label."""
+    is_whole, was_told = not answer.because.endswith("…"), _TOLD.search(_own_words(answer.because))
+    return is_whole and is_grounded(answer.because, dossier) and not (contradicts(answer) or was_told)
+
+
+def _own_words(because: str) -> str:
+    return QUOTATION.sub(" ", because).lower()

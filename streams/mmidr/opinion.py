@@ -1,0 +1,59 @@
+"""Step 5: the student's opinion of one post, fit to publish."""
+
+import asyncio
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from streams.core.post import Content
+from streams.core.rationale import Rationale
+from streams.evidence.library import Library
+from streams.evidence.web import Web
+from streams.mmidr.augment import Augmenter
+from streams.mmidr.grounding import QUOTATION, is_grounded
+from streams.ragar.search import Search
+from streams.ragar.wording import words
+
+if TYPE_CHECKING:
+    from streams.mmidr.student import Student
+
+_WORDS_OF_A_COPY = 3
+
+
+class Opinions:
+    def __init__(self, student: "Student", library: Library, web: Web, captions: bool) -> None:
+        self._student, self._library, self._web = student, library, web
+        self._captioner = student.manifest.captioner if captions else None
+        # Its own thread, so that a slow student takes none from the verifier.
+        self._thread = ThreadPoolExecutor(1, "student")
+
+    async def __call__(self, post_id: str, content: Content, claim: str) -> Rationale | None:
+        """None if there is nothing to read. If it is cancelled while it waits for its turn, it never runs."""
+        search = Search(await asyncio.to_thread(self._library.current), self._web)
+        dossier = await Augmenter(search, self._captioner)(post_id, content)
+        if not dossier.fields:
+            return None
+        answer = await asyncio.wrap_future(self._thread.submit(self._student.answer, dossier))
+        because = without_unchecked(answer.because, f"{dossier.post}\n{dossier.words_in_image}", claim)
+        return Rationale(
+            leaning=answer.label,
+            text=answer._replace(because=because).sentence,
+            grounded=is_grounded(answer.because, dossier),
+            model=self._student.name,
+        )
+
+
+def without_unchecked(text: str, post: str, claim: str) -> str:
+    """An event holds, of a post's text, only the claim that was checked. So other quotations become "…"."""
+    whole, checked = (f" {' '.join(words(source))} " for source in (post, claim))
+
+    def is_unchecked(part: str) -> bool:
+        run = f" {' '.join(words(part))} "
+        return run in whole and run not in checked
+
+    found = list(re.finditer(r"\w+", text))
+    runs = zip(found, found[_WORDS_OF_A_COPY - 1 :], strict=False)
+    spans = [(first.start(), last.end()) for first, last in runs]
+    spans += [quote.span(quote.lastindex or 0) for quote in QUOTATION.finditer(text)]
+    hidden = {at for start, end in spans if is_unchecked(text[start:end]) for at in range(start, end)}
+    return re.sub("…+", "…", "".join("…" if at in hidden else letter for at, letter in enumerate(text)))

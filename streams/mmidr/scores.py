@@ -1,0 +1,32 @@
+"""How well a model labels and explains posts that it has not learnt from."""
+
+from collections.abc import Sequence
+
+from scipy.stats import binomtest
+
+from streams.mmidr.examples import Example
+from streams.mmidr.grounding import contradicts, is_grounded
+from streams.mmidr.writer import Writer
+
+
+def score(writer: Writer, examples: Sequence[Example], rationales: int) -> dict[str, object]:
+    """A label costs far less than a rationale, so only the first so many posts get one."""
+    dossiers = [example.dossier for example in examples]
+    answers = writer.answers(dossiers[:rationales])
+    labels = [answer.label for answer in answers] + writer.labels(dossiers[rationales:])
+    right = [label == example.label for label, example in zip(labels, examples, strict=True)]
+    grounded = [is_grounded(it.because, dossier) for it, dossier in zip(answers, dossiers, strict=False)]
+    return {
+        "posts": len(examples),
+        **share("accuracy", right),
+        "majority": round(max(sum(it.fake == fake for it in examples) for fake in (0, 1)) / len(examples), 3),
+        **share("grounded", grounded),
+        **share("contradictory", [contradicts(answer) for answer in answers]),
+    }
+
+
+def share(name: str, outcomes: Sequence[bool]) -> dict[str, object]:
+    """With Wilson's 95% interval."""
+    test = binomtest(sum(outcomes), len(outcomes))
+    interval = tuple(round(float(end), 3) for end in test.proportion_ci(method="wilson"))
+    return {name: round(float(test.statistic), 3), f"{name}_interval": interval}

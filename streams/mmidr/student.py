@@ -1,0 +1,84 @@
+"""A student's folder: a LoRA adapter in peft's own format, and a manifest that says how it was made."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from peft import PeftModel
+from pydantic import ValidationError
+
+from streams.core.failures import Refusal, describe
+from streams.core.fields import Frozen, digest
+from streams.mmidr.dossier import Answer, Dossier
+from streams.mmidr.recipe import Recipe
+from streams.mmidr.template import Messages
+from streams.mmidr.writer import Writer, load_model
+
+MANIFEST = "student.json"
+_CONFIG, _WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+
+
+class Manifest(Frozen):
+    schema_version: Literal[1] = 1
+    version: str = ""
+    """A hash of the adapter's weights."""
+    recipe: Recipe
+    teacher: str
+    rationales: Literal["model-written"] = "model-written"
+    prompt: Messages
+    """What comes before each post. It is stored, so that a later release asks as this student was asked."""
+    captioner: str | None
+
+
+@dataclass(frozen=True)
+class Student:
+    manifest: Manifest
+    writer: Writer
+
+    @property
+    def name(self) -> str:
+        return f"{self.manifest.recipe.base}@{self.manifest.version}"
+
+    def answer(self, dossier: Dossier) -> Answer:
+        return self.writer.answers([dossier])[0]
+
+
+def save_student(trained: Any, manifest: Manifest, folder: Path) -> None:
+    """An earlier student stays whole until the new one is written."""
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        draft = Path(name)
+        trained.save_pretrained(draft, save_embedding_layers=False)
+        named = manifest.model_copy(update={"version": _version(draft)})
+        (draft / MANIFEST).write_text(named.model_dump_json(indent=2), "utf-8")
+        for file in (_CONFIG, _WEIGHTS, MANIFEST):
+            (draft / file).chmod(0o644)  # safetensors writes for its owner alone.
+            (draft / file).replace(folder / file)
+
+
+def load_student(folder: Path, threads: int) -> Student:
+    manifest = _read_manifest(folder)
+    network, tokenizer = load_model(manifest.recipe.base)
+    try:
+        merged = PeftModel.from_pretrained(network, folder).merge_and_unload()
+    except (OSError, ValueError, RuntimeError) as error:
+        raise Refusal(f"the adapter in {folder} does not fit {manifest.recipe.base}: {error}") from None
+    return Student(manifest, Writer(merged, tokenizer, manifest.prompt, threads))
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    try:
+        written, version = json.loads((folder / MANIFEST).read_bytes()), _version(folder)
+        manifest = Manifest.model_validate(written)
+    except ValidationError as error:
+        raise Refusal(f"{folder / MANIFEST} is damaged, or from a later release: {describe(error)}") from None
+    except (OSError, ValueError) as error:
+        raise Refusal(f"{folder} holds no student; make one with `factstream distill` ({error})") from None
+    if version != manifest.version:
+        raise Refusal(f"{folder / _WEIGHTS} is damaged, or is not the one that {MANIFEST} names")
+    return manifest
+
+
+def _version(folder: Path) -> str:
+    return digest((folder / _WEIGHTS).read_bytes())[:12]

@@ -1,0 +1,35 @@
+"""A model's own chat format, as tokens."""
+
+from typing import Any, get_args
+
+from streams.mmidr.dossier import OPENING, Dossier, Label
+from streams.mmidr.packing import Tokens
+
+Messages = list[dict[str, str]]
+
+_MAX_TOKENS = 512
+_PLACEHOLDER = "\ue000"
+
+
+class Template:
+    """A whole prompt is `start`, then `question`. The answer follows: a label's token, then the reason."""
+
+    def __init__(self, tokenizer: Any, messages: Messages) -> None:
+        self.tokenizer = tokenizer
+        chat = [*messages, {"role": "user", "content": _PLACEHOLDER}]
+        text = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+        self.start, self._turn = tokenizer(text.split(_PLACEHOLDER), add_special_tokens=False)["input_ids"]
+        self.opening = self.plain(OPENING)
+        self.labels: dict[Label, int] = {label: self.plain(f" {label}")[0] for label in get_args(Label)}
+        self.end: int = tokenizer.eos_token_id
+
+    def question(self, dossier: Dossier) -> Tokens:
+        return [*self.plain(dossier.message)[:_MAX_TOKENS], *self._turn, *self.opening]
+
+    def answer(self, label: Label, because: str = "") -> Tokens:
+        return [self.labels[label], *self.plain(f" because {because}".rstrip())]
+
+    def plain(self, text: str) -> Tokens:
+        """Whatever the text spells, it gives no special token."""
+        tokens: Tokens = self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+        return tokens
