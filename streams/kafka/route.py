@@ -113,7 +113,7 @@ class Route(Generic[Input]):
             return Result(record, source, outcome, [])
         if not isinstance(outcome, BadRecord):
             messages = [write_output(output, self.topics) for output in outcome]
-            if all(len(message.value) <= MAX_OUTPUT_BYTES for message in messages):
+            if all(len(message.value or b"") <= MAX_OUTPUT_BYTES for message in messages):
                 return Result(record, source, outcome, messages)
             outcome = BadRecord("output_too_large", f"an output is over {MAX_OUTPUT_BYTES} bytes")
         letter = write_dead_letter(record, outcome, source, self.topics, keep_bytes)

@@ -6,8 +6,11 @@ from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import KafkaError
 
 from streams import metrics
+from streams.core.failures import Outage
+from streams.core.liveness import watched
 from streams.kafka.access import wait_for_access
 from streams.kafka.cluster import Cluster
 from streams.kafka.partition import PartitionLoop, sole_producer
@@ -29,6 +32,12 @@ async def run_worker(cluster: Cluster, route: Route[Any], *, from_newest: bool =
     metrics.RECORDS_EXPIRED.labels(route.name)
     await wait_for_access(cluster, route.name)
     await patiently(lambda: _be_a_member(cluster, route, from_newest))
+
+
+def report_unless_outage(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """For an event loop. An outage also fails work that was abandoned, and has been logged already."""
+    if not isinstance(context.get("exception"), Outage | KafkaError):
+        loop.default_exception_handler(context)
 
 
 async def _start_at_the_end(cluster: Cluster, stage: str) -> None:
@@ -63,15 +72,20 @@ async def _be_a_member(cluster: Cluster, route: Route[Any], from_newest: bool) -
                 await member.getmany(timeout_ms=500)
                 loops.raise_if_failed()
         finally:
-            await loops.stop()
+            await loops.close()
 
 
 class _Loops(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, cluster: Cluster, route: Route[Any], member: AIOKafkaConsumer) -> None:
         self._cluster, self._route, self._member = cluster, route, member
         self._tasks: list[asyncio.Task[None]] = []
+        self._stopping: set[asyncio.Task[None]] = set()
+        self._closed = False
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        # A member that is leaving can still be given partitions. Their loops would fence the true owners.
+        if self._closed:
+            return
         partitions, room = sorted(assigned), Room(self._route.window)
         self._member.pause(*partitions)
         loops = [PartitionLoop(self._cluster, self._route, partition, room) for partition in partitions]
@@ -79,15 +93,23 @@ class _Loops(ConsumerRebalanceListener):  # type: ignore[misc]
         log.info("working", partitions=[partition.partition for partition in partitions])
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        await self.stop()
+        await self._stop()
 
-    async def stop(self) -> None:
-        tasks, self._tasks = self._tasks, []
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+    async def close(self) -> None:
+        self._closed = True
+        await self._stop()
 
     def raise_if_failed(self) -> None:
         for task in self._tasks:
             if task.done():
                 task.result()
+
+    async def _stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        self._stopping |= set(self._tasks)
+        self._tasks = []
+        if self._stopping:
+            with watched():
+                await asyncio.wait(self._stopping)
+            self._stopping = set()

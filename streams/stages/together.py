@@ -9,10 +9,13 @@ Result = TypeVar("Result")
 
 async def together(*jobs: Coroutine[Any, Any, Result]) -> list[Result]:
     """The jobs' results. The first to fail cancels the others, and its exception is raised, not a group."""
+    # Before Python 3.13, a TaskGroup drops a cancellation that comes together with a failure.
+    tasks = [asyncio.create_task(job) for job in jobs]
     try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(job) for job in jobs]
-    except ExceptionGroup as failures:
-        first = failures.exceptions[0]
-        raise first from first.__cause__
-    return [task.result() for task in tasks]
+        for finishing in asyncio.as_completed(tasks):
+            await finishing
+        return [task.result() for task in tasks]
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewPartitions, NewTopic, RecordsToDelete
 from prometheus_client import REGISTRY
 
@@ -107,6 +107,22 @@ async def test_an_old_owner_that_wakes_up_repeats_nothing(cluster):
         await drained(cluster)
     assert sorted(await labelled(cluster)) == ["a", "b", "c"]
     assert REGISTRY.get_sample_value("factstream_outages_total", outages) != before, "it was fenced"
+
+
+async def test_partitions_that_come_while_a_worker_is_leaving_start_no_loop(cluster, monkeypatch):
+    listeners, subscribe = [], AIOKafkaConsumer.subscribe
+
+    def noting(consumer, topics, listener):
+        listeners.append(listener)
+        subscribe(consumer, topics, listener=listener)
+
+    monkeypatch.setattr(AIOKafkaConsumer, "subscribe", noting)
+    await produce(cluster, [post("a")])
+    async with running(run_worker(cluster, route(cluster))):
+        await drained(cluster)
+    before = asyncio.all_tasks()
+    listeners[-1].on_partitions_assigned([TopicPartition(cluster.topics.posts, 0)])
+    assert asyncio.all_tasks() == before
 
 
 async def test_an_output_that_the_broker_refuses_is_a_dead_letter(cluster):

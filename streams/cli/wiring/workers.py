@@ -11,7 +11,7 @@ import structlog
 from streams.cli.wiring.kafka import open_cluster
 from streams.cli.wiring.routes import open_route
 from streams.core.liveness import watched
-from streams.kafka.worker import run_worker
+from streams.kafka.worker import report_unless_outage, run_worker
 from streams.settings import Settings
 from streams.stages.together import together
 
@@ -26,6 +26,7 @@ def work_until_stopped(settings: Settings, name: str) -> None:
     """Ends the process in time, whatever its threads are at. What is not committed is done again."""
     # Not `asyncio.run`, which waits for every thread.
     loop = asyncio.new_event_loop()
+    loop.set_exception_handler(report_unless_outage)
     working = loop.create_task(together(_work(settings, name), _keep_turning()))
 
     def stop(*_: object) -> None:
