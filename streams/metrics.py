@@ -5,6 +5,10 @@ from prometheus_client import Counter, Gauge, Histogram
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200, 86400)
 
 LABELS = Counter("factstream_labels", "Label events committed.", ["stage", "label"])
+REASONS = Counter("factstream_label_reasons", "Label events that give a reason.", ["label", "reason"])
+RISK = Histogram(
+    "factstream_risk", "Risks of screened posts.", buckets=(*(n / 10 for n in range(1, 10)), 0.99, 0.999, 1)
+)
 DEAD_LETTERS = Counter("factstream_dead_letters", "Dead letters committed.", ["stage", "cause"])
 RECORDS_EXPIRED = Counter(
     "factstream_records_expired", "Records that retention removed before they were read.", ["stage"]
@@ -30,6 +34,9 @@ CONSUMER_LAG = Gauge(
     "Offsets between what is committed and the end of a partition that this worker owns.",
     ["stage", "partition"],
 )
+
+EVIDENCE_PASSAGES = Gauge("factstream_evidence_passages", "Passages in the evidence index.", ["kind"])
+EVIDENCE_CHANGED = Gauge("factstream_evidence_changed_timestamp_seconds", "When the evidence last changed.")
 
 REASONER_CALLS = Counter("factstream_reasoner_calls", "Calls to the reasoner's model.", ["reasoner"])
 REASONER_TOKENS = Counter("factstream_reasoner_tokens", "Tokens that an endpoint counted.", ["direction"])

@@ -83,6 +83,7 @@ class Route(Generic[Input]):
                 for event in outcome:
                     if isinstance(event, LabelEvent):
                         labels[event.label] += 1
+                        _count_grounds(event)
                         waits.observe(max(now - source.timestamp.timestamp(), 0))
         for label, count in labels.items():
             metrics.LABELS.labels(self.name, label).inc(count)
@@ -118,6 +119,13 @@ class Route(Generic[Input]):
             outcome = BadRecord("output_too_large", f"an output is over {MAX_OUTPUT_BYTES} bytes")
         letter = write_dead_letter(record, outcome, source, self.topics, keep_bytes)
         return Result(record, source, outcome, [letter])
+
+
+def _count_grounds(event: LabelEvent) -> None:
+    if event.reason:
+        metrics.REASONS.labels(event.label, event.reason).inc()
+    if event.stage == "screen" and event.risk is not None:
+        metrics.RISK.observe(event.risk)
 
 
 def _origin(record: ConsumerRecord, item: object) -> Source:

@@ -8,7 +8,6 @@ import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
 
-from streams import metrics
 from streams.core.failures import Outage
 from streams.core.liveness import watched
 from streams.kafka.access import wait_for_access
@@ -28,8 +27,6 @@ log = structlog.get_logger()
 
 async def run_worker(cluster: Cluster, route: Route[Any], *, from_newest: bool = False) -> None:
     """Runs until cancelled, and waits whenever Kafka is away. A bug that any record sets off ends it."""
-    # An alert sees a counter rise only if it was there before.
-    metrics.RECORDS_EXPIRED.labels(route.name)
     await wait_for_access(cluster, route.name)
     await patiently(lambda: _be_a_member(cluster, route, from_newest))
 
