@@ -1,5 +1,7 @@
 """`factstream worker`"""
 
+import signal
+import sys
 from typing import Annotated, Literal
 
 import typer
@@ -12,6 +14,9 @@ def worker(
 
     Example: factstream worker screen
     """
+    # The first process of a container ignores a signal without a handler, and importing takes seconds.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
     import structlog
 
     from streams.cli.wiring.probes import serve_probes
