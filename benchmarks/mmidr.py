@@ -2,7 +2,7 @@
 
 python benchmarks/mmidr.py DATA/fakeddit WORK valid paper weighted distilled
 
-Students are trained when first named, and kept in WORK with the teacher's rationales, so a run can be resumed.
+A student is trained when first named, and kept in WORK with the teacher's rationales.
 """
 
 import argparse
@@ -15,10 +15,9 @@ from streams.cli.output import Problems
 from streams.cli.wiring.mmidr import Workshop
 from streams.mmidr.dossier import STUDENT_PROMPT, Answer
 from streams.mmidr.grounding import contradicts, is_grounded, is_sound
-from streams.mmidr.rationales import elicit
 from streams.mmidr.recipe import Recipe
 from streams.mmidr.scores import score, share
-from streams.mmidr.student import MANIFEST, Manifest, load_student, save_student
+from streams.mmidr.student import MANIFEST, load_student, save_student
 from streams.mmidr.teachers import load_teacher
 from streams.mmidr.training import train
 from streams.mmidr.writer import Writer, load_model
@@ -32,10 +31,10 @@ STUDENTS = {
 }
 
 
-async def lessons_of(workshop, options):
-    examples = await workshop.examples(options.data / "train.jsonl")
-    async with workshop.teacher() as teacher:
-        return teacher.name, await elicit(examples, teacher, options.work)
+def lessons_of(workshop, options, **changes):
+    recipe = Recipe(base=workshop.settings.student_base, epochs=options.epochs, **changes)
+    examples = asyncio.run(workshop.examples(options.data / "train.jsonl"))
+    return asyncio.run(workshop.lessons(examples, recipe))
 
 
 def writer_of(name, workshop, options):
@@ -45,14 +44,11 @@ def writer_of(name, workshop, options):
     if name == "untrained":
         return Writer(*load_model(settings.student_base), STUDENT_PROMPT, settings.writer_threads)
     if not (folder / MANIFEST).exists():
-        teacher, lessons = asyncio.run(lessons_of(workshop, options))
+        lessons, manifest = lessons_of(workshop, options, **STUDENTS[name])
         if name == "label-only":
             lessons = [(dossier, Answer(answer.label, "")) for dossier, answer in lessons]
-        recipe = Recipe(base=settings.student_base, epochs=options.epochs, **STUDENTS[name])
-        captioner = settings.captioner if settings.captions else None
-        manifest = Manifest(recipe=recipe, teacher=teacher, prompt=STUDENT_PROMPT, captioner=captioner)
         folder.mkdir(exist_ok=True)
-        save_student(train(lessons, recipe), manifest, folder)
+        save_student(train(lessons, manifest.recipe), manifest, folder)
     return load_student(folder, settings.writer_threads).writer
 
 
@@ -85,7 +81,7 @@ def main():
     workshop = Workshop(load_settings(), options.work, None, Problems())
 
     if options.step == "teach":
-        print(json.dumps(judge_lessons(asyncio.run(lessons_of(workshop, options))[1])))
+        print(json.dumps(judge_lessons(lessons_of(workshop, options)[0])))
     for name in options.models:
         writer = writer_of(name, workshop, options)
         split = "valid" if options.step == "valid" else "test"

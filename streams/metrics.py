@@ -41,6 +41,9 @@ EVIDENCE_CHANGED = Gauge("factstream_evidence_changed_timestamp_seconds", "When 
 REASONER_CALLS = Counter("factstream_reasoner_calls", "Calls to the reasoner's model.", ["reasoner"])
 REASONER_TOKENS = Counter("factstream_reasoner_tokens", "Tokens that an endpoint counted.", ["direction"])
 VERDICTS_REUSED = Counter("factstream_verdicts_reused", "Escalations answered by the check of a copy.")
+RATIONALES = Counter(
+    "factstream_rationales", "The student's rationales: written, late or failed.", ["outcome"]
+)
 
 QUEUE_ITEMS = Gauge("factstream_queue_items", "Posts that await review.", ["label"])
 QUEUE_OLDEST_SECONDS = Gauge(

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from streams.core.fields import digest
 from streams.core.post import Content, LabelledPost
-from streams.fndclip.training.examples import _parts as parts_of
+from streams.fndclip.training.examples import parts_of
 from streams.mmidr.augment import Augmenter
 from streams.mmidr.dossier import Dossier, Label
 from streams.mmidr.journal import Entry, Journal

@@ -1,5 +1,8 @@
 """Runs a language model's linear layers in int8, whatever its architecture."""
 
+import tempfile
+from pathlib import Path
+
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from scipy.linalg import hadamard
@@ -34,7 +37,10 @@ class _Int8Linear(torch.nn.Module):
             [numpy_helper.from_array(weights.numpy(), "weights")],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10)
-        self._session = Session(quantize_linear_layers(model).SerializeToString(), threads)
+        # A session that is given a graph's bytes keeps them, which would double the memory.
+        with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+            Path(file.name).write_bytes(quantize_linear_layers(model).SerializeToString())
+            self._session = Session(Path(file.name), threads)
         self.bias = layer.bias
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 from streams.core.post import Content
 from streams.core.rationale import Rationale
@@ -11,21 +11,20 @@ from streams.evidence.library import Library
 from streams.evidence.web import Web
 from streams.mmidr.augment import Augmenter
 from streams.mmidr.grounding import QUOTATION, is_grounded
+from streams.mmidr.student import Student
 from streams.ragar.search import Search
 from streams.ragar.wording import words
-
-if TYPE_CHECKING:
-    from streams.mmidr.student import Student
 
 _WORDS_OF_A_COPY = 3
 
 
 class Opinions:
-    def __init__(self, student: "Student", library: Library, web: Web, captions: bool) -> None:
+    def __init__(self, student: Student, library: Library, web: Web, captions: bool) -> None:
         self._student, self._library, self._web = student, library, web
         self._captioner = student.manifest.captioner if captions else None
         # Its own thread, so that a slow student takes none from the verifier.
         self._thread = ThreadPoolExecutor(1, "student")
+        self._answer = lru_cache(1024)(student.answer)  # For the copies of a viral post.
 
     async def __call__(self, post_id: str, content: Content, claim: str) -> Rationale | None:
         """None if there is nothing to read. If it is cancelled while it waits for its turn, it never runs."""
@@ -33,7 +32,7 @@ class Opinions:
         dossier = await Augmenter(search, self._captioner)(post_id, content)
         if not dossier.fields:
             return None
-        answer = await asyncio.wrap_future(self._thread.submit(self._student.answer, dossier))
+        answer = await asyncio.wrap_future(self._thread.submit(self._answer, dossier))
         because = without_unchecked(answer.because, f"{dossier.post}\n{dossier.words_in_image}", claim)
         return Rationale(
             leaning=answer.label,
@@ -45,10 +44,10 @@ class Opinions:
 
 def without_unchecked(text: str, post: str, claim: str) -> str:
     """An event holds, of a post's text, only the claim that was checked. So other quotations become "…"."""
-    whole, checked = (f" {' '.join(words(source))} " for source in (post, claim))
+    whole, checked = (" ".join(words(source)) for source in (post, claim))
 
     def is_unchecked(part: str) -> bool:
-        run = f" {' '.join(words(part))} "
+        run = " ".join(words(part))
         return run in whole and run not in checked
 
     found = list(re.finditer(r"\w+", text))

@@ -79,6 +79,7 @@ class LocalTeacher:
     async def explain(self, asked: Sequence[Asked], keep: Keep) -> None:
         writer = load_teacher(self._model, self._threads)
         for start in range(0, len(asked), _BATCH):
+            await asyncio.sleep(0)  # Lets Ctrl-C in, between batches.
             paid = []
             try:
                 for one in asked[start : start + _BATCH]:

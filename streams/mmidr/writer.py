@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
@@ -24,6 +25,7 @@ def load_model(name: str, dtype: str = "float32") -> tuple[Any, Any]:
     return _load(AutoModelForCausalLM, name, dtype=dtype), tokenizer
 
 
+@cache
 def load_tokenizer(name: str) -> Any:
     tokenizer = _load(AutoTokenizer, name)
     if not tokenizer.chat_template:
@@ -70,15 +72,15 @@ class Writer:
     def _afresh(self) -> tuple[Packed, Any]:
         return copy.deepcopy(self._start)
 
-    def _choose(self, packed: Packed, cache: Any, rows: Mapping[int, Tokens]) -> list[Label]:
+    def _choose(self, packed: Packed, past: Any, rows: Mapping[int, Tokens]) -> list[Label]:
         names, tokens = zip(*self._template.labels.items(), strict=True)
-        return [names[best] for best in self._read(packed, cache, rows)[:, list(tokens)].argmax(1)]
+        return [names[best] for best in self._read(packed, past, rows)[:, list(tokens)].argmax(1)]
 
-    def _write(self, packed: Packed, cache: Any, rows: Mapping[int, Tokens]) -> list[str]:
+    def _write(self, packed: Packed, past: Any, rows: Mapping[int, Tokens]) -> list[str]:
         """Goes on with each row to the end of a sentence. One that finds no end gets an ellipsis."""
         written: dict[int, Tokens] = {row: [] for row in rows}
         for _ in range(_LONGEST_REASON):
-            for row, token in zip(rows, self._read(packed, cache, rows).argmax(1).tolist(), strict=True):
+            for row, token in zip(rows, self._read(packed, past, rows).argmax(1).tolist(), strict=True):
                 written[row].append(token)
             rows = {row: written[row][-1:] for row in rows if not self._has_ended(written[row])}
             if not rows:
@@ -95,9 +97,9 @@ class Writer:
         return sentences(self._template.tokenizer.decode(tokens, skip_special_tokens=True).lstrip())
 
     @torch.no_grad()
-    def _read(self, packed: Packed, cache: Any, rows: Mapping[int, Tokens]) -> torch.Tensor:
+    def _read(self, packed: Packed, past: Any, rows: Mapping[int, Tokens]) -> torch.Tensor:
         """The odds of each row's next token."""
         ends = torch.tensor(list(accumulate(map(len, rows.values())))) - 1
-        output = self._network(**packed.extend(rows), past_key_values=cache, logits_to_keep=ends)
+        output = self._network(**packed.extend(rows), past_key_values=past, logits_to_keep=ends)
         logits: torch.Tensor = output.logits[0]
         return logits

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,10 +16,14 @@ from streams.core.failures import Refusal
 from streams.core.post import Content, LabelledPost
 from streams.intake.images import ImageLoader
 from streams.mmidr.augment import Augmenter
-from streams.mmidr.distill import Distillation
+from streams.mmidr.distill import distill, hold_out
+from streams.mmidr.dossier import STUDENT_PROMPT
 from streams.mmidr.examples import Example, make_examples
+from streams.mmidr.rationales import elicit
 from streams.mmidr.recipe import Recipe
+from streams.mmidr.student import Manifest
 from streams.mmidr.teachers import EndpointTeacher, LocalTeacher, Teacher
+from streams.mmidr.training import Lesson
 from streams.mmidr.writer import load_tokenizer
 from streams.ragar.search import Search
 from streams.settings import Settings
@@ -35,34 +39,40 @@ class Workshop:
     format: str | None
     problems: Problems
 
-    async def distill(self, posts: Path, valid: Path | None, recipe: Recipe) -> dict[str, object]:
+    def distill(self, posts: Path, valid: Path | None, recipe: Recipe) -> dict[str, object]:
         load_tokenizer(recipe.base)  # A wrong name is refused before the teacher is paid.
         with _alone_in(self.out):
-            taught, held_out = await self.examples(posts), await self.examples(valid) if valid else None
-            async with self.teacher() as teacher:
-                threads = self.settings.writer_threads
-                return await Distillation(teacher, recipe, self._captioner, threads).run(
-                    taught, held_out, self.out
-                )
+            examples = asyncio.run(self.examples(posts))
+            given = asyncio.run(self.examples(valid)) if valid else None
+            taught, held_out = hold_out(examples, given, recipe.seed)
+            lessons, manifest = asyncio.run(self.lessons(taught, recipe))
+            return distill(lessons, held_out, manifest, self.out, self.settings.writer_threads)
 
     async def examples(self, path: Path) -> list[Example]:
         async with open_web(self.settings) as web:
             augment = Augmenter(Search(open_library(self.settings).current(), web), self._captioner)
             return await make_examples(self._labelled(path), augment, self.out)
 
-    @asynccontextmanager
-    async def teacher(self) -> AsyncIterator[Teacher]:
+    async def lessons(self, examples: list[Example], recipe: Recipe) -> tuple[list[Lesson], Manifest]:
+        """The teacher's lessons, and the manifest of a student that learns them."""
         settings = self.settings
         async with open_chat(settings) as chat:
-            local = LocalTeacher(settings.teacher, settings.writer_threads, call_budget(settings))
-            yield EndpointTeacher(chat) if chat else local
+            teacher: Teacher = (
+                EndpointTeacher(chat)
+                if chat
+                else LocalTeacher(settings.teacher, settings.writer_threads, call_budget(settings))
+            )
+            lessons = await elicit(examples, teacher, self.out)
+        return lessons, Manifest(
+            recipe=recipe, teacher=teacher.name, prompt=STUDENT_PROMPT, captioner=self._captioner
+        )
 
     @property
     def _captioner(self) -> str | None:
         return self.settings.captioner if self.settings.captions else None
 
     async def _labelled(self, path: Path) -> AsyncIterator[tuple[LabelledPost, Content]]:
-        """Each post with its content as an escalation would carry it, which is how the student will meet it."""
+        """Each post with its content as an escalation carries it, which is how the student will meet it."""
         async with ImageLoader(self.settings, path.parent) as images:
             for post in posts_in(path, LabelledPost, self.settings, self.format, self.problems):
                 if post.op == "delete":

@@ -47,7 +47,7 @@ class ExampleMaker:
         self._copies: Counter[str] = Counter()
 
     def __call__(self, batch: list[Loaded]) -> Iterator[Example]:
-        kept = [(loaded, parts) for loaded in batch if self._admit(parts := _parts(loaded[1]))]
+        kept = [(loaded, parts) for loaded in batch if self._admit(parts := parts_of(loaded[1]))]
         encoded = self._featurize([content for (_, content, _), _ in kept])
         for ((post, _, not_loaded), parts), features in zip(kept, encoded, strict=True):
             for image in (*not_loaded, *features.skipped_images):
@@ -62,6 +62,6 @@ class ExampleMaker:
         return True
 
 
-def _parts(content: Content) -> frozenset[str]:
+def parts_of(content: Content) -> frozenset[str]:
     words = "".join(filter(str.isalnum, clean(content.text).casefold()))
     return frozenset([*map(digest, content.images), *([digest(words)] if words else [])])

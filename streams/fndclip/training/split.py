@@ -1,20 +1,31 @@
 """Keeps validation honest: no story, image or text is on both sides."""
 
 from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from streams.core.failures import Refusal
-from streams.fndclip.training.examples import Example
 
 VALIDATION_SHARE = 0.15
 _TRIES = 100
 
+
+class Labelled(Protocol):
+    @property
+    def fake(self) -> bool: ...
+    @property
+    def group(self) -> str | None: ...
+    @property
+    def parts(self) -> frozenset[str]: ...
+
+
+Example = TypeVar("Example", bound=Labelled)
 Split = tuple[list[Example], list[Example]]
 
 
-def stories(examples: Sequence[Example]) -> list[list[int]]:
+def stories(examples: Sequence[Labelled]) -> list[list[int]]:
     """The examples' indexes, joined wherever two share a group, an image or a text."""
     joined = DisjointSet(range(len(examples)))
     first: dict[object, int] = {}
@@ -24,7 +35,7 @@ def stories(examples: Sequence[Example]) -> list[list[int]]:
     return sorted(map(sorted, joined.subsets()))
 
 
-def split_by_story(examples: Sequence[Example], seed: int) -> Split:
+def split_by_story(examples: Sequence[Example], seed: int) -> Split[Example]:
     """Of many random splits, the one that comes nearest to the wanted share of each class."""
     members = stories(examples)
     counts = np.array([np.bincount([examples[i].fake for i in story], minlength=2) for story in members])
@@ -48,6 +59,6 @@ def split_by_story(examples: Sequence[Example], seed: int) -> Split:
     )
 
 
-def without_overlap(train: Sequence[Example], valid: Sequence[Example]) -> Split:
+def without_overlap(train: Sequence[Example], valid: Sequence[Example]) -> Split[Example]:
     held_out = {part for example in valid for part in example.parts}
     return [example for example in train if held_out.isdisjoint(example.parts)], list(valid)
