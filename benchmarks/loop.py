@@ -40,6 +40,9 @@ async def fill(settings: Settings, posts: int, size: int) -> None:
         for number in range(posts):
             post = json.dumps({"id": f"p{number}", "text": "My bus is late again", "other": "x" * size})
             await producer.send(cluster.topics.posts, post.encode(), partition=number % settings.partitions)
+            # One request for every partition at once could be more than a broker takes.
+            if size > 2**18:
+                await producer.flush()
         await producer.flush()
 
 
@@ -93,6 +96,7 @@ def main() -> None:
             filling = multiprocessing.Process(target=run_fill, args=(settings, options.posts, options.bytes))
             filling.start()
             filling.join()
+            assert filling.exitcode == 0, "the posts could not be sent"
             asyncio.run(drain(settings, options.posts, options.batch, options.away))
 
 
