@@ -11,6 +11,7 @@ from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord
 from streams.core.fields import Frozen
 from streams.core.letter import DeadLetter
+from streams.core.post import Source
 from streams.core.queue import Listed, QueueItem, Removal, place_of
 from streams.core.standing import Newest, Standing, rank
 from streams.kafka.cluster import Cluster
@@ -52,6 +53,22 @@ async def events_of(
     return {post_id: sorted(found[post_id].values(), key=rank) for post_id in post_ids}
 
 
+async def outdated_letters(cluster: Cluster, read_post: PostReader) -> set[Source]:
+    """The records in open dead letters whose post has since been deleted, or labelled in a later version."""
+    ours = {cluster.topics.queue, cluster.topics.labels, cluster.topics.decisions}
+    posts = {
+        letter.source: letter.post_id
+        async for letter in dead_letters(cluster, read_post)
+        if isinstance(letter, DeadLetter) and letter.post_id and not (letter.retried or letter.topic in ours)
+    }
+    events = await events_of(cluster, set(posts.values()), report=lambda _: None)
+    return {
+        source
+        for source, post_id in posts.items()
+        if any(rank(event)[:3] > (False, source.timestamp, source.offset) for event in events[post_id])
+    }
+
+
 async def decisions_by_post(cluster: Cluster) -> dict[str, list[ModeratorDecision]]:
     """Each post's decisions, oldest first."""
     found = defaultdict[str, list[ModeratorDecision]](list)
@@ -80,7 +97,9 @@ async def history_of(
         if isinstance(letter, DeadLetter) and (letter.post_id == post_id or letter.source in sources)
     ]
     item = Standing.of(events, decisions, lifetime).in_queue(post_id, datetime.now(UTC))
-    queue = await current_queue(cluster) if isinstance(item, QueueItem) else None
+    # An item keeps the lifetime that it was given, which may not be today's.
+    may_be_listed = item and (isinstance(item, QueueItem) or item.reason == "expired")
+    queue = await current_queue(cluster) if may_be_listed else None
     return History(
         post_id=post_id,
         label=events[-1].label if events else None,

@@ -170,7 +170,9 @@ def _decision(decision: ModeratorDecision, versions: Sequence[Sequence[LabelEven
         for number, events in enumerate(versions, 1)
         if events[0].label != "retracted" and settles(decision, events[0])
     ]
-    what = f"version {seen[-1]}" if seen else "the post"
+    # An edit may bring back the words of an earlier version.
+    by_then = [number for number in seen if _version_of(versions[number - 1][0])[0] <= decision.decided_at]
+    what = f"version {(by_then or seen)[-1]}" if seen else "content that no version on record has"
     note = f" Note: “{decision.note}”" if decision.note else ""
     who = decision.moderator or "a moderator"
     return Line(1, f"{_when(decision.decided_at)}: {who} decided that {what} is {decision.label}.{note}")
@@ -185,7 +187,7 @@ def _place(item: QueueItem | Removal | None, length: int | None) -> str:
         case QueueItem():
             return "It is due for review, but the queue worker has not listed it yet."
         case Removal():
-            return f"It is out of the queue since {_when(item.removed_at)}, because {_REMOVALS[item.reason]}."
+            return f"It is out of the queue, because {_REMOVALS[item.reason]} ({_when(item.removed_at)})."
     return "It is not in the queue: only refuted and unverified posts go there."
 
 

@@ -27,6 +27,7 @@ def queue(
     from streams.settings import load_settings
 
     cluster = open_cluster(load_settings())
+    asyncio.run(cluster.require(cluster.topics.queue))
     if not asyncio.run(view_is_current(cluster, seconds=5)):
         say("The queue worker is behind or not running, so this list may be out of date.")
     items = asyncio.run(current_queue(cluster))

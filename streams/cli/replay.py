@@ -23,12 +23,12 @@ def parse_time(text: str) -> datetime:
     from streams.core.failures import describe
     from streams.core.fields import Moment
 
-    if ago := re.fullmatch(r"(\d{1,5})([smhd])", text):
-        return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+    if ago := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])", text):
+        return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
     try:
         moment: datetime = TypeAdapter(Moment).validate_python(text)
     except ValidationError as error:
-        raise typer.BadParameter(describe(error)) from None
+        raise typer.BadParameter(f"{describe(error)}, or as an age: 90m, 2h, 7d") from None
     return moment
 
 

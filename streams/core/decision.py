@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from streams.core.fields import AnyCase, Frozen, Id, Moment, Text
 
@@ -22,3 +22,8 @@ class ModeratorDecision(Frozen):
     )
     moderator: Text | None = Field(None, max_length=256)
     note: Text | None = Field(None, max_length=4000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_no_value(cls, record: object) -> object:
+        return {k: v for k, v in record.items() if v is not None} if isinstance(record, dict) else record

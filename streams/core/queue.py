@@ -93,6 +93,8 @@ class Change(Frozen):
     entry: QueueItem | Removal
     was_urgent: bool
     """Whether the post is, or ever was, refuted or matched."""
+    record: Source | None = None
+    """Where it was read."""
 
 
 class Listed(QueueItem):

@@ -88,6 +88,11 @@ class Cluster:
                 raise TopicAuthorizationFailedError(", ".join(hidden))
         return sorted(TopicPartition(name, n) for name, state in states.items() for n in state.partitions)
 
+    async def require(self, topic: str) -> None:
+        """For readers: a topic that is missing is not one that is empty."""
+        if not await self.partitions(topic):
+            raise Refusal(f"Kafka has no topic {topic}: check topic_prefix, or start a worker to create it")
+
     async def committed(self, group: str, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, int]:
         """The group's offsets, where it has any. A consumer's own `committed()` may be stale."""
         async with self.admin() as admin, self.promptly():

@@ -2,17 +2,18 @@
 
 import asyncio
 import time
+from collections import OrderedDict, defaultdict
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 
-from aiokafka import ConsumerRecord
+from aiokafka import ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
 from streams.core.decision import ModeratorDecision
 from streams.core.failures import BadRecord
 from streams.core.queue import Change, QueueItem, Removal
 from streams.kafka.cluster import Cluster
-from streams.kafka.reading import group_health, kept_offsets, read_back
+from streams.kafka.reading import group_health, kept_offsets, read_back, read_spans
 from streams.kafka.records import Message, read_ours, source_of
 from streams.kafka.topics import Topics
 
@@ -38,7 +39,33 @@ def read_change(record: ConsumerRecord) -> Change | BadRecord:
         return BadRecord("invalid", "the tombstone has no `removal` header that can be read")
     if isinstance(entry, BadRecord):
         return entry
-    return Change(entry=entry, was_urgent=headers.get("urgent") == b"true")
+    return Change(entry=entry, was_urgent=headers.get("urgent") == b"true", record=source_of(record))
+
+
+class LaterChanges:
+    """Looks ahead in the queue topic. It reads each record once, and remembers only those still to come."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._read_to: dict[TopicPartition, int] = {}
+        self._last_offsets = defaultdict[TopicPartition, OrderedDict[bytes, int]](OrderedDict)
+
+    async def supersede(self, change: Change) -> bool:
+        """Whether the post has changed again since."""
+        if not (at := change.record):
+            return False
+        partition = TopicPartition(at.topic, at.partition)
+        async with self._cluster.consumer() as consumer:
+            end = (await kept_offsets(self._cluster, consumer, [partition]))[partition].stop
+        last, start = self._last_offsets[partition], max(self._read_to.get(partition, 0), at.offset + 1)
+        async for records in read_spans(self._cluster, {partition: range(start, end)}):
+            for record in records:
+                last[record.key] = record.offset
+                last.move_to_end(record.key)
+        self._read_to[partition] = max(start, end)
+        while last and next(iter(last.values())) <= at.offset:
+            last.popitem(last=False)
+        return change.entry.post_id.encode() in last
 
 
 async def stored_queue(cluster: Cluster) -> dict[str, QueueItem]:

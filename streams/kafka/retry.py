@@ -4,7 +4,7 @@ What comes of a letter is committed together with the offset that closes it, so 
 """
 
 import dataclasses
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
 
 from streams.core.failures import BadRecord, Refusal
 from streams.core.letter import DeadLetter
+from streams.core.post import Source
 from streams.core.queue import QueueItem
 from streams.kafka.cluster import Cluster
 from streams.kafka.finding import Place, records_at, records_of
@@ -47,12 +48,20 @@ class _TooLarge(Exception):
 
 
 class Retrier:
-    """`route_of` gives a worker's route by its name. Only those that have a letter are asked for."""
+    """`route_of` gives a worker's route by its name. Only those that have a letter are asked for.
+
+    The records that are `outdated` are closed without going through.
+    """
 
     def __init__(
-        self, cluster: Cluster, read_post: PostReader, route_of: Callable[[str], Awaitable[Route[Any]]]
+        self,
+        cluster: Cluster,
+        read_post: PostReader,
+        route_of: Callable[[str], Awaitable[Route[Any]]],
+        outdated: Container[Source],
     ) -> None:
         self._cluster, self._read_post, self._route_of = cluster, read_post, route_of
+        self._outdated = outdated
         self._group = cluster.topics.group_of(RETRY)
         self._done, self._too_large = set[Place](), set[Place]()
 
@@ -91,7 +100,9 @@ class Retrier:
                 endings.append(letter)
             elif (place := _place(letter)) not in self._done and place not in letters:
                 letters[place] = letter
-                if original := await self._original(letter, record):
+                if letter.source in self._outdated:
+                    endings.append(Retried(**vars(letter), outcome="superseded"))
+                elif original := await self._original(letter, record):
                     originals.append(original)
                 else:
                     is_item = letter.topic == self._cluster.topics.queue

@@ -1,7 +1,6 @@
 """Each post's standing, on disk. It is only a cache of the labels and decisions topics."""
 
 import itertools
-import json
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -36,7 +35,7 @@ class Store:
         self._database = database
 
     def standings(self, post_ids: Collection[str]) -> dict[str, Standing]:
-        return self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(post_ids)))
+        return {id: found[id] for id in post_ids if (found := self._select("id = ?", id))}
 
     def queued(self) -> Iterator[str]:
         return (id for (id,) in self._database.execute("SELECT id FROM posts WHERE expires IS NOT NULL"))

@@ -131,12 +131,7 @@ class View:
             )
         new = {id: standing for id, standing in after.items() if id not in before or standing != before[id]}
         self._store.save(new, offsets, now)
-        # An item that has only just expired still needs its tombstone.
-        changed = {
-            id: standing
-            for id, standing in new.items()
-            if _item(standing, id, now) != _item(before.get(id, unknown), id, _LONG_AGO)
-        }
+        changed = {id: s for id, s in new.items() if _is_news(id, before.get(id, unknown), s, now)}
         return after, self._changes(changed, now)
 
     def _changes(self, standings: Mapping[str, Standing], now: datetime) -> list[Message]:
@@ -178,6 +173,12 @@ def _item(standing: Standing, post_id: str, now: datetime) -> QueueItem | None:
     return entry if isinstance(entry, QueueItem) else None
 
 
+def _is_news(post_id: str, before: Standing, after: Standing, now: datetime) -> bool:
+    """An item that has only just expired still needs its tombstone, and receivers hear of every delete."""
+    is_deleted, was_deleted = (bool(s.newest and s.newest.rank.is_delete) for s in (after, before))
+    return is_deleted != was_deleted or _item(after, post_id, now) != _item(before, post_id, _LONG_AGO)
+
+
 def _past(records: Sequence[Record]) -> Offsets:
     return {(record.topic, record.partition): record.offset + 1 for record in records}
 
@@ -187,6 +188,7 @@ def _count(decision: ModeratorDecision, standing: Standing) -> None:
     newest = standing.newest
     if not (newest and newest.is_settled_by(decision)):
         metrics.DECISIONS.labels("none", decision.label).inc()
+        log.warning("a decision does not cover the post as it now is", post=decision.post_id)
         return
     if not any(
         other.label == decision.label

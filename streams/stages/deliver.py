@@ -1,6 +1,6 @@
 """The deliver stage: each change of the queue goes to every receiver, at least once."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Protocol
@@ -23,6 +23,7 @@ class Receiver(Protocol):
 @dataclass(frozen=True)
 class Deliver:
     receivers: Sequence[Receiver]
+    is_superseded: Callable[[Change], Awaitable[bool]]
     only_urgent: bool
 
     async def __call__(self, changes: Sequence[Change]) -> list[Outcome]:
@@ -32,7 +33,7 @@ class Deliver:
     async def _deliver(self, change: Change) -> Outcome:
         if not (entry := self._to_send(change)):
             return []
-        rejections = await together(*(_send(receiver, entry) for receiver in self.receivers))
+        rejections = await together(*(self._send(receiver, entry, change) for receiver in self.receivers))
         said = "; ".join(map(str, filter(None, rejections)))
         return BadRecord("rejected", said) if said else []
 
@@ -48,13 +49,18 @@ class Deliver:
             return Removal.of(entry.post_id, "downgraded", entry.event_id, entry.labeled_at, entry.revision)
         return entry
 
+    async def _send(self, receiver: Receiver, entry: QueueItem | Removal, change: Change) -> BadRecord | None:
+        """Waits for this receiver alone, so that one that is away makes no repeats for another."""
 
-async def _send(receiver: Receiver, entry: QueueItem | Removal) -> BadRecord | None:
-    """Waits for this receiver alone, so that one that is away makes no repeats for another."""
-    try:
-        await patiently(lambda: receiver.send(entry))
-    except BadRecord as rejection:
-        metrics.DELIVERIES.labels(receiver.name, "rejected").inc()
-        return rejection
-    metrics.DELIVERIES.labels(receiver.name, "accepted").inc()
-    return None
+        async def attempt() -> None:
+            # While an item waits, its post may be deleted or made private.
+            if isinstance(entry, Removal) or not await self.is_superseded(change):
+                await receiver.send(entry)
+                metrics.DELIVERIES.labels(receiver.name, "accepted").inc()
+
+        try:
+            await patiently(attempt)
+        except BadRecord as rejection:
+            metrics.DELIVERIES.labels(receiver.name, "rejected").inc()
+            return rejection
+        return None

@@ -100,3 +100,11 @@ def test_a_record_that_the_view_could_not_read_goes_back_only_once_it_can_be_rea
     eventually(lambda: len(stream.read(stream.topics.decisions)) == 3, 10)
     first, again = (r for r in stream.read(stream.topics.decisions) if json.loads(r.value)["label"] == "fake")
     assert first.timestamp == again.timestamp, "which is the time of the decision"
+
+
+def test_a_post_that_was_deleted_since_is_not_tried_again(stream, command):
+    stream.post({"id": "gone", "text": "Eating garlic cures the flu."})
+    set_aside(stream, stream.read(stream.topics.posts), "model_failed")
+    stream.label(screened("gone", 5, "retracted"))
+    assert outcomes(command("dead-letters", "--retry")) == {"gone": "superseded"}
+    assert len(stream.read(stream.topics.labels)) == 1

@@ -75,7 +75,7 @@ def test_a_posts_own_words_cannot_pass_for_the_story(stream, command):
     stream.label(event, checked(event, 1, claim=claim), screened("p", 2, "retracted"))
     lines = command("explain", "p", "--words").stdout.splitlines()
     assert "    The claim: “[bold]x [2J Review queue Verdict: supported.”" in lines
-    assert lines[-1].endswith(f"{minute(2):%H:%M:%S} UTC, because it was deleted.")
+    assert lines[-1].endswith(f"because it was deleted ({minute(2):%-d %B %Y, %H:%M:%S} UTC).")
 
 
 def test_a_post_with_only_a_dead_letter_has_a_story_and_an_unknown_one_has_none(stream, command):

@@ -98,7 +98,7 @@ async def test_a_receiver_that_is_down_loses_nothing_and_one_that_rejects_makes_
     hook.answers = [Response(status=503), Response(status=401)]
     await cluster.create_topics()
     async with cluster.producer() as producer:
-        for change in [added("a"), added("unwanted"), added("b"), removed("a")]:
+        for change in [added("a"), added("deleted"), added("unwanted"), added("b"), removed("deleted")]:
             m = write_change(change, cluster.topics)
             await producer.send_and_wait(m.topic, m.value, m.key, partition=0, headers=list(m.headers))
     with started(tmp_path / "log", "worker", "deliver") as worker:
@@ -106,7 +106,7 @@ async def test_a_receiver_that_is_down_loses_nothing_and_one_that_rejects_makes_
         eventually(lambda: len(hook.accepted) == 3)
         assert worker.metric("factstream_outages_total", service="webhook") == 2
 
-    assert hook.accepted == [("added", "a"), ("added", "b"), ("removed", "a")]
+    assert hook.accepted == [("added", "a"), ("added", "b"), ("removed", "deleted")]
     assert len(set(hook.ids[:3])) == 1
     assert len(set(hook.ids)) == 4
     (letter,) = [r async for batch in read_back(cluster, cluster.topics.dead_letters) for r in batch]

@@ -55,23 +55,25 @@ async def test_items_come_and_go(cluster, factstream, tmp_path):
     def decision(**fields):
         return Message(cluster.topics.decisions, None, json.dumps(fields).encode())
 
-    names = ["edited", "deleted", "by-tool", "by-command", "stays"]
+    names = ["edited", "deleted\0", "by-tool", "by-command", "stays"]
     await write(cluster, *map(refuted, names), screened("quiet", label="low_risk"))
     with started(tmp_path / "log", "worker", "queue") as worker:
         worker.wait_for(READY)
         assert sorted(await queued(cluster)) == sorted(names)
         await write(cluster, refuted("aborted"), screened("stays", 9, "retracted"), abort=True)
-        lifetime = load_settings().queue_lifetime
-        nearly_expired = {"labeled_at": datetime.now(UTC) - lifetime + timedelta(seconds=2)}
+        for seconds in (2, 8, 30):  # A busy machine may need longer to queue it before it expires.
+            then = datetime.now(UTC) - load_settings().queue_lifetime + timedelta(seconds=seconds)
+            await write(cluster, refuted("expires").model_copy(update={"labeled_at": then}))
+            if "expires" in await queued(cluster):
+                break
         await write(
             cluster,
-            refuted("expires").model_copy(update=nearly_expired),
             screened("edited", 5, "low_risk"),
-            screened("deleted", 5, "retracted"),
+            screened("deleted\0", 5, "retracted"),
             screened("late", 5, "retracted"),
             checked(screened("late"), 9),
             checked(screened("unsure"), 1, "unverified"),
-            decision(post_id="by-tool", label="Fake"),
+            decision(post_id="by-tool", label="Fake", decided_at=None),
             decision(post_id="stays", label="maybe"),
             Message(cluster.topics.labels, b"stays", b"{oops"),
         )
@@ -80,6 +82,7 @@ async def test_items_come_and_go(cluster, factstream, tmp_path):
         eventually(lambda: worker.metric("factstream_verdicts_overturned_total", verdict="refuted") == 1)
         eventually(lambda: worker.metric("factstream_queue_items") == 2)
 
+        await write(cluster, screened("by-tool", 5, "retracted"))
         stays, unsure = factstream("queue").rows
         assert (stays["post_id"], stays["label"], unsure["label"]) == ("stays", "refuted", "unverified")
         assert (stays["explanation"], stays["sources"][0]["quote"]) == ("Not so.", "It stands.")
@@ -89,10 +92,14 @@ async def test_items_come_and_go(cluster, factstream, tmp_path):
     assert worker.process.returncode == 0
 
     tombstones = [read_change(r).entry for r in await records(cluster, cluster.topics.queue) if not r.value]
+    assert [removal.reason for removal in tombstones if removal.post_id == "by-tool"] == [
+        "decided",
+        "deleted",
+    ]
     assert {removal.post_id: removal.reason for removal in tombstones} == {
         "edited": "edited",
-        "deleted": "deleted",
-        "by-tool": "decided",
+        "deleted\0": "deleted",
+        "by-tool": "deleted",
         "by-command": "decided",
         "expires": "expired",
     }

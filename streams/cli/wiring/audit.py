@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from streams.audit.history import Report
+from streams.audit.history import Report, outdated_letters
 from streams.cli.output import say
 from streams.cli.wiring.kafka import open_cluster
 from streams.cli.wiring.posts import post_reader
@@ -37,6 +37,7 @@ def expect_bulk_reading() -> None:
 
 
 async def say_if_removed(cluster: Cluster, since: datetime | None) -> None:
+    await cluster.require(cluster.topics.labels)
     if cut := await removed_before(cluster, cluster.topics.labels, since):
         say(f"retention has removed events from before {cut:%Y-%m-%dT%H:%M:%SZ}, so the range is incomplete")
 
@@ -97,7 +98,8 @@ async def open_retrier(settings: Settings) -> AsyncIterator["Retrier"]:
                 routes[name] = await opened.enter_async_context(open_route(settings, name))
             return routes[name]
 
-        yield Retrier(cluster, post_reader(settings), route_of)
+        read_post = post_reader(settings)
+        yield Retrier(cluster, read_post, route_of, await outdated_letters(cluster, read_post))
 
 
 async def _undelivered(changes: Sequence[object]) -> list[BadRecord]:

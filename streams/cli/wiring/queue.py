@@ -10,7 +10,7 @@ from streams.cli.wiring.kafka import open_cluster
 from streams.core.failures import Refusal
 from streams.core.fields import digest
 from streams.core.queue import Change
-from streams.kafka.moderation import read_change
+from streams.kafka.moderation import LaterChanges, read_change
 from streams.kafka.route import Route
 from streams.receivers.ozone import Ozone
 from streams.receivers.webhook import Webhook
@@ -45,5 +45,8 @@ async def open_deliver_route(settings: Settings) -> AsyncIterator[Route[Change]]
             and (secret := settings.ozone_password)
         ):
             receivers.append(Ozone(client, url.get_secret_value(), did, secret.get_secret_value()))
-        deliver = Deliver(receivers, only_urgent=settings.deliver == "urgent")
-        yield Route("deliver", open_cluster(settings).topics, read_change, deliver, batch_size=16, window=1)
+        cluster = open_cluster(settings)
+        deliver = Deliver(
+            receivers, LaterChanges(cluster).supersede, only_urgent=settings.deliver == "urgent"
+        )
+        yield Route("deliver", cluster.topics, read_change, deliver, batch_size=16, window=1)
