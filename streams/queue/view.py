@@ -176,7 +176,9 @@ def _item(standing: Standing, post_id: str, now: datetime) -> QueueItem | None:
 def _is_news(post_id: str, before: Standing, after: Standing, now: datetime) -> bool:
     """An item that has only just expired still needs its tombstone, and receivers hear of every delete."""
     is_deleted, was_deleted = (bool(s.newest and s.newest.rank.is_delete) for s in (after, before))
-    return is_deleted != was_deleted or _item(after, post_id, now) != _item(before, post_id, _LONG_AGO)
+    if before.was_queued and is_deleted != was_deleted:
+        return True
+    return _item(after, post_id, now) != _item(before, post_id, _LONG_AGO)
 
 
 def _past(records: Sequence[Record]) -> Offsets:
