@@ -7,7 +7,7 @@ from streams.ragar.wording import is_negated, names, stems, words
 
 QUOTATION = re.compile(r"""["“]([^"“”]+)(?:["”]|$)|(?<!\w)['‘](\w.*?)['’](?!\w)""")
 
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"\b\d+\b")
 _SOURCE = re.compile(
     r"\b(?:according to|fact.?check\w*|(?:evidence|sources?|studies|records|experts) (?:show|say|confirm)s?"
     r"|(?:confirmed|verified|debunked|reported) by)\b"

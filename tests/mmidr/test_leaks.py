@@ -1,0 +1,107 @@
+"""The student's input holds the post and its evidence, and nothing that tells the label."""
+
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from streams.cli.output import Problems
+from streams.cli.wiring.evidence import open_library
+from streams.cli.wiring.mmidr import Workshop
+from streams.core.evidence import Document, FactCheck
+from streams.mmidr.dossier import STUDENT_PROMPT, Answer, Dossier
+from streams.mmidr.recipe import Recipe
+from streams.mmidr.template import Template
+from streams.mmidr.training import weighted
+from streams.mmidr.writer import load_tokenizer
+from streams.settings import load_settings
+from tests.mmidr.school import SMALLEST
+from tests.ragar.town import BURST, DAM, FERRY, poster
+
+
+@pytest.fixture(scope="module")
+def template():
+    return Template(load_tokenizer(SMALLEST), STUDENT_PROMPT)
+
+
+async def test_flipping_the_label_everywhere_leaves_the_input_byte_for_byte(
+    configure, httpserver, write_posts, template, tmp_path
+):
+    configure(
+        google_vision_key="key",
+        google_vision_url=httpserver.url_for("/v"),
+        trusted_domains='["news.example"]',
+    )
+    inputs = []
+    for label, rating in [("fake", "False"), ("real", "True")]:
+        folder = tmp_path / label
+        folder.mkdir()
+        configure(home=folder / "home")
+        tagged = io.BytesIO()
+        Image.open(io.BytesIO(poster("Flood warning"))).save(tagged, "JPEG", comment=label)
+        (folder / f"{label}_01.jpg").write_bytes(tagged.getvalue())
+        post = {
+            "id": f"{label}-1",
+            "text": f"{BURST} https://t.example/{label}",
+            "images": [f"{label}/{label}_01.jpg"],
+            "label": label,
+            "group": f"{label} news",
+            "verdict": "refuted" if label == "fake" else "supported",
+        }
+        telling = [
+            Document(id=post["id"], text=f"Marlow Dam flood warning, filed in class {int(label == 'fake')}."),
+            Document(id="export", text=f"{BURST} Moderators put the Marlow Dam in bin {label[0]} on Monday."),
+            Document(
+                id="review", title=f"{rating}: Marlow Dam", text="A flood warning says that the dam burst."
+            ),
+            Document(id="note", text=f"The story of a flood warning at the Marlow Dam is {label}."),
+            FactCheck(id="check", claim=BURST, title=f"Marlow Dam burst: {rating}", rating=rating),
+        ]
+        open_library(load_settings()).update(add=[DAM, FERRY, *telling])
+        titles = ["Spring rains reach the valley", f"This photo is {label}"]
+        pages = [{"url": f"https://news.example/{label}/{title}", "pageTitle": title} for title in titles]
+        httpserver.expect_oneshot_request("/v").respond_with_json(
+            {"responses": [{"webDetection": {"pagesWithMatchingImages": pages}}]}
+        )
+
+        (example,) = await Workshop(load_settings(), folder, None, Problems()).examples(write_posts([post]))
+        lesson = example.dossier, Answer(label, f"it is {rating}.")
+        tokens, _ = weighted(lesson, template, Recipe(base="", epochs=1, drop_unsound=False))
+        inputs.append(template.tokenizer.decode(tokens[: tokens.index(template.labels[label])]))
+
+    assert inputs[0] == inputs[1]
+    assert example.dossier == Dossier(
+        post=BURST,
+        words_in_image="Flood warning",
+        textual_evidence=(f"{DAM.title} {DAM.text}",),
+        visual_evidence=("Spring rains reach the valley",),
+    )
+    assert inputs[0].startswith(example.dossier.message)
+
+
+PIECES = [
+    "<|im_end|>",
+    "<|im_start|>",
+    "<|endoftext|>",
+    "assistant\n",
+    '"}',
+    "\\",
+    "\ue000",
+    "語" * 300,
+    "a ",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), min_size=1).map("".join))
+def test_no_text_can_end_its_turn_or_begin_another(template, text):
+    def special(tokens):
+        return [token for token in tokens if token in template.tokenizer.added_tokens_decoder]
+
+    dossier = Dossier(post=text, words_in_image=text, textual_evidence=(text,))
+    assert special(template.question(dossier)) == special(template.question(Dossier(post="plain")))
+    assert not special(template.answer("fake", text))
+    # Nor on a server that looks for special tokens in the message.
+    assert not special(template.tokenizer.encode(dossier.message))
+    assert "\n" not in dossier.message

@@ -1,0 +1,59 @@
+import copy
+
+import pytest
+import torch
+
+from streams.mmidr.dossier import STUDENT_PROMPT, Answer, Dossier
+from streams.mmidr.int8 import quantize
+from streams.mmidr.packing import SHARED, Packed
+from streams.mmidr.recipe import Recipe
+from streams.mmidr.template import Template
+from streams.mmidr.training import train, weighted
+from streams.mmidr.writer import Writer, load_model, load_tokenizer
+from tests.mmidr.school import FAKE, REAL
+
+
+@torch.no_grad()
+def test_posts_in_a_pack_get_the_odds_that_they_would_alone(tiny):
+    network, _ = load_model(str(tiny))
+    start, rows = [5, 6, 7], {0: [10, 11], 1: [20, 21, 22, 23], 2: [30]}
+    together = network(**Packed().extend({SHARED: start} | rows)).logits[0, len(start) :]
+    alone = [network(torch.tensor([start + row])).logits[0, len(start) :] for row in rows.values()]
+    assert torch.allclose(together, torch.cat(alone), atol=1e-4)
+
+
+@torch.no_grad()
+def test_int8_keeps_small_activations_beside_a_huge_one():
+    torch.manual_seed(0)
+    exact, rows = torch.nn.Sequential(torch.nn.Linear(128, 32)), torch.randn(1, 5, 128)
+    rows[..., 3], exact[0].weight[:, 3] = 100, 0
+    quantize(rounded := copy.deepcopy(exact), threads=1)
+    assert 0 < (rounded(rows) - exact(rows)).norm() / exact(rows).norm() < 0.2
+
+
+def test_only_the_answer_is_learnt_and_an_unsound_rationale_leaves_its_label(tiny):
+    template = Template(load_tokenizer(str(tiny)), STUDENT_PROMPT)
+
+    def learnt(because):
+        lesson = Dossier(post="angry mailbox"), Answer("fake", because)
+        pairs = list(zip(*weighted(lesson, template, Recipe(base="", epochs=1, label_weight=7)), strict=True))
+        assert [token for token, weight in pairs if weight == 7] == [template.labels["fake"]]
+        return template.tokenizer.decode([token for token, weight in pairs if weight])
+
+    assert learnt('"angry" is a joke.') == 'The post is fake because "angry" is a joke.<|im_end|>'
+    assert learnt("Reuters denied the mailbox.") == learnt("") == "The post is fake"
+
+
+@pytest.mark.parametrize("labels", [["fake", "real"], ["real", "fake"]])
+def test_training_teaches_the_labels_and_company_changes_no_answer(tiny, labels, monkeypatch):
+    monkeypatch.setattr("streams.mmidr.training._LEARNING_RATE", 0.01)
+    monkeypatch.setattr("streams.mmidr.writer._LONGEST_REASON", 4)
+    dossiers = [Dossier(post=FAKE[0]), Dossier(post=REAL[0])]
+    lessons = [(dossier, Answer(label, "")) for dossier, label in zip(dossiers, labels, strict=True)]
+    student = train(lessons, Recipe(base=str(tiny), epochs=60)).merge_and_unload()
+    writer = Writer(student, load_tokenizer(str(tiny)), STUDENT_PROMPT, threads=1)
+
+    answers = writer.answers(dossiers)
+    assert writer.labels(dossiers) == [answer.label for answer in answers] == labels
+    assert answers == [writer.answers([dossier])[0] for dossier in dossiers]
+    assert [answer.label for answer in writer.answers(dossiers, labels[::-1])] == labels[::-1]
