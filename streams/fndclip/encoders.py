@@ -58,7 +58,7 @@ class ClipText(nn.Module):
         places = torch.arange(ids.shape[1], device=ids.device)
         states = self.tokens(ids) + self.positions[places]
         future = torch.where(places[None, :] > places[:, None], -torch.inf, 0.0)
-        states = self.layers(states, future)
+        states = self.layers(states, future.to(states.dtype))
         is_end = places == mask.sum(1, keepdim=True) - 1
         features: Tensor = self.norm((states * is_end[..., None]).sum(1)) @ self.projection
         return features

@@ -1,7 +1,7 @@
-"""What an engine does. There are two: the torch module, and its int8 export."""
+"""What an engine does. Each runs the one torch module: as it is, as int8, or in half precision."""
 
-from collections.abc import Callable, Sequence
-from typing import Literal, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +10,13 @@ from streams.fndclip.bundle import Bundle, Encoding
 from streams.fndclip.preprocess import Pixels, Tokens
 
 # Raise it when a change to preprocessing, the network or its export outdates cached graphs and features.
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3
 
-EngineName = Literal["int8", "torch"]
+EngineName = Literal["int8", "torch", "half"]
 Features = NDArray[np.float32]
 
-Judge = Callable[[Features, Features], Sequence[Features]]
-"""Runs the head on rows of text features and of image features: risks, similarities, modality weights."""
+Judge = Callable[[Sequence[tuple[Features, Features]]], Iterable[Sequence[Features]]]
+"""Runs the head on each post's rows of text and image features: risks, similarities, modality weights."""
 
 
 class Encoders(Protocol):
@@ -29,22 +29,33 @@ class Encoders(Protocol):
         """For each image, the ResNet's features followed by CLIP's."""
 
 
+@runtime_checkable
+class JpegEncoders(Protocol):
+    def encode_jpegs(self, images: Sequence[bytes]) -> dict[bytes, Features]:
+        """The features of those images that the engine can decode by itself."""
+
+
 def open_encoders(engine: EngineName, encoding: Encoding) -> Encoders:
     if engine == "int8":
         from streams.fndclip.int8_engine import Int8Encoders
 
         return Int8Encoders(encoding)
     from streams.fndclip.network import Backbone
+
+    if engine == "half":
+        from streams.fndclip.half_engine import HalfEncoders
+
+        return HalfEncoders(Backbone(encoding))
     from streams.fndclip.torch_engine import TorchEncoders
 
     return TorchEncoders(Backbone(encoding))
 
 
-def open_engine(engine: EngineName, bundle: Bundle) -> tuple[Encoders, Judge]:
+def open_judge(engine: EngineName, bundle: Bundle) -> Judge:
     if engine == "int8":
-        from streams.fndclip.int8_engine import open_int8_engine
+        from streams.fndclip.int8_engine import int8_judge
 
-        return open_int8_engine(bundle)
-    from streams.fndclip.torch_engine import open_torch_engine
+        return int8_judge(bundle)
+    from streams.fndclip.torch_engine import torch_judge
 
-    return open_torch_engine(bundle)
+    return torch_judge(bundle)

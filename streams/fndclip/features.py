@@ -1,6 +1,5 @@
 """Encodes each distinct text and image once."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -11,7 +10,7 @@ from streams.core.events import SkippedImage
 from streams.core.fields import digest
 from streams.core.post import Content
 from streams.fndclip.bundle import Architecture, Encoding
-from streams.fndclip.engine import Encoders, Features
+from streams.fndclip.engine import Encoders, Features, JpegEncoders
 from streams.fndclip.preprocess import Pixels, Preprocessor
 from streams.fndclip.threads import cores
 from streams.intake.pictures import BadImage
@@ -35,10 +34,15 @@ class PostFeatures:
     images: list[Features]
     skipped_images: tuple[SkippedImage, ...]
 
-    def pairs(self, shape: Architecture) -> list[tuple[Features, Features]]:
-        """Each passage with each image. Zeros stand for a missing text or image."""
+    @property
+    def is_readable(self) -> bool:
+        return bool(self.passages or self.images)
+
+    def pairs(self, shape: Architecture) -> tuple[Features, Features]:
+        """Rows that put each passage beside each image. Zeros stand for a missing text or image."""
         passages = self.passages or [np.zeros(shape.text_width, np.float32)]
-        return list(itertools.product(passages, self.images or [np.zeros(shape.image_width, np.float32)]))
+        images = self.images or [np.zeros(shape.image_width, np.float32)]
+        return np.repeat(passages, len(images), axis=0), np.tile(images, (len(passages), 1))
 
 
 class Featurizer:
@@ -81,10 +85,12 @@ class Featurizer:
     def _encode_images(self, images: list[bytes]) -> list[Features | BadImage]:
         if not self._reads_images:
             return [BadImage("the model was trained on text alone")] * len(images)
-        decoded = list(cores().map(self._decode, images))
+        done = self._encoders.encode_jpegs(images) if isinstance(self._encoders, JpegEncoders) else {}
+        decoded = list(cores().map(self._decode, [image for image in images if image not in done]))
         usable = [pixels for pixels in decoded if isinstance(pixels, Pixels)]
         rows = iter(self._encoders.encode_images(usable) if usable else ())
-        return [next(rows) if isinstance(pixels, Pixels) else pixels for pixels in decoded]
+        others = (next(rows) if isinstance(pixels, Pixels) else pixels for pixels in decoded)
+        return [done[image] if image in done else next(others) for image in images]
 
     def _decode(self, image: bytes) -> Pixels | BadImage:
         try:

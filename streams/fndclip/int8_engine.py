@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from streams.cache import built_once
 from streams.core.fields import digest
 from streams.fndclip.bundle import Bundle, Encoding
-from streams.fndclip.engine import ENGINE_VERSION, Encoders, Features, Judge
+from streams.fndclip.engine import ENGINE_VERSION, Features, Judge
 from streams.fndclip.preprocess import Pixels, Tokens
 from streams.fndclip.threads import cores
 from streams.int8.session import Session
@@ -45,10 +45,10 @@ class Int8Encoders:
         return np.hstack([list(resnet), list(clip)])
 
 
-def open_int8_engine(bundle: Bundle) -> tuple[Encoders, Judge]:
+def int8_judge(bundle: Bundle) -> Judge:
     shape = bundle.manifest.architecture.model_dump_json()
     head = _session("head", digest(shape, bundle.weights), bundle)
-    return Int8Encoders(bundle.manifest.encoding), head
+    return lambda posts: cores().map(lambda rows: head(*rows), posts)
 
 
 def _encode_ids(session: Session, ids: list[int]) -> Features:

@@ -13,17 +13,20 @@ from streams.fndclip.preprocess import Pixels
 from streams.int8.convolutions import Ranges, measure_ranges, quantize_convolutions
 from streams.int8.export import quantize_linear_layers, to_onnx
 
+# It cuts int8's error to a third, for about 2% of the time.
+_ROTATION = 16
+
 
 def export_bert(encoding: Encoding, path: Path) -> None:
-    onnx.save(quantize_linear_layers(text_graph(Bert(encoding.bert))), path)
+    onnx.save(quantize_linear_layers(text_graph(Bert(encoding.bert)), _ROTATION), path)
 
 
 def export_clip_text(encoding: Encoding, path: Path) -> None:
-    onnx.save(quantize_linear_layers(text_graph(load_clip(encoding.clip)[0])), path)
+    onnx.save(quantize_linear_layers(text_graph(load_clip(encoding.clip)[0]), _ROTATION), path)
 
 
 def export_clip_image(encoding: Encoding, path: Path) -> None:
-    onnx.save(quantize_linear_layers(image_graph(load_clip(encoding.clip)[1])), path)
+    onnx.save(quantize_linear_layers(image_graph(load_clip(encoding.clip)[1]), _ROTATION), path)
 
 
 def export_resnet(encoding: Encoding, path: Path) -> None:

@@ -12,7 +12,7 @@ from streams.core.failures import BadRecord
 from streams.core.post import Content
 from streams.core.score import Score
 from streams.fndclip.bundle import Bundle
-from streams.fndclip.engine import EngineName, open_engine
+from streams.fndclip.engine import EngineName, Features, open_encoders, open_judge
 from streams.fndclip.features import FeatureCache, Featurizer, PostFeatures
 from streams.fndclip.language import is_foreign
 
@@ -27,7 +27,7 @@ class Scorer:
 
     def __init__(self, bundle: Bundle, engine: EngineName, cache: FeatureCache | None = None) -> None:
         self.bundle = bundle
-        encoders, self._judge = open_engine(engine, bundle)
+        encoders, self._judge = open_encoders(engine, bundle.manifest.encoding), open_judge(engine, bundle)
         cache = LRUCache(_REMEMBERED) if cache is None else cache
         self._featurize = Featurizer(bundle.manifest.encoding, encoders, cache)
 
@@ -45,29 +45,34 @@ class Scorer:
     def _score(self, contents: Sequence[Content]) -> list[Score]:
         manifest = self.bundle.manifest
         foreign = [is_foreign(content.text, manifest.languages) for content in contents]
-        features = iter(self._featurize([c for c, skip in zip(contents, foreign, strict=True) if not skip]))
+        posts = self._featurize([c for c, skip in zip(contents, foreign, strict=True) if not skip])
+        rows = [post.pairs(manifest.architecture) for post in posts if post.is_readable]
+        judged = iter(self._judge(rows) if rows else ())
+        found = (_riskiest(post, *next(judged)) if post.is_readable else _unreadable(post) for post in posts)
         blank = Score(model=self.bundle.version, threshold=manifest.threshold)
         return [
-            blank.model_copy(update={"unscored": "language"} if skip else self._riskiest(next(features)))
-            for skip in foreign
+            blank.model_copy(update={"unscored": "language"} if skip else next(found)) for skip in foreign
         ]
 
-    def _riskiest(self, post: PostFeatures) -> dict[str, object]:
-        """Judges each passage of the text with each image. The riskiest pair speaks for the post."""
-        if not (post.passages or post.images):
-            return {"unscored": "unreadable", "skipped_images": post.skipped_images}
-        pairs = post.pairs(self.bundle.manifest.architecture)
-        risks, similarities, weights = self._judge(*map(np.stack, zip(*pairs, strict=True)))
-        if not np.isfinite(risks).all():
-            raise FloatingPointError("a risk is not a number")
-        top = risks.argmax()
-        text, image, fused = map(_rounded, weights[top])
-        return {
-            "risk": _rounded(risks[top]),
-            "similarity": _rounded(similarities[top]) if post.passages and post.images else None,
-            "weights": ModalityWeights(text=text, image=image, fused=fused),
-            "skipped_images": post.skipped_images,
-        }
+
+def _riskiest(
+    post: PostFeatures, risks: Features, similarities: Features, weights: Features
+) -> dict[str, object]:
+    """Each passage of the text was judged with each image. The riskiest pair speaks for the post."""
+    if not np.isfinite(risks).all():
+        raise FloatingPointError("a risk is not a number")
+    top = risks.argmax()
+    text, image, fused = map(_rounded, weights[top])
+    return {
+        "risk": _rounded(risks[top]),
+        "similarity": _rounded(similarities[top]) if post.passages and post.images else None,
+        "weights": ModalityWeights(text=text, image=image, fused=fused),
+        "skipped_images": post.skipped_images,
+    }
+
+
+def _unreadable(post: PostFeatures) -> dict[str, object]:
+    return {"unscored": "unreadable", "skipped_images": post.skipped_images}
 
 
 def _rounded(value: np.float32) -> float:

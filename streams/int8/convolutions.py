@@ -18,8 +18,8 @@ from streams.int8.session import Session
 Ranges = dict[str, tuple[float, float]]
 
 _QUANTIZED = ["Conv", "Relu", "Add", "MaxPool"]
-# A ResNet's stem and first block cause nearly all of int8's error, and do a twelfth of the work.
-_FLOAT_CONVOLUTIONS = 5
+# A ResNet's stem and first stage cause most of int8's error, and gain least from it.
+_FLOAT_CONVOLUTIONS = 11
 
 
 def measure_ranges(model: onnx.ModelProto, batches: Iterable[NDArray[Any]]) -> Ranges:

@@ -3,14 +3,17 @@
 import logging
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+from scipy.linalg import hadamard
 
-# Without VNNI a CPU adds two products in 16 bits, which weights beyond this would overflow.
-WEIGHT_LIMIT = 64
+# Without VNNI a CPU adds two neighbouring products in 16 bits, which overflow if their weights pass this.
+PAIR_LIMIT = 128
 
 
 def to_onnx(
@@ -26,35 +29,45 @@ def to_onnx(
     return program.model_proto
 
 
-def quantize_linear_layers(model: onnx.ModelProto) -> onnx.ModelProto:
+def quantize_linear_layers(model: onnx.ModelProto, rotation: int = 0) -> onnx.ModelProto:
     """Rewrites, in place, each product with a weight matrix to run in int8.
 
     Every row of the input (a token) gets its own scale. ONNX Runtime's own dynamic quantisation takes one
     scale from the whole batch, which would let a post's score move with its batch mates.
+
+    A few of a transformer's activations are huge, and leave the rest of their row little precision. With
+    `rotation`, a power of two, inputs and weights are first turned by one Hadamard matrix of that size. That
+    spreads the huge ones out and keeps the product.
     """
     graph = model.graph
     matrices = {tensor.name: tensor for tensor in graph.initializer if len(tensor.dims) == 2}
+    turn = (hadamard(rotation) / rotation**0.5).astype(np.float32) if rotation else None
     nodes = []
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in matrices:
-            name = node.output[0]
+            rows, name = node.input[0], node.output[0]
             weights = numpy_helper.to_array(matrices[node.input[1]])
-            steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / WEIGHT_LIMIT
+            if turn is not None and len(weights) % rotation == 0:
+                weights = (turn @ weights.reshape(-1, rotation, weights.shape[1])).reshape(weights.shape)
+                nodes += _rotation(rows, rows := f"{name}.turned")
+                steps = _steps_for_pairs(weights)
+            else:
+                steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / (PAIR_LIMIT // 2)
             graph.initializer.extend(
                 [
                     numpy_helper.from_array(np.round(weights / steps).astype(np.int8), f"{name}.weights"),
                     numpy_helper.from_array(steps.astype(np.float32), f"{name}.steps"),
                 ]
             )
-            nodes += _int8_product(node.input[0], name)
+            nodes += _int8_product(rows, name)
         else:
             nodes.append(node)
-    constants = {
+    constants: dict[str, Any] = {
         "last_axis": [-1],
         "tiny": np.float32(1e-12),
         "step": np.float32(1 / 127),
         "zero": np.uint8(128),
-    }
+    } | ({"turn": turn, "blocks": [-1, rotation]} if rotation else {})
     graph.initializer.extend(numpy_helper.from_array(np.array(v), f"int8.{k}") for k, v in constants.items())
     used = {name for node in nodes for name in node.input}
     for name in matrices.keys() - used:
@@ -63,6 +76,23 @@ def quantize_linear_layers(model: onnx.ModelProto) -> onnx.ModelProto:
     graph.node.extend(nodes)
     model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
     return model
+
+
+def _steps_for_pairs(weights: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The finest step for each column at which no two neighbours, once rounded, pass the limit together."""
+    pairs = weights.reshape(-1, 2, weights.shape[1])
+    reach = np.maximum(pairs.clip(min=0).sum(axis=1), -pairs.clip(max=0).sum(axis=1)).max(axis=0)
+    steps: NDArray[np.float32] = np.maximum(reach, 1e-12) / (PAIR_LIMIT - 1)
+    return steps
+
+
+def _rotation(rows: str, name: str) -> list[onnx.NodeProto]:
+    return [
+        helper.make_node("Shape", [rows], [f"{name}.shape"]),
+        helper.make_node("Reshape", [rows, "int8.blocks"], [f"{name}.blocks"]),
+        helper.make_node("MatMul", [f"{name}.blocks", "int8.turn"], [f"{name}.flat"]),
+        helper.make_node("Reshape", [f"{name}.flat", f"{name}.shape"], [name]),
+    ]
 
 
 def _int8_product(rows: str, name: str) -> list[onnx.NodeProto]:

@@ -49,8 +49,8 @@ def test_both_engines_give_what_the_torch_module_gives(starter, scorer, preproce
         )
     assert reference[0].risk == pytest.approx(float(unpadded), abs=1e-4)
     for quick, exact in zip(scorer.score(contents), reference, strict=True):
-        assert quick.risk == pytest.approx(exact.risk, abs=0.1)
-        assert quick.similarity == pytest.approx(exact.similarity, abs=0.02)
+        assert quick.risk == pytest.approx(exact.risk, abs=0.05)
+        assert quick.similarity == pytest.approx(exact.similarity, abs=0.01)
 
 
 def test_our_shortcuts_through_clip_give_what_open_clip_gives(starter, preprocessor, photos):
@@ -70,7 +70,8 @@ def test_our_shortcuts_through_clip_give_what_open_clip_gives(starter, preproces
 @pytest.mark.parametrize("part", ["bert", "clip_text", "clip_image"])
 def test_only_attentions_own_two_products_are_left_in_float(scorer, part):
     graphs = list(cache_folder().glob(f"fndclip/{part}-{ENGINE_VERSION}-*/graph.onnx"))
-    operations = Counter(node.op_type for node in onnx.load(graphs[0]).graph.node)
+    nodes = onnx.load(graphs[0]).graph.node
+    operations = Counter(node.op_type for node in nodes if "int8.turn" not in node.input)
     assert operations["MatMul"] == 2 * operations["Softmax"] > 0
 
 

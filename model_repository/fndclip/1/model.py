@@ -1,5 +1,6 @@
 """Triton's entry to FND-CLIP. It only unpacks requests: the model is the one that `factstream label` runs."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ class TritonPythonModel:
             raise RuntimeError("under numpy 2, Triton's Python backend silently corrupts its inputs")
         configure_logs()
         settings = load_settings()
+        if engine := json.loads(arguments["model_config"]).get("parameters", {}).get("engine"):
+            settings = settings.model_copy(update={"engine": engine["string_value"]})
         self._model = guarded(published_model(settings), settings.home)
 
     def execute(self, requests: list[Any]) -> list[Any]:

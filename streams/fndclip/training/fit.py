@@ -50,7 +50,7 @@ class Pairs:
         rows = [
             (text, image, index, example.fake, max((counts[part] for part in example.parts), default=1))
             for index, example in enumerate(examples)
-            for text, image in example.features.pairs(architecture)
+            for text, image in zip(*example.features.pairs(architecture), strict=True)
         ]
         return cls(*(torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)))
 
