@@ -92,7 +92,7 @@ def try_images(workers: Path, triton: Path, whole: Path, source: Path, labels: s
 
     options = json.dumps(triton_options([]) | {"model-repository": str(source / "model_repository")})
     ports = [trial.variables[f"FACTSTREAM_TRITON_{name}"].split(":")[-1] for name in ("URL", "METRICS_PORT")]
-    serve = [whole / "bin/python", "-c", _TRITON, *ports, options, triton / "bin"]
+    serve = [whole / "bin/python", "-c", _TRITON, *ports, options, f"{triton}/bin:{os.defpath}"]
     with trial.running(*serve, until="Started GRPC", FACTSTREAM_ENGINE="torch"):
         run(triton / "bin/factstream", "probe", env=trial.variables, cwd=trial.folder)
     with ExitStack() as stack:
