@@ -62,7 +62,7 @@ def values_schema() -> Schema:
             accessMode={"enum": ["ReadWriteMany", "ReadWriteOnce"]},
             size=_SIZE,
         ),
-        triton=_part(**scaled, gpus={"enum": [0, 1]}, sharedMemory=_SIZE),
+        triton=_part(**scaled, gpus={"enum": [0, 1]}, halfEngine=_FLAG, sharedMemory=_SIZE),
         screen=_part(**scaled),
         verify=_part(**scaled),
         queue=_part(replicas=_COUNT, volume=_only(storageClass=_TEXT, size=_SIZE)),

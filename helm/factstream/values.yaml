@@ -46,6 +46,8 @@ triton:
   replicas: 1
   # 1 runs the torch engine on a GPU, which has not been tried. 0 runs the int8 engine on the CPU.
   gpus: 0
+  # With a GPU: the quicker `half` engine, as four processes, so give it more memory. It is untried too.
+  halfEngine: false
   # /dev/shm carries each batch's images to the model's process. What it holds counts as memory.
   sharedMemory: 1Gi
   resources:

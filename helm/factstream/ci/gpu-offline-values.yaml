@@ -13,6 +13,7 @@ volume:
   existingClaim: factstream-files
 triton:
   gpus: 1
+  halfEngine: true
   resources:
     requests: { memory: 6Gi }
     limits: { memory: 10Gi }

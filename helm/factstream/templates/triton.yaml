@@ -12,6 +12,9 @@ spec:
     {{- include "factstream.pod" $this | nindent 4 }}
           args:
             - --allow-gpu-metrics={{ gt (int .Values.triton.gpus) 0 }}
+            {{- if and .Values.triton.gpus .Values.triton.halfEngine }}
+            - --model-config-name=gpu
+            {{- end }}
             # A worker looks for new replicas only when a connection ends.
             - --grpc-max-connection-age=60000
           ports:

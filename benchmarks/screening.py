@@ -1,0 +1,63 @@
+"""What the screen's benchmarks share: a running screen, and posts to time it on."""
+
+import base64
+import os
+import tempfile
+import uuid
+from collections.abc import AsyncIterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from benchmarks.datasets import read
+from streams.cli.wiring.kafka import open_cluster
+from streams.core.events import LabelEvent
+from streams.core.post import Content, Post
+from streams.fndclip.language import is_foreign
+from streams.kafka.sending import Sender
+from streams.settings import load_settings
+from tests.stack import local_settings, started
+
+
+def distinct_posts(data: Path, count: int) -> list[Content]:
+    """No two share an image or a text, and none is unscored, so nothing is skipped or remembered."""
+    contents, _ = read(data / "fakeddit/train.jsonl")
+    by_text = {content.text: content for content in {c.images: c for c in contents}.values()}
+    posts = [content for content in by_text.values() if not is_foreign(content.text, ["en"])]
+    assert len(posts) >= count, f"the data has only {len(posts)} distinct posts"
+    return posts[:count]
+
+
+@contextmanager
+def running_screen() -> Iterator[list[psutil.Process]]:
+    """Kafka, Triton and a screen worker, in a new home. It gives the worker's process and Triton's."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ |= local_settings(Path(folder, "home"))
+        with started(Path(folder, "up.log"), "up", "--services-only") as up:
+            up.wait_for("is ready")
+            with started(Path(folder, "screen.log"), "worker", "screen") as worker:
+                worker.wait_for("working")
+                yield [psutil.Process(worker.process.pid), *up.descendants("triton")]
+
+
+def as_post(content: Content) -> Post:
+    images = tuple(f"data:;base64,{base64.b64encode(image).decode()}" for image in content.images)
+    return Post(id=uuid.uuid4().hex, text=content.text, images=images)
+
+
+async def through_kafka(contents: list[Content]) -> list[LabelEvent]:
+    """Returns when the last post's label is committed and read back."""
+
+    async def posts() -> AsyncIterable[Post]:
+        for content in contents:
+            yield as_post(content)
+
+    sender, events = Sender(open_cluster(load_settings())), []
+    assert not [failure async for failure in sender.send(posts())]
+    async for event in sender.follow():
+        assert isinstance(event, LabelEvent)
+        events.append(event)
+        if len(events) == len(contents):
+            break
+    return events
