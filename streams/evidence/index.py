@@ -1,10 +1,14 @@
 """One version of the evidence. It never changes, and any number of threads may search it."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from cachetools import LRUCache
+
 from streams.core.evidence import Document, Evidence, FactCheck, Match, Passage
+from streams.core.fields import digest
 from streams.evidence.corpus import Corpus
 from streams.evidence.encoders import Vector, encoder
 from streams.evidence.matching import Matcher, Scored
@@ -14,6 +18,7 @@ _WORD_WEIGHT = 0.3
 _LONGEST_QUERY = 2000
 _SCREEN_DEPTH = 2
 _DEPTH = 10
+_TEXTS_REMEMBERED = 20_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,10 @@ class Index:
     embedder: str = ""
     documents: Corpus[Document] | None = None
     fact_checks: Corpus[FactCheck] | None = None
+    _matched: LRUCache[str, tuple[Match, ...]] = field(
+        default_factory=lambda: LRUCache(_TEXTS_REMEMBERED), init=False, compare=False, repr=False
+    )
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False, compare=False, repr=False)
 
     def search(self, query: str, limit: int) -> list[Passage]:
         """The best passages of the documents."""
@@ -45,8 +54,7 @@ class Index:
 
     def match(self, texts: Sequence[str]) -> list[tuple[Match, ...]]:
         """For the screen: `covering`, among so few candidates that every post can afford it."""
-        found = (self.covering(text, _SCREEN_DEPTH) for text in texts)
-        return [tuple(fact_check.as_match(score) for fact_check, score in scored) for scored in found]
+        return [self._match(text) if self.fact_checks else () for text in texts]
 
     def covering(self, text: str, depth: int = _DEPTH) -> list[Scored]:
         """The fact-checks that score at least the threshold, best first."""
@@ -63,6 +71,17 @@ class Index:
     def vectors(self) -> Iterator[tuple[bytes, Vector]]:
         for corpus in (self.documents, self.fact_checks):
             yield from corpus.vectors() if corpus else ()
+
+    def _match(self, text: str) -> tuple[Match, ...]:
+        """Copies of a post, whatever their links and handles, are matched once."""
+        key = digest(clean(text))
+        with self._lock:
+            matches = self._matched.get(key)
+        if matches is None:
+            matches = tuple(check.as_match(score) for check, score in self.covering(text, _SCREEN_DEPTH))
+            with self._lock:
+                self._matched[key] = matches
+        return matches
 
     @property
     def _matcher(self) -> Matcher | None:

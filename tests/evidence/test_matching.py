@@ -36,6 +36,14 @@ def matched(index, text):
     return [match.id for match in index.match([text])[0]]
 
 
+def test_copies_of_a_post_are_matched_once_for_each_version_of_the_evidence(library, index):
+    first, copy = index.match([SHARK, f"@anna {SHARK.replace('x1', 'y2')}"])
+    assert first
+    assert copy is first
+    library.update(remove=["shark"])
+    assert matched(library.current(), SHARK) == []
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
