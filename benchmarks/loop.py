@@ -1,6 +1,7 @@
 """The Kafka loop alone, with transactions and a stage that does no work: its speed, and its memory.
 
-python -m benchmarks.loop [--posts 300000] [--bytes 200] [--partitions 4] [--batch 1000] [--away 0]
+python -m benchmarks.loop [--posts 300000] [--bytes 200] [--partitions 4] [--batch 16] [--window 2]
+                          [--away 0]
 
 The posts wait as a backlog. With `--away`, the stage's service is away for the first so many seconds. It runs
 a broker of its own, and needs Linux.
@@ -21,6 +22,7 @@ import psutil
 from streams import metrics
 from streams.cli.logs import configure_logs
 from streams.cli.wiring.kafka import open_cluster
+from streams.cli.wiring.workers import collect_less_often
 from streams.core.events import LabelEvent
 from streams.core.failures import Outage
 from streams.kafka.records import read_post
@@ -50,7 +52,8 @@ def run_fill(*arguments: object) -> None:
     asyncio.run(fill(*arguments))
 
 
-async def drain(settings: Settings, posts: int, batch: int, away: float) -> None:
+async def drain(settings: Settings, posts: int, batch: int, window: int, away: float) -> None:
+    collect_less_often()
     cluster, began, back = open_cluster(settings), None, time.monotonic() + away
 
     async def label(arrivals):
@@ -63,7 +66,7 @@ async def drain(settings: Settings, posts: int, batch: int, away: float) -> None
             [LabelEvent(event_id=a.post.id, post_id=a.post.id, source=a.source, **same)] for a in arrivals
         ]
 
-    route = Route("screen", cluster.topics, partial(read_post, limits=settings), label, batch, window=2)
+    route = Route("screen", cluster.topics, partial(read_post, limits=settings), label, batch, window)
     working, process = asyncio.create_task(run_worker(cluster, route)), psutil.Process()
     idle, peaks = process.memory_info().rss, [0] * 5
     while (done := metrics.LABELS.labels("screen", "low_risk")._value.get()) < posts and not working.done():
@@ -81,7 +84,8 @@ async def drain(settings: Settings, posts: int, batch: int, away: float) -> None
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in {"posts": 300_000, "bytes": 200, "partitions": 4, "batch": 1000, "away": 0}.items():
+    defaults = {"posts": 300_000, "bytes": 200, "partitions": 4, "batch": 16, "window": 2, "away": 0}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     configure_logs()
@@ -97,7 +101,7 @@ def main() -> None:
             filling.start()
             filling.join()
             assert filling.exitcode == 0, "the posts could not be sent"
-            asyncio.run(drain(settings, options.posts, options.batch, options.away))
+            asyncio.run(drain(settings, options.posts, options.batch, options.window, options.away))
 
 
 if __name__ == "__main__":

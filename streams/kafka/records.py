@@ -1,9 +1,8 @@
 """How posts, events and dead letters are written as Kafka records."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from aiokafka import ConsumerRecord
 from pydantic import BaseModel, ValidationError
@@ -25,12 +24,12 @@ SENT_HEADER = ("factstream-format", b"native")
 # A broker's default limit is 1 MiB.
 MAX_OUTPUT_BYTES = 1_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 _LAST_MILLISECOND = 253_402_300_799_999
 _MAX_KEY_BYTES = 4096
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     topic: str
     key: bytes | None
     value: bytes | None
@@ -40,7 +39,7 @@ class Message:
 
 def source_of(record: ConsumerRecord) -> Source:
     # The producer chose the timestamp, and may have written microseconds.
-    timestamp = _EPOCH + timedelta(milliseconds=min(max(record.timestamp, 0), _LAST_MILLISECOND))
+    timestamp = _EPOCH + _MILLISECOND * min(max(record.timestamp, 0), _LAST_MILLISECOND)
     return Source(topic=record.topic, partition=record.partition, offset=record.offset, timestamp=timestamp)
 
 
@@ -69,7 +68,7 @@ def read_ours(model: type[Ours], record: ConsumerRecord) -> Ours | BadRecord:
 
 
 def write_output(output: Output, topics: Topics) -> Message:
-    value = output.model_dump_json().encode()
+    value = output.__pydantic_serializer__.to_json(output)
     if isinstance(output, LabelEvent):
         return Message(topics.labels, output.post_id.encode(), value, (), milliseconds(output.labeled_at))
     # Keyed by content, so that the copies of a post meet at one verify worker.
@@ -99,4 +98,4 @@ def write_dead_letter(
 
 
 def milliseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(milliseconds=1)
+    return (moment - _EPOCH) // _MILLISECOND

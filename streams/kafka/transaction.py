@@ -1,12 +1,24 @@
 """One transaction: some messages, and the offsets of the records that they came of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import MessageSizeTooLargeError
+from aiokafka.partitioner import DefaultPartitioner
+from aiokafka.producer.message_accumulator import BatchBuilder
 
 from streams.kafka.cluster import Cluster
 from streams.kafka.records import Message
+
+_choose_partition = DefaultPartitioner()
+
+
+@dataclass(frozen=True)
+class _Batch:
+    records: BatchBuilder
+    partition: int
+    first: Message
 
 
 async def commit(
@@ -24,11 +36,14 @@ async def commit(
     async with cluster.promptly():
         await producer.begin_transaction()
         sends = [
-            await producer.send(m.topic, m.value, m.key, None, m.timestamp_ms, list(m.headers))
-            for m in messages
+            (
+                batch.first,
+                await producer.send_batch(batch.records, batch.first.topic, partition=batch.partition),
+            )
+            async for batch in _batches(producer, messages)
         ]
         # A record that the broker rejects does not fail the transaction by itself.
-        for message, send in zip(messages, sends, strict=True):
+        for message, send in sends:
             try:
                 await send
             except MessageSizeTooLargeError:
@@ -38,3 +53,25 @@ async def commit(
             await producer.send_offsets_to_transaction(dict(offsets), group)
         await producer.commit_transaction()
     return None
+
+
+async def _batches(producer: AIOKafkaProducer, messages: Sequence[Message]) -> AsyncIterator[_Batch]:
+    """The batches that `producer.send` would make, without its look-ups and its future for each message.
+
+    A large message has a batch to itself, so a refusal falls on no other.
+    """
+    partitions = {name: sorted(await producer.partitions_for(name)) for name in {m.topic for m in messages}}
+    filling: dict[tuple[str, int], _Batch] = {}
+    for message in messages:
+        topic, key, value, headers, timestamp = message
+        partition = _choose_partition(key, partitions[topic], partitions[topic])
+        batch = filling.get((topic, partition))
+        # An empty batch takes a message of any size.
+        while not (
+            batch and batch.records.append(timestamp=timestamp, key=key, value=value, headers=[*headers])
+        ):
+            if batch:
+                yield batch
+            batch = filling[topic, partition] = _Batch(producer.create_batch(), partition, message)
+    for batch in filling.values():
+        yield batch

@@ -1,6 +1,8 @@
 """The loop, on the real broker."""
 
 import asyncio
+import random
+from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -11,9 +13,11 @@ from prometheus_client import REGISTRY
 
 from streams.core.failures import Outage
 from streams.core.post import Arrival, Post, Skipped
-from streams.kafka.partition import PartitionLoop
+from streams.kafka.partition import PartitionLoop, sole_producer
 from streams.kafka.reading import group_health, replay_labels
+from streams.kafka.records import Message
 from streams.kafka.room import Room
+from streams.kafka.transaction import commit
 from streams.kafka.worker import run_worker
 from tests.kafka.looping import dead_letters, drained, labelled, name_each, post, produce, route, running
 
@@ -134,6 +138,31 @@ async def test_an_output_that_the_broker_refuses_is_a_dead_letter(cluster):
         await drained(cluster)
     assert await labelled(cluster) == ["a", "b"]
     assert [headers["cause"] for headers, _ in await dead_letters(cluster)] == ["output_too_large"]
+
+
+async def test_a_transaction_puts_each_message_where_a_plain_producer_would_and_in_order(cluster):
+    topic, chance = cluster.topics.labels, random.Random(0)
+    async with cluster.admin() as admin:
+        await admin.create_topics([NewTopic(topic, 3, 1)])
+    sizes = chance.choices([0, 500, 40_000], [10, 50, 1], k=400)
+    messages = [
+        Message(topic, b"post-%d" % chance.randrange(20), chance.randbytes(size) or None, (("n", b"%d" % n),))
+        for n, size in enumerate(sizes)
+    ]
+    async with sole_producer(cluster, topic) as producer:
+        assert await commit(cluster, producer, messages, "unused", {}) is None
+        async with producer.transaction():
+            for message in messages:
+                await producer.send(topic, message.value, message.key, headers=list(message.headers))
+    partitions = defaultdict(list)
+    async with cluster.consumer(auto_offset_reset="earliest") as consumer, cluster.promptly():
+        consumer.assign([TopicPartition(topic, number) for number in range(3)])
+        for _ in range(2 * len(messages)):
+            record = await consumer.getone()
+            partitions[record.partition].append((record.key, record.value, record.headers))
+    assert len(partitions) == 3
+    for records in partitions.values():
+        assert records[: len(records) // 2] == records[len(records) // 2 :]
 
 
 def expired():
