@@ -19,6 +19,9 @@ Cause = Literal[
 class BadRecord(Exception):
     """This one record can never be handled. It becomes a dead letter, and its neighbours go on."""
 
+    is_private = False
+    """The record may hold a private post, so its dead letter must not copy it."""
+
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)
         self.cause: Cause = cause

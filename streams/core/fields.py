@@ -19,6 +19,7 @@ from pydantic import (
 _LONGEST_DATE = 80
 # By the digits of an epoch. Pydantic itself tells seconds from milliseconds.
 _PARTS_OF_A_SECOND = {16: 10**6, 19: 10**9}
+_ZONE_AFTER_OFFSET = re.compile(r"(Z|[+-]\d\d:?\d\d)\[.*\]$")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -63,7 +64,8 @@ def _read_moment(value: object, read_iso_or_epoch: ValidatorFunctionWrapHandler)
 
 def _read_spelled_date(text: str) -> datetime:
     def read(default: datetime, day_first: bool) -> datetime:
-        return parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone)
+        plain = _ZONE_AFTER_OFFSET.sub(r"\1", text)
+        return parser.parse(plain, default=default, dayfirst=day_first, tzinfos=_zone)
 
     try:
         if len(text) > _LONGEST_DATE:

@@ -3,25 +3,39 @@
 Work that should end runs inside `watched()`. A loop that should keep turning watches each turn.
 """
 
+import itertools
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+from streams.core.failures import Outage
 
 _began: dict[object, float] = {}
+"""In the order in which the work began."""
+_own_work: ContextVar[object] = ContextVar("own_work", default=None)
 
 
 @contextmanager
 def watched() -> Iterator[None]:
     _began[work := object()] = time.monotonic()
+    outer = _own_work.set(work)
     try:
         yield
+    except Outage:
+        excuse()
+        raise
     finally:
+        _own_work.reset(outer)
         del _began[work]
 
 
 def excuse() -> None:
-    """A service is away, and other work may be in line for it: its time so far does not count."""
-    _began.update(dict.fromkeys(_began, time.monotonic()))
+    """This work has met an outage. Its time so far does not count, nor that of the work that began after it,
+    which may be in line behind it. Older work is not waiting for it, and gets no excuse.
+    """
+    in_line = itertools.dropwhile(lambda work: work is not _own_work.get(), _began)
+    _began.update(dict.fromkeys(in_line, time.monotonic()))
 
 
 def stalled_seconds() -> float:

@@ -1,9 +1,10 @@
 """A post, as it arrives and as the models see it."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
 from streams.core.fields import AnyCase, Frozen, Id, Moment, Text, digest
 
@@ -70,6 +71,19 @@ class Content(Frozen):
         return digest(self.text, *self.images)
 
 
+def host_and_port(name: str) -> tuple[str, int | None]:
+    """Of `host` or `host:port`. Before a port, an IPv6 address is in brackets."""
+    parts = re.fullmatch(r"([\w.-]+|\[[\da-f:.]+\]|[\da-f]*:[\da-f]*:[\da-f:.]*)(?::(\d+))?", name.lower())
+    if not parts:
+        raise ValueError("give a host, or host:port, with no scheme, path or wildcard")
+    return parts[1].strip("[]"), int(parts[2]) if parts[2] else None
+
+
+def _checked_host(name: str) -> str:
+    host_and_port(name)
+    return name
+
+
 class Limits(Frozen):
     max_record_bytes: int = Field(16 * 2**20, gt=0)
     max_text_characters: int = Field(100_000, gt=0)
@@ -78,4 +92,6 @@ class Limits(Frozen):
     max_image_pixels: int = Field(100_000_000, gt=0)
     image_timeout_seconds: float = Field(10, gt=0)
     image_redirects: int = Field(3, ge=0)
-    image_hosts: tuple[str, ...] = Field((), description="Hosts allowed to have a private address.")
+    image_hosts: tuple[Annotated[str, AfterValidator(_checked_host)], ...] = Field(
+        (), description="Hosts allowed to have a private address."
+    )

@@ -15,6 +15,7 @@ from streams.fndclip.bundle import Bundle
 from streams.fndclip.engine import EngineName, Features, open_encoders, open_judge
 from streams.fndclip.features import FeatureCache, Featurizer, PostFeatures
 from streams.fndclip.language import is_foreign
+from streams.intake.pictures import plain_jpeg
 
 # Real traffic repeats its images and texts. This many take about 40 MB.
 _REMEMBERED = 4096
@@ -38,7 +39,9 @@ class Scorer:
         except Exception as error:
             if len(contents) > 1:
                 return [score for content in contents for score in self.score([content])]
-            self._score([Content(text=uuid.uuid4().hex)])
+            self._score(
+                [Content(text=uuid.uuid4().hex, images=(plain_jpeg(),) if contents[0].images else ())]
+            )
             log.exception("the model failed on one post")
             return [BadRecord("model_failed", f"the model failed on this post: {type(error).__name__}")]
 

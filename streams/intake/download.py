@@ -1,8 +1,10 @@
 """Downloads images that strangers point to, from public addresses only."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -11,29 +13,46 @@ import stamina
 from ssrfguard import BlockedAddressError, BlockedURLError, Policy, SSRFGuardError
 from ssrfguard.httpx import AsyncClient
 
-from streams.core.post import Limits
+from streams.core.failures import Outage
+from streams.core.post import Limits, host_and_port
+from streams.core.retry_after import retry_at
 from streams.intake.pictures import BadImage
-from streams.intake.slow_hosts import SlowHosts
+from streams.intake.resolver import ResolverCheck
+from streams.intake.slow_hosts import NoAnswer, SlowHosts
 
 _ATTEMPTS = 3
 _AT_ONCE = 200
 _BYTES_IN_MEMORY = 256 * 2**10
 _OPTIONS: dict[str, Any] = {
     "headers": {"User-Agent": "factstream", "Accept": "image/*", "Accept-Encoding": "identity"},
+    "cookies": CookieJar(DefaultCookiePolicy(allowed_domains=[])),
     "limits": httpx.Limits(max_connections=_AT_ONCE, max_keepalive_connections=20),
     "timeout": None,
     "trust_env": False,  # A proxy would resolve names itself, out of the guard's sight.
 }
 
 
-class _PassingFailure(BadImage):
-    """Worth trying again."""
+class _Busy(BadImage):
+    """The host may do better, after as many seconds as it has asked for."""
+
+    def __init__(self, detail: str, seconds: float) -> None:
+        super().__init__(detail)
+        self.seconds = seconds
+
+
+def _retry_after(error: BaseException) -> bool | float:
+    return (
+        error.seconds
+        if isinstance(error, _Busy) and error.seconds > 0
+        else isinstance(error, _Busy | NoAnswer)
+    )
 
 
 class Downloader:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._named_hosts = {host.lower() for host in limits.image_hosts}
+        self._named_hosts = list(map(host_and_port, limits.image_hosts))
+        self._resolver = ResolverCheck(self._named_hosts[0][0] if self._named_hosts else None)
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._slow_hosts = SlowHosts(limits.image_timeout_seconds)
         self._clients: dict[bool, httpx.AsyncClient] = {}
@@ -43,13 +62,16 @@ class Downloader:
             await client.aclose()
 
     @asynccontextmanager
-    async def get(self, url: str) -> AsyncIterator[IO[bytes]]:
+    async def get(self, url: str, post_id: str) -> AsyncIterator[IO[bytes]]:
         """The body, cut short once it is past the limit. A large one waits on disk."""
         # The clock starts at its turn, or other posts' slow hosts would cost a post its image.
         async with self._turns:
-            with SpooledTemporaryFile(_BYTES_IN_MEMORY) as body:
+            with _on_our_disk(), SpooledTemporaryFile(_BYTES_IN_MEMORY) as body:
                 try:
-                    await self._follow(httpx.URL(url), body)
+                    await self._follow(httpx.URL(url), post_id, body)
+                except NoAnswer:
+                    await self._rule_out_our_resolver()
+                    raise
                 except (BlockedAddressError, BlockedURLError):
                     raise BadImage(
                         "not a plain URL of a public address, and its host is not in image_hosts"
@@ -58,36 +80,51 @@ class Downloader:
                     raise BadImage(f"download failed: {type(error).__name__}") from None
                 yield body
 
-    async def _follow(self, url: httpx.URL, body: IO[bytes]) -> None:
+    async def _rule_out_our_resolver(self) -> None:
+        try:
+            await self._resolver.raise_if_away()
+        except Outage:
+            # The hosts that have timed out are not to blame.
+            self._slow_hosts = SlowHosts(self._limits.image_timeout_seconds)
+            raise
+
+    async def _follow(self, url: httpx.URL, post_id: str, body: IO[bytes]) -> None:
         """The time limit covers every redirect and attempt."""
         deadline = asyncio.get_running_loop().time() + self._limits.image_timeout_seconds
         for _ in range(self._limits.image_redirects + 1):
-            async with self._slow_hosts.waiting_for(url, deadline):
-                moved_to = await self._request(url, body)
+            async with self._slow_hosts.waiting_for(url, post_id, deadline):
+                moved_to = await self._request(url, body, deadline)
             if moved_to is None:
+                self._resolver.witness = url.raw_host.decode()
                 return
             url = moved_to
         raise BadImage(f"over image_redirects ({self._limits.image_redirects})")
 
-    @stamina.retry(on=_PassingFailure, attempts=_ATTEMPTS, wait_initial=0.2, wait_jitter=0.2)
-    async def _request(self, url: httpx.URL, body: IO[bytes]) -> httpx.URL | None:
+    @stamina.retry(on=_retry_after, attempts=_ATTEMPTS, wait_initial=0.2, wait_jitter=0.2)
+    async def _request(self, url: httpx.URL, body: IO[bytes], deadline: float) -> httpx.URL | None:
         """Writes the body, or gives where it has moved to."""
         try:
-            async with self._client(url.host in self._named_hosts).stream("GET", url) as response:
+            async with self._client(self._is_named(url)).stream("GET", url) as response:
                 if response.next_request:
                     return response.next_request.url
                 if not response.is_success:
-                    passing = response.is_server_error or response.status_code in {408, 429}
-                    raise (_PassingFailure if passing else BadImage)(f"HTTP {response.status_code}")
-                body.truncate(body.seek(0))
+                    raise _failure(response, deadline)
+                with _on_our_disk():
+                    body.truncate(body.seek(0))
                 # Raw, because a small compressed body can unpack to any size.
                 async for chunk in response.aiter_raw():
-                    body.write(chunk)
+                    with _on_our_disk():
+                        body.write(chunk)
                     if body.tell() > self._limits.max_image_bytes:
                         break
                 return None
         except (httpx.TransportError, OSError) as error:
-            raise _PassingFailure(f"download failed: {type(error).__name__}") from None
+            raise NoAnswer(f"download failed: {type(error).__name__}") from None
+
+    def _is_named(self, url: httpx.URL) -> bool:
+        port = url.port or (443 if url.scheme == "https" else 80)
+        hosts = (url.host, url.raw_host.decode())
+        return any(host in hosts and its_port in (None, port) for host, its_port in self._named_hosts)
 
     def _client(self, host_is_named: bool) -> httpx.AsyncClient:
         """Each hop of a redirect picks its client again, so a named host cannot send us to a private one."""
@@ -96,3 +133,20 @@ class Downloader:
                 httpx.AsyncClient(**_OPTIONS) if host_is_named else AsyncClient(policy=Policy(), **_OPTIONS)
             )
         return self._clients[host_is_named]
+
+
+def _failure(response: httpx.Response, deadline: float) -> BadImage:
+    """A host that asks us to stay away past the deadline is not asked again."""
+    detail = f"HTTP {response.status_code}"
+    seconds = retry_at(response.headers.get("Retry-After", "")) - time.time()
+    may_pass = response.is_server_error or response.status_code in {408, 429}
+    in_time = asyncio.get_running_loop().time() + seconds < deadline
+    return _Busy(detail, seconds) if may_pass and in_time else BadImage(detail)
+
+
+@contextmanager
+def _on_our_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Outage("the temporary folder", error.strerror or type(error).__name__) from None

@@ -3,10 +3,10 @@
 import asyncio
 import base64
 import io
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Self, TypeVar
 from urllib.parse import unquote_to_bytes
 
 import structlog
@@ -15,6 +15,8 @@ from streams.core.events import SkippedImage
 from streams.core.post import Content, Limits, Post
 from streams.intake.download import Downloader
 from streams.intake.pictures import BadImage, check_size, fit
+
+Result = TypeVar("Result")
 
 # What a post's images share. A worker holds hundreds of posts, and no model sees so much detail.
 _BYTES_A_POST = 8 * 2**20
@@ -38,12 +40,12 @@ class ImageLoader:
         await self._downloader.close()
 
     async def load_all(self, posts: Iterable[Post]) -> list[tuple[Content, tuple[SkippedImage, ...]]]:
-        return await asyncio.gather(*map(self.load, posts))
+        return await _all(map(self.load, posts))
 
     async def load(self, post: Post) -> tuple[Content, tuple[SkippedImage, ...]]:
         """The post's text and usable images, and why each other image is missing."""
         share = _BYTES_A_POST // max(len(post.images), 1)
-        loaded = await asyncio.gather(*(self._try_image(image, share) for image in post.images))
+        loaded = await _all(self._try_image(image, post.id, share) for image in post.images)
         skipped = tuple(
             SkippedImage(index=index, reason=str(image))
             for index, image in enumerate(loaded)
@@ -53,21 +55,23 @@ class ImageLoader:
 
     async def embed_files(self, post: Post) -> Post:
         """The post with its image files as data: URIs, for Kafka. A file that is no image stays a path."""
-        return post.model_copy(update={"images": tuple([await self._embed(image) for image in post.images])})
+        return post.model_copy(
+            update={"images": tuple([await self._embed(image, post.id) for image in post.images])}
+        )
 
-    async def _embed(self, reference: str) -> str:
+    async def _embed(self, reference: str, post_id: str) -> str:
         if _is_url(reference.strip()) or _is_data_uri(reference.strip()):
             return reference
-        data = await self._try_image(reference, self._limits.max_image_bytes)
+        data = await self._try_image(reference, post_id, self._limits.max_image_bytes)
         if isinstance(data, BadImage):
             log.warning("an image file is not sent", image=reference[:200], cause=str(data))
             return reference
         return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
 
-    async def _try_image(self, reference: str, share: int) -> bytes | BadImage:
+    async def _try_image(self, reference: str, post_id: str, share: int) -> bytes | BadImage:
         """An image of more bytes than its share is scaled down."""
         try:
-            async with self._open(reference.strip()) as file:
+            async with self._open(reference.strip(), post_id) as file:
                 size = file.seek(0, io.SEEK_END)
                 if size > self._limits.max_image_bytes:
                     raise BadImage(f"over max_image_bytes ({self._limits.max_image_bytes})")
@@ -85,9 +89,9 @@ class ImageLoader:
         return data
 
     @asynccontextmanager
-    async def _open(self, reference: str) -> AsyncIterator[IO[bytes]]:
+    async def _open(self, reference: str, post_id: str) -> AsyncIterator[IO[bytes]]:
         if _is_url(reference):
-            async with self._downloader.get(reference) as body:
+            async with self._downloader.get(reference, post_id) as body:
                 yield body
         elif _is_data_uri(reference):
             yield io.BytesIO(_decode_data_uri(reference))
@@ -97,6 +101,16 @@ class ImageLoader:
             async with self._open_files:
                 with _open_file(self._folder / reference.replace("\\", "/")) as file:
                     yield file
+
+
+async def _all(jobs: Iterable[Awaitable[Result]]) -> list[Result]:
+    """An outage ends the other jobs too, or they would pile up as their batch is tried again."""
+    tasks = list(map(asyncio.ensure_future, jobs))
+    try:
+        return await asyncio.gather(*tasks) if tasks else []
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 def _is_data_uri(reference: str) -> bool:

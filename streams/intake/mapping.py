@@ -29,13 +29,15 @@ def mapped(mapping: Mapping[str, str]) -> Shape:
         failure = next((value for value in found.values() if isinstance(value, BadRecord)), None)
         if "visibility" in found:
             # An expression that finds nothing may be misspelt, which must not make a private post public.
-            found["visibility"] = found["visibility"] or "private"
+            found["visibility"] = read_visibility(found["visibility"])
         row = as_row(record | found)
         # A delete often lacks what the other expressions work on, and a private post is no dead letter.
         is_read = row.get("op") != "delete" and read_visibility(row.get("visibility", "public")) == "public"
         return failure if failure and is_read else row
 
-    return Shape("mapping", fields, id_column=str(id_column or "id"))
+    return Shape(
+        "mapping", fields, id_column=str(id_column or "id"), private_unless_said="visibility" in mapping
+    )
 
 
 def _search(key: str, expression: ParsedResult, record: Row) -> object:

@@ -3,18 +3,20 @@
 import io
 import math
 import threading
+import uuid
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageDraw, ImageOps, UnidentifiedImageError
 
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "BMP")
 _SCALED_SIDE = 1024
 _SMALLEST_SIDE = 64
 _HUGE_PIXELS = 13_000_000
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _one_huge_image = threading.Lock()
 
 # `check_size` holds the operator's limit instead, before anything is decoded.
@@ -42,13 +44,24 @@ def check_size(data: bytes, max_pixels: int) -> None:
 
 def decode(data: bytes, side: int) -> Image.Image:
     """The first frame as a viewer shows it, in RGB. A JPEG is reduced, but not below `side` pixels."""
-    with _opened(data) as opened:
-        image = ImageOps.exif_transpose(_load(opened, side))
+    with _opened(_with_an_end(data)) as opened:
+        image = _load(opened, side)
+        with suppress(Exception):  # A viewer ignores damaged EXIF, on which Pillow raises all kinds of error.
+            ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return image.convert("RGB")
+
+
+def _with_an_end(data: bytes) -> bytes:
+    """A JPEG may lack its end marker. One that lacks rows of pixels stays damaged."""
+    if not data.startswith(_JPEG_START) or data.endswith(_JPEG_END):
+        return data
+    with _opened(data) as image:
+        # The decoder reads a few bytes ahead. Given the marker, it would fill missing rows with grey.
+        return data + (_JPEG_END if image.info.get("progressive") else bytes(16))
 
 
 def _load(image: Image.Image, side: int) -> Image.Image:
@@ -57,6 +70,7 @@ def _load(image: Image.Image, side: int) -> Image.Image:
     image.draft("RGB", (side, side))
     # An AVIF's header can understate what its decoder will allocate.
     if not is_huge and image.format != "AVIF":
+        image.load()
         return image
     with _one_huge_image, closing(image):
         scale = min(math.sqrt(_HUGE_PIXELS / 2 / (image.width * image.height)), 1)
@@ -83,8 +97,10 @@ def fit(data: bytes, max_bytes: int) -> bytes:
 
 
 def plain_jpeg() -> bytes:
-    """An image that is no one's, for trying whether a model or a service works."""
-    return _as_jpeg(Image.radial_gradient("L"), _SCALED_SIDE)
+    """An image that is no one's and in no cache, for trying whether a model or a service works."""
+    image = Image.radial_gradient("L")
+    ImageDraw.Draw(image).text((40, 120), uuid.uuid4().hex[:16], fill="white", font_size=18)
+    return _as_jpeg(image, _SCALED_SIDE)
 
 
 def _as_jpeg(image: Image.Image, side: int) -> bytes:

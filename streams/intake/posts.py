@@ -18,9 +18,17 @@ AnyPost = TypeVar("AnyPost", bound=Post)
 
 FORMATS = {shape.name: shape for shape in (NATIVE, jetstream.JETSTREAM, mastodon.MASTODON)}
 
+# Also in a record that is damaged or of another shape, and in JSON that is held in a string.
+_NOT_PUBLIC = re.compile(rb'visibility\\*+"\s*+:\s*+(?!null|\\*"public\\*")', re.IGNORECASE)
+# What databases and data frames write for no date.
+_NO_DATE = re.compile(r"0000-00-00.*|NaT|NaN|null|none|n/?a|\\N|-?", re.IGNORECASE)
+
 
 def parse_post(record: bytes, limits: Limits, shape: Shape = NATIVE) -> Post | Skipped | BadRecord:
-    return _read(Post, parse_json(record, limits), limits, shape)
+    post = _read(Post, parse_json(record, limits), limits, shape)
+    if isinstance(post, BadRecord) and _NOT_PUBLIC.search(record):
+        post.is_private = True
+    return post
 
 
 def parse_tombstone(key: bytes | None) -> Post | BadRecord:
@@ -57,33 +65,46 @@ def in_batches(posts: Iterable[AnyPost], size: int) -> Iterator[list[AnyPost]]:
 def _read(
     model: type[AnyPost], record: Row | BadRecord, limits: Limits, shape: Shape
 ) -> AnyPost | Skipped | BadRecord:
-    if isinstance(record, BadRecord):
-        return record
-    row = shape.fields(record)
+    row = record if isinstance(record, BadRecord) else shape.fields(record)
     post = _to_post(model, row, limits, shape) if isinstance(row, dict) else row
-    is_built_in = shape.name in FORMATS
-    if (
-        isinstance(post, BadRecord)
-        and is_built_in
-        and (likely := _likely_format(record)) not in (None, shape.name)
-    ):
+    if not isinstance(post, BadRecord):
+        return post
+    likely = _likely_format(record) if isinstance(record, dict) and shape.name in FORMATS else None
+    if likely not in (None, shape.name):
         hint = f"it looks like the {likely} format: give --format {likely}, or for a worker set `format`"
-        return BadRecord(post.cause, f"{post}; {hint}")
+        post = BadRecord(post.cause, f"{post}; {hint}")
+    post.is_private = _is_private(row) if isinstance(row, dict) else shape.private_unless_said
     return post
 
 
 def _to_post(model: type[AnyPost], row: Row, limits: Limits, shape: Shape) -> AnyPost | BadRecord:
+    if isinstance(id := row.get("id"), float) and id.is_integer() and abs(id) <= 2**53:
+        row = row | {"id": int(id)}
     if "op" in row and str(row["op"]).strip().lower() == "delete":
         # Nothing else about a post may stand in the way of its deletion.
         return _bare(model, row, "op")
     if isinstance(images := row.get("images"), str):
         row = row | {"images": _split_images(images)}
     post = validate(model, row)
+    if isinstance(post, BadRecord):
+        post = validate(model, _without_placeholders(row))
     failure = post if isinstance(post, BadRecord) else _fault(post, limits, shape)
-    if failure and read_visibility(row.get("visibility", "public")) == "private":
-        # As a dead letter, a private post would be copied to another topic.
+    if failure and _is_private(row):
+        # It gets the label of any private post that is not read.
         return _bare(model, row, "visibility")
     return failure or post
+
+
+def _is_private(row: Row) -> bool:
+    return read_visibility(row.get("visibility", "public")) == "private"
+
+
+def _without_placeholders(row: Row) -> Row:
+    if isinstance(images := row.get("images") or [], list):
+        row = row | {"images": [image for image in images if image]}
+    if isinstance(date := row.get("created_at"), str) and _NO_DATE.fullmatch(date.strip()):
+        row = row | {"created_at": None}
+    return row
 
 
 def _bare(model: type[AnyPost], row: Row, key: str) -> AnyPost | BadRecord:

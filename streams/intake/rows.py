@@ -23,6 +23,8 @@ Rows = Iterator[tuple[str, Row | BadRecord]]
 
 STANDARD_INPUT = Path("-")
 _BLANK = codecs.BOM_UTF8 + b" \t\r\n"
+# How gzip, zip (a workbook too), Zstandard, bzip2, xz and Parquet files begin.
+_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"BZh9", b"\xfd7zXZ", b"PAR1\x15")
 _LONGEST_KEY = 1000
 _LONGEST_HEADER = 100_000
 
@@ -76,14 +78,15 @@ def validate(model: type[Model], row: Row | BadRecord) -> Model | BadRecord:
 
 
 def as_row(record: Row) -> Row:
-    """`Created At` counts as `created_at`, unless both are there. A null or an empty string is no value."""
+    """`Created At` counts as `created_at`, unless both are there. A null, NaN or "" is no value."""
     return {
         name: value
         for key, value in record.items()
         if value is not None
         and value != ""
+        and value == value
         and len(key) < _LONGEST_KEY
-        and ((name := _name(key)) == key or name not in record)
+        and ((name := _name(key)) == key or record.get(name) is None)
     }
 
 
@@ -105,12 +108,14 @@ def _records(stream: BinaryIO, path: Path, limits: Limits, id_column: str) -> Ro
     start = b"".join(head)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise Refusal(f"{path} is not UTF-8; save it as UTF-8")
+    if start.startswith(_PACKED):
+        raise Refusal(f"{path} is compressed or binary; unpack it, or save it as JSON Lines or CSV")
     first = start.lstrip(_BLANK).rstrip()
     if _starts_a_table(first, path, id_column):
         lines = itertools.chain(_text(io.BytesIO(start), "utf-8-sig"), _text(stream, "utf-8"))
         return ((f"line {number}", row) for number, row in table_rows(lines, path, id_column))
     if first and _starts_a_document(first, path):
-        return _json_document(start + stream.read(), path)
+        return _json_document(start + stream.read(), path, limits)
     return _json_lines(itertools.chain(head, stream), limits)
 
 
@@ -120,8 +125,8 @@ def _text(stream: BinaryIO, encoding: str) -> Iterator[str]:
 
 def _starts_a_table(line: bytes, path: Path, id_column: str) -> bool:
     """Standard input has no name to go by, so a header counts too."""
-    if path.suffix.lower() in {".csv", ".tsv"}:
-        return True
+    if (suffix := path.suffix.lower()) in {".csv", ".tsv", ".json", ".jsonl", ".ndjson"}:
+        return suffix in {".csv", ".tsv"}
     header = line[:_LONGEST_HEADER].partition(b"\r")[0].decode(errors="replace")
     return not line.startswith((b"{", b"[")) and as_header(header, id_column) is not None
 
@@ -139,10 +144,19 @@ def _json_lines(lines: Iterable[bytes], limits: Limits) -> Rows:
             yield f"line {number}", parse_json(line, limits)
 
 
-def _json_document(content: bytes, path: Path) -> Rows:
+def _json_document(content: bytes, path: Path, limits: Limits) -> Rows:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
+        if _is_mostly_lines(content):
+            return _json_lines(io.BytesIO(content), limits)
         raise Refusal(f"{path} is neither one JSON value nor one object on each line: {error}") from None
-    for number, item in enumerate(document if isinstance(document, list) else [document], 1):
-        yield f"item {number}", _an_object(item)
+    items = document if isinstance(document, list) else [document]
+    return ((f"item {number}", _an_object(item)) for number, item in enumerate(items, 1))
+
+
+def _is_mostly_lines(content: bytes) -> bool:
+    """JSON Lines whose first line is broken begin like a document."""
+    lines = (line.rstrip() for line in io.BytesIO(content) if line.strip(_BLANK))
+    whole = [line.startswith(b"{") and line.endswith(b"}") for line in lines]
+    return 2 * sum(whole) >= len(whole)

@@ -17,6 +17,8 @@ class Shape:
     may_be_empty: bool = False
     """A platform has posts with neither text nor image. Elsewhere, one is a sign of a misnamed key."""
     id_column: str = "id"
+    private_unless_said: bool = False
+    """A record whose visibility cannot be read counts as private."""
 
 
 NATIVE = Shape("native", as_row)

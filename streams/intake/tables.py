@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 import sys
 from collections import deque
 from collections.abc import Iterator
@@ -10,6 +11,10 @@ from pathlib import Path
 from streams.core.failures import BadRecord, Refusal
 
 _LINES_ABOVE_HEADER = 50
+_LONG_ID = 8
+# As pandas writes the whole numbers of a column that has a gap.
+_WHOLE_NUMBER = re.compile(r"\d+\.0")
+_NUMBER_WITH_COMMA = re.compile(r"\s*\d+,\d")
 
 
 def table_rows(
@@ -19,7 +24,8 @@ def table_rows(
     csv.field_size_limit(sys.maxsize)
     above, separator, columns = _find_header(lines, path, id_column)
     header = [column.lower() for column in columns]
-    for number, cells in _split(lines, separator, above + 1):
+    id_at = header.index(id_column.lower())
+    for number, cells in _split(lines, separator, id_at, above + 1):
         if isinstance(cells, BadRecord):
             yield number, cells
         elif any(cells[len(columns) :]):
@@ -28,6 +34,8 @@ def table_rows(
                 BadRecord("invalid", f"more cells than columns; quote text that holds {separator!r}"),
             )
         elif any(cells) and [cell.lower() for cell in cells] != header:
+            if id_at < len(cells) and _WHOLE_NUMBER.fullmatch(cells[id_at]):
+                cells[id_at] = cells[id_at].removesuffix(".0")
             yield number, dict(zip(columns, cells, strict=False))
 
 
@@ -51,7 +59,9 @@ def _find_header(lines: Iterator[str], path: Path, id_column: str) -> tuple[int,
     raise Refusal(f"{path} has no header row with an `{id_column}` column")
 
 
-def _split(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[int, list[str] | BadRecord]]:
+def _split(
+    lines: Iterator[str], separator: str, id_at: int, number: int
+) -> Iterator[tuple[int, list[str] | BadRecord]]:
     again: deque[str] = deque()
     taken: list[str] = []
 
@@ -63,16 +73,41 @@ def _split(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[
         taken.clear()
         try:
             cells = next(csv.reader(iter(take, ""), delimiter=separator, skipinitialspace=True, strict=True))
-            "".join(cells).encode()
         except StopIteration:
             return
-        except UnicodeEncodeError:
-            yield number, BadRecord("not_text", "the row is not UTF-8; save the file as 'CSV UTF-8'")
         except csv.Error:
-            yield number, BadRecord("invalid", 'a quoted cell is not closed; write a quote inside one as ""')
-            # The stray quote has swallowed the rows after it.
+            cells = None
+        if cells is None or (len(taken) > 1 and _are_rows(taken, separator, id_at)):
+            # A stray quote has swallowed the rows after it.
             again.extendleft(reversed(taken[1:]))
             del taken[1:]
-        else:
-            yield number, [cell.strip() for cell in cells]
+            # Most programs that write tabs quote nothing.
+            cells = taken[0].split(separator) if separator == "\t" else None
+        yield number, _checked(cells)
         number += len(taken)
+
+
+def _checked(cells: list[str] | None) -> list[str] | BadRecord:
+    if cells is None:
+        return BadRecord("invalid", 'a quoted cell is not closed; write a quote inside one as ""')
+    try:
+        "".join(cells).encode()
+    except UnicodeEncodeError:
+        return BadRecord("not_text", "the row is not UTF-8; save the file as 'CSV UTF-8'")
+    return [cell.strip() for cell in cells]
+
+
+def _are_rows(lines: list[str], separator: str, id_at: int) -> bool:
+    """Two stray quotes make a valid cell of the rows between them, but each line still looks like a row."""
+    first, *rest = (line.split(separator) for line in lines if line.strip())
+    return (
+        id_at < len(first)
+        and all(len(cells) == len(first) and _are_alike(cells[id_at], first[id_at]) for cells in rest)
+        and not all(_NUMBER_WITH_COMMA.match(separator.join(cells)) for cells in rest)
+    )
+
+
+def _are_alike(id: str, other: str) -> bool:
+    """They differ only in their numbers, or are codes of one length."""
+    is_code = len(id) == len(other) >= _LONG_ID and " " not in id and any(map(str.isdigit, id))
+    return id != other and (is_code or re.split(r"\d+", id.strip()) == re.split(r"\d+", other.strip()))

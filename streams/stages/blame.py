@@ -19,8 +19,8 @@ log = structlog.get_logger()
 class Blaming(Generic[Input]):
     stage: Stage[Input]
     """It waits out outages by itself."""
-    control: Callable[[], Input]
-    """Makes a harmless input that no cache has seen."""
+    control: Callable[[Input], Input]
+    """Makes a harmless input that no cache has seen, and that takes the suspect's path through the stage."""
 
     async def __call__(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
         try:
@@ -38,7 +38,7 @@ class Blaming(Generic[Input]):
             except Refusal:
                 raise
             except Exception as error:  # noqa: BLE001
-                await self.stage([self.control()])
+                await self.stage([self.control(suspect)])
                 bug = error
         return blamed(bug)
 

@@ -1,9 +1,12 @@
+import asyncio
 import base64
 import io
 import itertools
+import random
 import socket
 import subprocess
 import sys
+import time
 import tracemalloc
 from pathlib import Path
 
@@ -11,6 +14,7 @@ import pytest
 from PIL import Image
 from werkzeug import Response
 
+from streams.core.failures import Outage
 from streams.core.post import Limits, Post
 from streams.intake.images import ImageLoader
 from streams.intake.pictures import BadImage, decode, scale_down
@@ -214,3 +218,69 @@ def test_huge_images_take_the_memory_of_one(picture, tmp_path):
     green, kilobytes = subprocess.check_output([sys.executable, "-c", script, tmp_path / "huge.png"]).split()
     assert int(green) == 127
     assert int(kilobytes) * 1024 < 2.5 * 7000 * 7000 * 4
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_damaged_exif_costs_no_image(picture, kind):
+    assert decode(picture(kind=kind, exif=b"Exif\0\0garbagegarbage"), 64).size == (64, 48)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_needs_no_end_marker(progressive):
+    whole = io.BytesIO()
+    Image.frombytes("L", (200, 200), random.Random(0).randbytes(40_000)).save(
+        whole, "JPEG", progressive=progressive
+    )
+    assert decode(whole.getvalue()[:-2], 256) == decode(whole.getvalue(), 256)
+
+
+async def test_a_host_may_be_named_with_its_port(httpserver, picture):
+    httpserver.expect_request("/a").respond_with_data(picture())
+    url = httpserver.url_for("/a")
+    assert (await load(url, image_hosts=[f"localhost:{httpserver.port}"]))[0] == [picture()]
+    assert (await load(url, image_hosts=[f"localhost:{httpserver.port + 1}"]))[0] == []
+    for never_matches in "http://localhost", "*.localhost", "localhost/a":
+        with pytest.raises(ValueError, match="host:port"):
+            Limits(image_hosts=[never_matches])
+
+
+async def test_no_cookie_is_kept(httpserver, picture):
+    moved = {"Set-Cookie": "seen=1", "Location": "/a"}
+    httpserver.expect_request("/go").respond_with_data(status=302, headers=moved)
+    httpserver.expect_request("/a").respond_with_data(picture())
+    await load(httpserver.url_for("/go"), image_hosts=["localhost"])
+    assert [request.headers.get("Cookie") for request, _ in httpserver.log] == [None, None]
+
+
+async def test_retry_after_is_honoured_within_the_time_limit(httpserver, picture):
+    opens_at = time.time() + 1
+
+    def limited(_):
+        return Response(picture()) if time.time() > opens_at else Response("", 429, {"Retry-After": "1"})
+
+    httpserver.expect_request("/a").respond_with_handler(limited)
+    httpserver.expect_request("/b").respond_with_data(status=429, headers={"Retry-After": "60"})
+    loaded = await load(httpserver.url_for("/a"), httpserver.url_for("/b"), image_hosts=["localhost"])
+    assert loaded == ([picture()], {1: "HTTP 429"})
+    assert [request.path for request, _ in httpserver.log].count("/b") == 1
+
+
+async def test_a_temporary_folder_that_cannot_be_written_is_an_outage(httpserver, tmp_path, monkeypatch):
+    httpserver.expect_request("/a").respond_with_data(bytes(2**20))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    with pytest.raises(Outage, match="temporary folder"):
+        await load(httpserver.url_for("/a"), image_hosts=["localhost"])
+
+
+async def test_a_resolver_that_fails_for_every_name_is_an_outage(monkeypatch):
+    def resolve(host, *_, **__):
+        raise socket.gaierror(socket.EAI_NONAME if host in answered else socket.EAI_AGAIN, "failed")
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    monkeypatch.setattr("asyncio.sleep", lambda _, sleep=asyncio.sleep: sleep(0))
+    answered = []
+    with pytest.raises(Outage, match="DNS"):
+        await load("http://poster.test/a", image_hosts=["ours.test"])
+    for answered in ["ours.test"], ["example.com"]:  # noqa: B007
+        _, skipped = await load("http://poster.test/a", image_hosts=["ours.test"])
+        assert skipped == {0: "download failed: ConnectError"}

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 from datetime import UTC, datetime
@@ -55,6 +56,8 @@ def test_a_file_reads_the_same_however_it_was_saved(read, name, content):
 def test_a_key_may_be_written_as_words_and_the_exact_one_wins(read):
     (post,) = read("a.jsonl", '{"id": "mine", "ID": "theirs", "text": "hi", "Created At": "2027-01-31"}')
     assert (post.id, post.created_at.day) == ("mine", 31)
+    (post,) = read("a.jsonl", '{"id": 1, "text": "hi", "visibility": null, "Visibility": "private"}')
+    assert post.visibility == "private"
 
 
 @pytest.mark.parametrize(
@@ -86,6 +89,8 @@ def test_a_bad_line_is_named_and_costs_no_other(read, line, cause, words):
         ("a.csv", "id,text\n1,café".encode("utf-16"), "not UTF-8"),
         ("a.jsonl", '{"id": 1, "text": "hi"}\n'.encode("utf-16"), "not UTF-8"),
         ("a.json", '[{"id": 1},', "neither one JSON value"),
+        ("a.json", '[\n{"id": 1},\n{"id": 2},\n{"id": 3}', "neither one JSON value"),
+        ("a.jsonl.gz", gzip.compress(b'{"id": 1, "text": "hi"}', mtime=0), "is compressed"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, name, content, words):
@@ -165,3 +170,51 @@ def test_a_post_that_is_not_plainly_public_is_private_and_never_a_dead_letter(vi
     for rest in {}, {"created_at": "soon"}, {"text": "far too long"}:
         record = json.dumps({"id": "a", "text": "hi", "Visibility": visibility} | rest).encode()
         assert parse_post(record, Limits(max_text_characters=5)).visibility == "private"
+
+
+@pytest.mark.parametrize(
+    "ids", [("1", "2", "30"), ("p9", "p10", "p11"), ("9f3c01ab", "c0ffee12", "77aa00bc")]
+)
+def test_two_stray_quotes_swallow_no_rows(read, ids):
+    content = 'id,text\n{},"stray quote\n{},second\n{},he is 6 ft 2"\n'.format(*ids)
+    bad, *rest = read("a.csv", content)
+    assert "line 2: a quoted cell is not closed" in str(bad)
+    assert [(post.id, post.text) for post in rest] == [(ids[1], "second"), (ids[2], 'he is 6 ft 2"')]
+    texts = [post.text for post in read("a.tsv", content.replace(",", "\t"))]
+    assert texts == ['"stray quote', "second", 'he is 6 ft 2"']
+
+
+@pytest.mark.parametrize("text", ["Toll:\n2,500 dead", "Dear all\nwell, no", "a\n2,b\nc"])
+def test_lines_of_text_with_commas_are_not_taken_for_rows(read, text):
+    assert [post.text for post in read("a.csv", f'id,text\n1,"{text}"\n')] == [text]
+
+
+def test_a_tsv_cell_may_begin_with_a_quotation(read):
+    assert read("a.tsv", 'id\ttext\n1\t"Vaccines" cause harm\n')[0].text == '"Vaccines" cause harm'
+
+
+@pytest.mark.parametrize("first", ['{"id": 1, "text": "cut', '[{"id": 1}]', "{", 'cut, id, off"}'])
+def test_a_broken_first_line_costs_no_other(read, first):
+    bad, post = read("a.json", first + '\n{"id": 2, "text": "b"}\n')
+    assert ("line 1: " in str(bad), post.id) == (True, "2")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"id": 1.0},
+        {"images": [None, "x.jpg"]},
+        {"created_at": "0000-00-00 00:00:00"},
+        {"created_at": "NaT"},
+        dict.fromkeys(["text", "created_at", "op", "revision"], float("nan")),
+    ],
+)
+def test_what_exporters_write_for_nothing_is_nothing(written):
+    record = json.dumps({"id": 1, "images": ["x.jpg"]} | written).encode()
+    assert parse_post(record, Limits()) == Post(id="1", images=("x.jpg",))
+
+
+def test_a_table_from_pandas_keeps_its_ids_and_an_ambiguous_date_is_still_named(read):
+    post, bad = read("a.csv", "id,text,created_at\n1.0,a,NaT\n2.0,b,01/02/2027\n")
+    assert post.id == "1"
+    assert "could be more than one date" in str(bad)

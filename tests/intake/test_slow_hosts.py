@@ -15,6 +15,7 @@ async def load(picture, monkeypatch):
     # A twentieth of so short a limit would be too little for a busy machine to answer in.
     monkeypatch.setattr("streams.intake.slow_hosts._SHORT_WAIT", 0.7)
     monkeypatch.setattr("streams.intake.slow_hosts._MEMORY", 1000)
+    monkeypatch.setattr("streams.intake.slow_hosts._BETWEEN_PROBES", 1000)
 
     async def serve(reader, writer):
         if b"/slow" in await reader.readline():
@@ -30,7 +31,7 @@ async def load(picture, monkeypatch):
 
         async def load(*paths):
             _, skipped = await loader.load(
-                Post(id="a", images=[f"http://127.0.0.1:{port}/{p}" for p in paths])
+                Post(id=paths[0], images=[f"http://127.0.0.1:{port}/{p}" for p in paths])
             )
             return [next((s.reason for s in skipped if s.index == i), None) for i in range(len(paths))]
 
@@ -38,11 +39,17 @@ async def load(picture, monkeypatch):
         yield load
 
 
-async def test_a_host_that_keeps_timing_out_gets_a_short_wait_until_it_answers(load):
-    assert await load("slow1", "slow2", "slow3") == [FULL_WAIT] * 3
+async def test_a_host_that_keeps_timing_out_gets_a_probe_and_then_a_short_wait_until_it_answers(load):
+    assert await asyncio.gather(load("slow1"), load("slow2"), load("slow3")) == [[FULL_WAIT]] * 3
+    assert await load("slow-probe") == [FULL_WAIT]
     assert await load("slow4") == [SHORT_WAIT]
     assert await load("quick") == [None]
     assert await load("slow5") == [FULL_WAIT]
+
+
+async def test_one_post_is_one_strike(load):
+    assert await load("slow1", "slow2", "slow3") == [FULL_WAIT] * 3
+    assert [await load("slow4"), await load("slow5")] == [[FULL_WAIT]] * 2
 
 
 async def test_slow_urls_on_a_host_that_answers_others_count_only_against_themselves(load):

@@ -1,5 +1,6 @@
 """What each worker runs, as the settings describe it."""
 
+import base64
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,6 +9,7 @@ from typing import Any
 from streams.cli.wiring.kafka import open_cluster
 from streams.core.events import Escalation, LabelEvent
 from streams.core.post import Arrival, Content, Post
+from streams.intake.pictures import plain_jpeg
 from streams.kafka.records import read_escalation
 from streams.kafka.route import Route
 from streams.settings import Settings
@@ -37,13 +39,19 @@ async def open_route(settings: Settings, name: str) -> AsyncIterator[Route[Any]]
             yield route
 
 
-def _harmless_post() -> Arrival:
+def _harmless(with_image: bool) -> Content:
     text = f"The town library opened {uuid.uuid4().int % 10**9} days after the bridge."
-    return Arrival(Post(id="control", text=text))
+    return Content(text=text, images=(plain_jpeg(),) if with_image else ())
 
 
-def _harmless_escalation() -> Escalation:
-    content = Content(text=_harmless_post().post.text)
+def _harmless_post(suspect: Arrival) -> Arrival:
+    content = _harmless(bool(suspect.post.images))
+    images = tuple(f"data:image/jpeg;base64,{base64.b64encode(image).decode()}" for image in content.images)
+    return Arrival(Post(id="control", text=content.text, images=images))
+
+
+def _harmless_escalation(suspect: Escalation) -> Escalation:
+    content = _harmless(bool(suspect.content.images))
     event = LabelEvent(
         event_id="control", post_id="control", content_hash=content.hash, stage="screen", label="escalated"
     )
