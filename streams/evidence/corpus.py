@@ -6,7 +6,6 @@ vectors.npy     for each passage: its embedding
 words/          a tantivy index of the passages
 """
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -127,5 +126,7 @@ def write_corpus(
 def _embed(texts: Sequence[str], embedder: str, progress: Progress) -> list[Vector]:
     if not texts:
         return []
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    import joblib  # Searching need not wait for it to load.
+
+    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
         return list(progress(pool.map(encoder("embedder", embedder), texts), len(texts)))
