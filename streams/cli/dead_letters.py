@@ -74,5 +74,5 @@ async def _retry(settings: "Settings", problems: "Problems") -> None:
         problems.add("each that failed is a new dead letter")
     if outcomes["gone"]:
         problems.add(
-            "of each that is gone, the letter held only the start, and its topic has dropped the rest"
+            "of each that is gone, the letter did not hold the whole record, and its topic has dropped it"
         )

@@ -33,6 +33,8 @@ class Result(NamedTuple):
     source: Source
     outcome: Outcome | Skipped
     messages: list[Message]
+    keep_bytes: int = MAX_OUTPUT_BYTES
+    """How much of the record a dead letter may copy."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Route(Generic[Input]):
     batch_size: int
     window: int
     """How many batches of a partition may be in flight."""
-    control: Callable[[], Input] | None = None
+    control: Callable[[Input], Input] | None = None
     """Makes a harmless input, to tell a bad post from a broken stage. Without it, any bug ends the worker."""
 
     async def run(self, records: Sequence[ConsumerRecord]) -> list[Result]:
@@ -58,6 +60,7 @@ class Route(Generic[Input]):
                 record,
                 _origin(record, item),
                 item if isinstance(item, BadRecord | Skipped) else next(outcomes),
+                0 if _is_private(item) else MAX_OUTPUT_BYTES,
             )
             for record, item in zip(records, inputs, strict=True)
         ]
@@ -67,13 +70,13 @@ class Route(Generic[Input]):
         failure = result.outcome
         if not isinstance(failure, BadRecord):
             failure = BadRecord("output_too_large", "an output is over its topic's max.message.bytes")
-        return self._result(result.record, result.source, failure, _EXCERPT_BYTES)
+        return self._result(result.record, result.source, failure, min(result.keep_bytes, _EXCERPT_BYTES))
 
     def count(self, results: Sequence[Result]) -> None:
         """Call it once the results are committed."""
         now, labels = time.time(), Counter[str]()
         waits = metrics.POST_TO_LABEL_SECONDS.labels(self.name)
-        for record, source, outcome, _ in results:
+        for record, source, outcome, _, _ in results:
             if isinstance(outcome, Skipped):
                 metrics.SKIPPED.labels(outcome.kind).inc()
             elif isinstance(outcome, BadRecord):
@@ -92,7 +95,9 @@ class Route(Generic[Input]):
         try:
             return self.read(record)
         except Exception as bug:  # noqa: BLE001  # Reading depends on nothing but the record.
-            return blamed(bug)
+            failure = blamed(bug)
+            failure.is_private = True  # Unread, it may be.
+            return failure
 
     async def _patient_stage(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
         return await patiently(lambda: self._timed_stage(inputs))
@@ -104,21 +109,17 @@ class Route(Generic[Input]):
         return outcomes
 
     def _result(
-        self,
-        record: ConsumerRecord,
-        source: Source,
-        outcome: Outcome | Skipped,
-        keep_bytes: int = MAX_OUTPUT_BYTES,
+        self, record: ConsumerRecord, source: Source, outcome: Outcome | Skipped, keep_bytes: int
     ) -> Result:
         if isinstance(outcome, Skipped):
-            return Result(record, source, outcome, [])
+            return Result(record, source, outcome, [], keep_bytes)
         if not isinstance(outcome, BadRecord):
             messages = [write_output(output, self.topics) for output in outcome]
             if all(len(message.value or b"") <= MAX_OUTPUT_BYTES for message in messages):
-                return Result(record, source, outcome, messages)
+                return Result(record, source, outcome, messages, keep_bytes)
             outcome = BadRecord("output_too_large", f"an output is over {MAX_OUTPUT_BYTES} bytes")
         letter = write_dead_letter(record, outcome, source, self.topics, keep_bytes)
-        return Result(record, source, outcome, [letter])
+        return Result(record, source, outcome, [letter], keep_bytes)
 
 
 def _count_grounds(event: LabelEvent) -> None:
@@ -126,6 +127,12 @@ def _count_grounds(event: LabelEvent) -> None:
         metrics.REASONS.labels(event.label, event.reason).inc()
     if event.stage == "screen" and event.risk is not None:
         metrics.RISK.observe(event.risk)
+
+
+def _is_private(item: object) -> bool:
+    if isinstance(item, Arrival):
+        return item.post.visibility == "private"
+    return isinstance(item, BadRecord) and item.is_private
 
 
 def _origin(record: ConsumerRecord, item: object) -> Source:

@@ -270,7 +270,7 @@ async def test_a_backlog_over_many_partitions_is_not_taken_in_at_once(cluster):
 
 
 def with_control(cluster, stage):
-    return replace(route(cluster, stage), control=lambda: Arrival(Post(id="control", text="hello")))
+    return replace(route(cluster, stage), control=lambda _: Arrival(Post(id="control", text="hello")))
 
 
 async def test_a_post_that_always_sets_off_a_bug_is_a_dead_letter_and_one_that_does_so_once_is_not(
