@@ -4,6 +4,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from streams.cli import (
     calibrate,
@@ -31,11 +32,6 @@ from streams.cli import (
     worker,
 )
 
-app = typer.Typer(
-    help="Turns a stream of posts into cited fact-check labels.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
 PANELS: dict[str, list[Any]] = {
     "Without servers": [label.label, check.check],
     "The stream": [up.up, status.status, probe.probe, worker.worker, send.send],
@@ -44,6 +40,28 @@ PANELS: dict[str, list[Any]] = {
     "Models": [train.train, evaluate.evaluate, calibrate.calibrate, publish.publish, distill.distill],
     "Set-up": [prepare.prepare, needs.topics, needs.acls, schema.schema],
 }
+
+
+class _InPanels(TyperGroup):
+    """Plain help, in sections. Importing what draws typer's boxes would more than double its time."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for panel in PANELS:
+            with formatter.section(panel):
+                formatter.write_dl(
+                    (name, command.get_short_help_str(200))
+                    for name, command in self.commands.items()
+                    if getattr(command, "rich_help_panel", None) == panel
+                )
+
+
+app = typer.Typer(
+    help="Turns a stream of posts into cited fact-check labels.",
+    cls=_InPanels,
+    rich_markup_mode=None,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
