@@ -53,7 +53,7 @@ services:
     <<: *command
     build: { context: .., dockerfile: deploy/workers.Dockerfile }
     pull_policy: build
-    entrypoint: [sh, -ec, "for part in screen evidence verifier; do factstream prepare $$part; done"]
+    command: [prepare, models]
 
   triton:
     <<: *restricted

@@ -7,7 +7,8 @@ ARG UV_LINK_MODE=copy UV_COMPILE_BYTECODE=1
 # The Python backend takes its packages from the first Python on the path, which must be the image's version.
 RUN --mount=target=/source --mount=type=cache,target=/root/.cache/uv \
     uv venv --python python3 /opt/factstream \
-    && uv pip install --python /opt/factstream --excludes /source/deploy/triton.excludes /source
+    && uv pip install --python /opt/factstream --excludes /source/deploy/triton.excludes \
+        --constraints /source/deploy/constraints.txt /source
 COPY model_repository /models
 
 RUN useradd --uid 10001 --home-dir /tmp factstream && install -d -o 10001 -g 10001 /data

@@ -8,7 +8,8 @@ ARG UV_LINK_MODE=copy UV_COMPILE_BYTECODE=1
 ARG UV_TORCH_BACKEND=cpu
 RUN --mount=target=/source --mount=type=cache,target=/root/.cache/uv \
     uv venv --python python3 /opt/factstream \
-    && uv pip install --python /opt/factstream --excludes /source/deploy/workers.excludes /source
+    && uv pip install --python /opt/factstream --excludes /source/deploy/workers.excludes \
+        --constraints /source/deploy/constraints.txt /source
 
 RUN useradd --uid 10001 --home-dir /tmp factstream && install -d -o 10001 -g 10001 /data
 USER 10001:10001

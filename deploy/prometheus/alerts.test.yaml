@@ -14,11 +14,36 @@ tests:
       - { alertname: FactstreamLagGrowing, eval_time: 20m }
       - alertname: FactstreamLagGrowing
         eval_time: 30m
-        exp_alerts:
+        exp_alerts: &screen-behind
           - exp_labels: { job: factstream, stage: screen, severity: warning }
             exp_annotations:
               summary: The screen workers are falling further behind.
               runbook: docs/runbook.md#factstreamlaggrowing
+
+  - name: crash loops and the lag behind them, but not two restarts
+    interval: 1m
+    input_series:
+      - series: 'up{job="factstream",component="triton"}'
+        values: 1 0x4 1 0x4 1 0x4 1 0x4 1 0x4 1 0x4 1 0x4 1 0x4 1 0x4 1 0x4
+      - series: 'process_start_time_seconds{job="factstream",component="screen"}'
+        values: 1 stale _x4 2 stale _x4 3 stale _x4 4 stale _x4 5 stale _x4 6 stale _x4
+      - series: 'factstream_consumer_lag{job="factstream",stage="screen"}'
+        values: 2000 stale _x4 3000 stale _x4 4000 stale _x4 5000 stale _x4 6000 stale _x4 7000 stale _x4
+      - { series: 'up{job="factstream",component="verify"}', values: 0 1x9 0 1x9 0 1x20 }
+      - { series: 'process_start_time_seconds{job="factstream",component="verify"}', values: _ 1x9 _ 2x9 _ 3x20 }
+    alert_rule_test:
+      - alertname: FactstreamRestarting
+        eval_time: 34m
+        exp_alerts:
+          - exp_labels: { job: factstream, component: screen, severity: critical }
+            exp_annotations:
+              summary: A screen process keeps restarting.
+              runbook: docs/runbook.md#factstreamrestarting
+          - exp_labels: { job: factstream, component: triton, severity: critical }
+            exp_annotations:
+              summary: A triton process keeps restarting.
+              runbook: docs/runbook.md#factstreamrestarting
+      - { alertname: FactstreamLagGrowing, eval_time: 34m, exp_alerts: *screen-behind }
 
   - name: a worker that was stuck, even once it is restarted
     interval: 1m

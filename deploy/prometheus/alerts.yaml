@@ -1,14 +1,15 @@
 # Each alert has a test in *.test.yaml and an entry in docs/runbook.md.
-# `make generated` copies this file into the chart, which puts its release in place of job="factstream".
+# `make generated` copies this file into the chart, which puts its release in place of job="factstream",
+# and drops the `or absent` line of a part with no replicas.
 groups:
   - name: factstream-operations
     rules:
       - alert: FactstreamLagGrowing
+        # Workers report their own lag, so the last figure stands while they restart.
         expr: |
-          sum by (job, stage) (factstream_consumer_lag{job="factstream"}) > 1000
-          and
-          sum by (job, stage) (factstream_consumer_lag{job="factstream"})
-            > sum by (job, stage) (factstream_consumer_lag{job="factstream"} offset 10m)
+          last_over_time(sum by (job, stage) (factstream_consumer_lag{job="factstream"})[10m:30s])
+            > last_over_time(sum by (job, stage) (factstream_consumer_lag{job="factstream"})[10m:30s] offset 10m)
+            > 1000
         for: 15m
         labels: { severity: warning }
         annotations:
@@ -22,6 +23,18 @@ groups:
         annotations:
           summary: "A {{ $labels.component }} worker has been stuck."
           runbook: docs/runbook.md#factstreamworkerstuck
+
+      - alert: FactstreamRestarting
+        # Each start resets the other alerts' `for`. `up` misses a quick restart, and Triton gives no start time.
+        expr: |
+          max by (job, component) (
+            changes(process_start_time_seconds{job="factstream"}[1h]) >= 3
+            or changes(up{job="factstream"}[1h]) >= 6
+          )
+        labels: { severity: critical }
+        annotations:
+          summary: "A {{ $labels.component }} process keeps restarting."
+          runbook: docs/runbook.md#factstreamrestarting
 
       - alert: FactstreamWorkerDown
         expr: |

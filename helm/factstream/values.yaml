@@ -8,7 +8,8 @@ images:
   # Such as [{name: my-registry}].
   pullSecrets: []
 
-# Any of factstream's settings, named as in a TOML file. Passwords and keys are refused here.
+# Any of factstream's settings, named as in a TOML file. One that is left empty is unset.
+# Passwords, keys, webhook_url and any URL that shows a credential are refused here: they go under `secrets`.
 settings:
   # KEDA connects from its own namespace, so give a full name.
   kafka_servers: kafka.kafka.svc:9092
@@ -29,8 +30,23 @@ offline: false
 # More variables for every pod, such as HF_ENDPOINT for a mirror of the model hub.
 env: []
 
+# These go to every pod too. Pods get no API token, whatever their account.
+serviceAccountName: ""
+podLabels: {}
+# OpenShift picks the ids itself: set the three that are 10001 to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: { type: RuntimeDefault }
+# Such as a private CA's certificate: see ci/gpu-offline-values.yaml.
+extraVolumes: []
+extraVolumeMounts: []
+
 # The volume that pods share: published models and evidence, the call budget, downloads and built engines.
-# It must support file locks between nodes, and user 10001 must be able to write to it.
+# It must support file locks between nodes, and the pods' user must be able to write to it.
 volume:
   # A claim of your own, in place of the rest.
   existingClaim: ""

@@ -7,12 +7,13 @@ import typer
 
 def prepare(
     only: Annotated[
-        Literal["kafka", "screen", "evidence", "verifier"] | None, typer.Argument(show_default=False)
+        Literal["kafka", "models", "screen", "evidence", "verifier"] | None,
+        typer.Argument(help="`models` is all but Kafka.", show_default=False),
     ] = None,
 ) -> None:
     """Download Kafka and the models, and build their engines. Otherwise each is fetched when first needed.
 
-    Example: factstream prepare screen
+    Example: factstream prepare models
     """
     from streams.cli.wiring import evidence, screen, verifier
     from streams.local.kafka import kafka_command
@@ -22,5 +23,13 @@ def prepare(
     if only in {None, "kafka"}:
         kafka_command()
     for name, part in {"screen": screen, "evidence": evidence, "verifier": verifier}.items():
-        if only in {None, name}:
+        if only in {None, "models", name}:
             part.prepare(settings)
+    if settings.student and only in {None, "models", "verifier"}:
+        from streams.mmidr.student import load_student
+        from streams.vision.caption import download_captioner
+
+        # Loading fetches its base model.
+        student = load_student(settings.student.expanduser(), settings.writer_threads)
+        if settings.captions and student.manifest.captioner:
+            download_captioner(student.manifest.captioner)

@@ -1,6 +1,7 @@
 """The chart's objects, against a real API server and the operators' published models."""
 
 import os
+import re
 import secrets
 from collections import defaultdict
 from unittest.mock import patch
@@ -116,6 +117,7 @@ def test_each_pod_accepts_its_settings_and_keda_connects_as_the_workers_do(examp
     stored |= {
         (name, "ca.crt"): authority.cert_pem.bytes().decode() for name in ("kafka-ca", "factstream-tls")
     }
+    stored["factstream", "webhook-url"] = "https://review.example.org/hook"
     kubelet, settings = Kubelet(objects, tmp_path, stored, {}), {}
     for part, pod in pods(objects).items():
         assert pod["spec"]["enableServiceLinks"] is False
@@ -141,6 +143,7 @@ def test_settings_reach_a_worker_as_they_were_written(tmp_path):
     written = {
         "max_calls_per_hour": 25_000_000,
         "captions": False,
+        "posts_topic": None,
         "match_threshold": 0.25,
         "trusted_domains": ["who.int"],
         "mapping": {"id": "uri", "text": 'join(`" "`, [title, body])'},
@@ -163,6 +166,67 @@ def test_settings_reach_a_worker_as_they_were_written(tmp_path):
 )
 def test_a_wrong_value_is_refused_by_name(values, named):
     assert named in helm_template(values=values, ok=False)
+
+
+def test_each_setting_of_the_wrong_type_or_that_the_chart_cannot_honour_is_named():
+    wrong = {
+        "partitions": "lots",
+        "image_hosts": "cdn.example.org",
+        "kafka_servers": ["a:1"],
+        "kafka_sasl_mechanism": "OAUTHBEARER",
+        "kafka_tls": "false",
+        "screen_metrics_port": 0,
+        "triton_tls": True,
+        "webhook_url": "https://h.example/hook",
+    }
+    error = helm_template(values={"settings": wrong}, ok=False)
+    assert [name for name in wrong if name not in error] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("searxng_url", "https://u:hunter2@h.example/"),
+        ("claimreview_feeds", ["https://h.example/a", "https://h.example/b?page=1&api_key=hunter2"]),
+    ],
+)
+def test_a_url_with_a_credential_is_refused_and_not_repeated(name, value):
+    error = helm_template(values={"settings": {name: value}}, ok=False)
+    assert f"secrets.{name}" in error
+    assert "hunter2" not in error
+
+
+def test_no_setting_replaces_triton():
+    changed = {
+        "settings": {"judge": "other", "claimreview_feeds": ["https://h.example/@checks?keyword=flu"]},
+        "secrets": {"endpoint_key": {"name": "a", "key": "b"}},
+        "images": {"workers": {"tag": "next"}},
+    }
+    before, after = pods(render()), pods(render(values=changed))
+    assert {part for part in before if before[part] == after[part]} == {"triton"}
+
+
+def test_a_part_that_is_turned_off_is_not_missed_and_an_empty_kafka_tls_leaves_keda_on_tls():
+    objects = render(PRODUCTION, values={"deliver": {"replicas": 0}, "settings": {"kafka_tls": None}})
+    rules = str(of_kind(objects, "PrometheusRule"))
+    assert set(re.findall(r'absent\(up[^)]*component="(\w+)', rules)) == {
+        "triton",
+        "screen",
+        "verify",
+        "queue",
+    }
+    assert {s["spec"]["triggers"][0]["metadata"]["tls"] for s in of_kind(objects, "ScaledObject")} == {
+        "enable"
+    }
+
+
+def test_every_pod_takes_an_account_labels_volumes_and_the_clusters_own_ids():
+    for pod in pods(render(CHART / "ci/gpu-offline-values.yaml")).values():
+        spec = pod["spec"]
+        assert pod["metadata"]["labels"]["team"] == "trust-and-safety"
+        assert spec["serviceAccountName"] == "factstream"
+        assert spec["securityContext"].keys() == {"runAsNonRoot", "fsGroupChangePolicy", "seccompProfile"}
+        assert spec["volumes"][-1]["name"] == spec["containers"][0]["volumeMounts"][-1]["name"] == "ca"
 
 
 def test_only_the_screen_and_the_toolbox_may_ask_triton():

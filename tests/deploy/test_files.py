@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import tomllib
 
 import yaml
+from packaging.requirements import Requirement
 
 from deploy.generate import generated
 from streams.settings import Settings
-from tests.deploy.tools import CHART, DEPLOY, ROOT, needs, run
+from tests.deploy.tools import CHART, DEPLOY, ROOT, instructions, needs, run
 
 PROMETHEUS = DEPLOY / "prometheus"
 ALERT_TESTS = sorted(PROMETHEUS.glob("*.test.yaml"))
@@ -30,6 +32,18 @@ def test_generated_files_are_current():
 def test_the_chart_is_for_this_version():
     version = re.search(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text(), re.MULTILINE)[1]
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+def test_both_images_get_the_same_versions_and_the_package_allows_them():
+    lines = re.findall(r"^[^#\n].*", (DEPLOY / "constraints.txt").read_text(), re.MULTILINE)
+    assert all(re.fullmatch(r"[\w-]+==[\d.]+", line) for line in lines)
+    pins = dict(line.split("==") for line in lines)
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pinned = [each for each in map(Requirement, declared) if each.name in pins]
+    assert {"onnxruntime", "torch"} <= {each.name for each in pinned}
+    assert [each.name for each in pinned if pins[each.name] not in each.specifier] == []
+    for image in ("workers", "triton"):
+        assert "--constraints /source/deploy/constraints.txt" in instructions(image, "RUN")[0]
 
 
 @needs("promtool")

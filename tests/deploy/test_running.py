@@ -53,19 +53,19 @@ def release(servers, tmp_path_factory):
             "topic_prefix": uuid.uuid4().hex,
             "partitions": 2,
             "claimreview_feeds": [web.url_for("/feed")],
-            "webhook_url": web.url_for("/hook"),
             "max_calls_per_hour": 1,
         } | {f"{name}_metrics_port": ports[name] for name in WORKERS}
         values = {
             "settings": settings,
-            "secrets": {"webhook_secret": {"name": "ours", "key": "hook"}},
+            "secrets": {f"webhook_{key}": {"name": "ours", "key": key} for key in ("url", "secret")},
             "offline": True,
             "monitoring": {"enabled": True, "dashboards": True},
         }
         objects, triton_url = render(values=values), f"127.0.0.1:{grpc}"
         assert objects["Service", "factstream-triton"]["spec"]["ports"][0]["port"] == 8001
         addresses = {"factstream-triton.moderation.svc:8001": triton_url}
-        kubelet = Kubelet(objects, folder, {("ours", "hook"): f"whsec_{'a' * 32}\n"}, addresses)
+        stored = {("ours", "url"): web.url_for("/hook"), ("ours", "secret"): f"whsec_{'a' * 32}\n"}
+        kubelet = Kubelet(objects, folder, stored, addresses)
 
         def start(name, container):
             options = {"env": container.variables, "cwd": container.folder}
@@ -76,6 +76,7 @@ def release(servers, tmp_path_factory):
         jobs = {name: start(name, kubelet.container(name)) for name in ("prepare", "evidenceSync")}
         for name, job in jobs.items():
             assert job.wait() == 0, (folder / f"{name}.log").read_text()
+        assert start("triton-waiting", kubelet.container("triton", "initContainers")).wait(30) == 0
         triton = _triton(kubelet.container("triton"), grpc, ports["triton"], folder / "triton.log")
         triton.start()
         stack.callback(triton.stop)

@@ -1,4 +1,4 @@
-# Triton on a GPU, a client certificate for Kafka, and no way to the model hub.
+# OpenShift, Triton on a GPU, a client certificate for Kafka, a private CA, and no way to the model hub.
 images:
   workers: { repository: registry.example.org/factstream-workers }
   triton: { repository: registry.example.org/factstream-triton }
@@ -9,6 +9,13 @@ secrets:
   kafka_certificate_file: { name: factstream-tls, key: tls.crt }
   kafka_key_file: { name: factstream-tls, key: tls.key }
 offline: true
+serviceAccountName: factstream
+podLabels: { team: trust-and-safety }
+podSecurityContext: { runAsUser: null, runAsGroup: null, fsGroup: null }
+extraVolumes: [{ name: ca, configMap: { name: trusted-ca } }]
+extraVolumeMounts: [{ name: ca, mountPath: /etc/ca, readOnly: true }]
+# It replaces the usual CAs, so the bundle must hold any public ones that you need.
+env: [{ name: SSL_CERT_FILE, value: /etc/ca/ca-bundle.crt }]
 volume:
   existingClaim: factstream-files
 triton:

@@ -14,11 +14,11 @@ settings:
   endpoint_model: your-model
   max_calls_per_hour: 80000
   claimreview_feeds: [https://checks.example.org/claimreview.json]
-  webhook_url: https://review.example.org/hooks/factstream
 secrets:
   kafka_password: { name: factstream-kafka, key: password }
   kafka_ca_file: { name: kafka-ca, key: ca.crt }
   endpoint_key: { name: factstream, key: endpoint-key }
+  webhook_url: { name: factstream, key: webhook-url }
   webhook_secret: { name: factstream, key: webhook-secret }
 volume:
   storageClass: shared-files

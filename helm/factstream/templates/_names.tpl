@@ -36,9 +36,11 @@ image: {{ printf "%s:%s" $image.repository ($image.tag | default .root.Chart.App
 imagePullPolicy: {{ .root.Values.images.pullPolicy }}
 {{- end }}
 
-{{/* Changes whenever other models or engines may be needed. */}}
+{{/* Changes whenever the part may need other models or engines. No setting concerns Triton. */}}
 {{- define "factstream.preparedFile" -}}
-/data/prepared-{{ list .Chart.AppVersion .Values.images.workers .Values.settings .Values.secrets .Values.triton.gpus | toJson | sha256sum | trunc 12 }}
+{{- $values := .root.Values }}
+{{- $inputs := eq .part "triton" | ternary $values.images.triton (list $values.images.workers $values.settings $values.secrets) -}}
+/data/prepared-{{ list .root.Chart.AppVersion $values.triton.gpus $inputs | toJson | sha256sum | trunc 12 }}
 {{- end }}
 
 {{- define "factstream.hasFeeds" -}}

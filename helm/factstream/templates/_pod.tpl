@@ -13,9 +13,11 @@ command, ports and probes, indented by six.
 {{- if hasSuffix "_file" $setting }}{{ $_ := set $files $setting $secret }}{{ end }}
 {{- end -}}
 metadata:
-  labels: {{- include "factstream.selector" . | nindent 4 }}
+  labels: {{ merge (include "factstream.selector" . | fromYaml) $values.podLabels | toJson }}
   annotations:
+    {{- if not $isTriton }}
     checksum/settings: {{ toJson $values.settings | sha256sum | quote }}
+    {{- end }}
     {{- with $own.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   # A Service named factstream-anything would add FACTSTREAM_* variables, which are refused as misspelt settings.
@@ -23,13 +25,10 @@ spec:
   automountServiceAccountToken: false
   restartPolicy: {{ .restartPolicy | default "Always" }}
   terminationGracePeriodSeconds: 40
-  securityContext:
-    runAsNonRoot: true
-    runAsUser: 10001
-    runAsGroup: 10001
-    fsGroup: 10001
-    fsGroupChangePolicy: OnRootMismatch
-    seccompProfile: { type: RuntimeDefault }
+  securityContext: {{ toJson $values.podSecurityContext }}
+  {{- with $values.serviceAccountName }}
+  serviceAccountName: {{ quote . }}
+  {{- end }}
   {{- with $values.images.pullSecrets }}
   imagePullSecrets: {{ toJson . }}
   {{- end }}
@@ -60,6 +59,7 @@ spec:
           - secret: { name: {{ quote $secret.name }}, items: [{ key: {{ quote $secret.key }}, path: {{ $setting }} }] }
           {{- end }}
     {{- end }}
+    {{- with $values.extraVolumes }}{{ toYaml . | nindent 4 }}{{ end }}
   {{- if has .part (list "triton" "screen" "verify") }}
   # Building an engine takes more memory than these pods have.
   initContainers:
@@ -68,7 +68,7 @@ spec:
       command:
         - sh
         - -c
-        - trap exit TERM; until test -e {{ include "factstream.preparedFile" .root }}; do echo waiting for the prepare Job; sleep 5; done
+        - trap exit TERM; until test -e {{ include "factstream.preparedFile" . }}; do echo waiting for the prepare Job; sleep 5; done
       resources:
         requests: { cpu: 10m, memory: 16Mi }
         limits: { memory: 64Mi }
@@ -89,6 +89,7 @@ spec:
         {{- if $files }}
         - { name: secrets, mountPath: /etc/factstream, readOnly: true }
         {{- end }}
+        {{- with $values.extraVolumeMounts }}{{ toYaml . | nindent 8 }}{{ end }}
       {{- if not $isTriton }}
       envFrom: [{ configMapRef: { name: {{ $name }}-settings } }]
       {{- end }}

@@ -7,7 +7,8 @@
 {{- $posts := $settings.posts_topic | default (printf "%s.posts" $prefix) }}
 {{- $mechanisms := dict "" "none" "PLAIN" "plaintext" "SCRAM-SHA-256" "scram_sha256" "SCRAM-SHA-512" "scram_sha512" }}
 {{- /* As for the workers: a login or a certificate turns TLS on, unless kafka_tls says otherwise. */}}
-{{- $tls := dig "kafka_tls" (or $given.kafka_user $given.kafka_ca_file $given.kafka_certificate_file) $settings }}
+{{- $tls := or $given.kafka_user $given.kafka_ca_file $given.kafka_certificate_file }}
+{{- if kindIs "bool" $settings.kafka_tls }}{{ $tls = $settings.kafka_tls }}{{ end }}
 {{- $parameters := dict "kafka_user" "username" "kafka_password" "password" "kafka_key_password" "keyPassword" "kafka_ca_file" "ca" "kafka_certificate_file" "cert" "kafka_key_file" "key" }}
 {{- $references := list }}
 {{- range $setting, $parameter := $parameters }}
@@ -55,7 +56,7 @@ spec:
         offsetResetPolicy: {{ and $isScreen (eq (toString $settings.start_from) "newest") | ternary "latest" "earliest" }}
         # KEDA's default, 1.0, is older than any client that Kafka 4 supports.
         version: 2.8.0
-        sasl: {{ get $mechanisms (upper ($settings.kafka_sasl_mechanism | default "")) }}
+        sasl: {{ get $mechanisms ($settings.kafka_sasl_mechanism | default "") }}
         tls: {{ if $tls }}enable{{ else }}disable{{ end }}
         {{- if eq $part "triton" }}
         # Partitions do not limit Triton's replicas.

@@ -29,7 +29,13 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- include "factstream.metadata" (dict "root" $ "name" "alerts" "labels" .Values.monitoring.labels) | nindent 2 }}
-spec: {{- .Files.Get "files/alerts.yaml" | replace `job="factstream"` (printf "job=%q" $job) | nindent 2 }}
+{{- $rules := .Files.Get "files/alerts.yaml" }}
+{{- range list "triton" "screen" "verify" "queue" "deliver" }}
+{{- if not (get $.Values .).replicas }}
+{{- $rules = regexReplaceAll (printf `\n *or .*absent\(up.*component=%q.*` .) $rules "" }}
+{{- end }}
+{{- end }}
+spec: {{- $rules | replace `job="factstream"` (printf "job=%q" $job) | nindent 2 }}
 {{- end }}
 {{- if .Values.monitoring.dashboards }}
 ---

@@ -1,8 +1,10 @@
 """A worker's `/metrics` and `/livez`. A thread serves them, so they answer when the event loop does not."""
 
 import socket
+import sys
 import threading
 from http.server import ThreadingHTTPServer
+from typing import Any
 
 from prometheus_client import MetricsHandler
 
@@ -50,6 +52,10 @@ def serve_probes(settings: Settings, name: str) -> str:
 def _server(host: str, port: int, handler: type[MetricsHandler]) -> ThreadingHTTPServer:
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+        def handle_error(self, request: Any, client_address: Any) -> None:
+            if not isinstance(sys.exception(), ConnectionError):  # A scraper may hang up.
+                super().handle_error(request, client_address)
 
     return Server((host, port), handler)
 
