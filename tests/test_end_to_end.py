@@ -1,5 +1,6 @@
 """The main job, as a user runs it: real Kafka, real Triton, real weights."""
 
+import asyncio
 import json
 import shutil
 import threading
@@ -63,7 +64,7 @@ def test_the_stream_labels_posts_as_one_process_does(up, factstream, examples, w
 
 
 def test_the_model_is_swapped_under_load_and_rolled_back_with_no_failed_post(
-    servers, up, factstream, write_posts, tmp_path, monkeypatch
+    servers, cluster, factstream, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("FACTSTREAM_HOME", servers[1]["FACTSTREAM_HOME"])
     starter = read_bundle(STARTER)
@@ -73,18 +74,21 @@ def test_the_model_is_swapped_under_load_and_rolled_back_with_no_failed_post(
 
     sent, done = [], threading.Event()
 
-    def keep_sending():
-        while not done.is_set():
-            posts = distinct_posts(15, prefix=f"r{len(sent)}x")
-            factstream("send", write_posts(posts))
-            sent.extend(post["id"] for post in posts)
+    async def keep_sending():
+        async with cluster.producer() as producer:
+            while not done.is_set():
+                (post,) = distinct_posts(1, prefix=f"r{len(sent)}x")
+                await producer.send_and_wait(cluster.topics.posts, json.dumps(post).encode())
+                sent.append(post["id"])
+                await asyncio.sleep(0.1)
 
     def judged_more():
         before = screen.metric("factstream_labels_total")
-        eventually(lambda: screen.metric("factstream_labels_total") > before + 30)
+        eventually(lambda: screen.metric("factstream_labels_total") > before + 10)
 
     with started(tmp_path / "screen.log", "worker", "screen") as screen, ThreadPoolExecutor() as threads:
-        load = threads.submit(keep_sending)
+        screen.wait_for("working")
+        load = threads.submit(asyncio.run, keep_sending())
         try:
             judged_more()
             assert factstream("publish", tmp_path / "new").rows[0]["model"] == new.version

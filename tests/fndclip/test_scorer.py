@@ -140,6 +140,12 @@ def test_a_post_that_makes_the_model_fail_costs_no_other(scorer, monkeypatch):
         scorer.score([Content(text="when every post fails, the fault is not the post's")])
 
 
+def test_a_fault_that_every_image_meets_is_not_the_posts(scorer, picture, monkeypatch):
+    monkeypatch.delattr(preprocess, "decode")
+    with pytest.raises(NameError):
+        scorer.score([Content(text="fine", images=(picture("teal"),))])
+
+
 @pytest.mark.parametrize(
     ("text", "foreign"),
     [
