@@ -20,9 +20,9 @@ from pathlib import Path
 import psutil
 
 from streams import metrics
+from streams.cli.app import collect_less_often
 from streams.cli.logs import configure_logs
 from streams.cli.wiring.kafka import open_cluster
-from streams.cli.wiring.workers import collect_less_often
 from streams.core.events import LabelEvent
 from streams.core.failures import Outage
 from streams.kafka.records import read_post

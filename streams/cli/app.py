@@ -1,10 +1,12 @@
 """The `factstream` command."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from streams.cli import (
     calibrate,
@@ -55,8 +57,17 @@ class _InPanels(TyperGroup):
                 )
 
 
+class _WithLogs(TyperCommand):
+    """Sets up the logs only when a command runs, so that its `--help` need not wait for that."""
+
+    def invoke(self, ctx: Any) -> Any:
+        from streams.cli.logs import configure_logs
+
+        configure_logs()
+        return super().invoke(ctx)
+
+
 app = typer.Typer(
-    help="Turns a stream of posts into cited fact-check labels.",
     cls=_InPanels,
     rich_markup_mode=None,
     no_args_is_help=True,
@@ -66,6 +77,8 @@ for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(evidence.app, name="evidence", rich_help_panel="Set-up")
+for registered in app.registered_commands + evidence.app.registered_commands:
+    registered.cls = _WithLogs
 
 
 def _print_version(is_asked: bool) -> None:
@@ -82,12 +95,17 @@ def start(
         bool, typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    from streams.cli.logs import configure_logs
+    """Turns a stream of posts into cited fact-check labels."""
 
-    configure_logs()
+
+def collect_less_often() -> None:
+    """Python would search modules and batches in flight for cycles over and over, and again at exit."""
+    gc.set_threshold(10_000, 1)
+    atexit.register(gc.freeze)
 
 
 def main() -> None:
+    collect_less_often()
     try:
         app()
     except Exception as error:

@@ -4,11 +4,14 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from bs4 import BeautifulSoup
 from pydantic import TypeAdapter, ValidationError
 
 from streams.core.fields import Moment
+
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup
 
 _MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
 _NOT_CONTENT = "head, title, script, style, template, noscript, nav, aside, footer, svg, button, [hidden]"
@@ -26,6 +29,8 @@ class Page:
 
 
 def read_page(content: str | bytes) -> Page:
+    from bs4 import BeautifulSoup  # Slow to import, and most commands read no page.
+
     soup = BeautifulSoup(content, "html.parser")
     markup: list[object] = []
     for script in soup.select("script[type='application/ld+json']"):
@@ -51,7 +56,7 @@ def published_at(written: object) -> datetime | None:
         return None
 
 
-def _visible_text(soup: BeautifulSoup) -> str:
+def _visible_text(soup: "BeautifulSoup") -> str:
     for tag in soup.select(_NOT_CONTENT):
         tag.extract()
     for tag in soup.select("td, th"):

@@ -4,14 +4,17 @@ import functools
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streams.cli.output import Problems, say
 from streams.core.post import SkipKind
 from streams.intake.mapping import mapped
 from streams.intake.posts import FORMATS, AnyPost, read_posts
 from streams.intake.shape import Shape
-from streams.kafka.records import PostReader, read_post
 from streams.settings import Settings
+
+if TYPE_CHECKING:
+    from streams.kafka.records import PostReader
 
 
 def chosen_shape(settings: Settings, format: str | None = None) -> Shape:
@@ -19,8 +22,10 @@ def chosen_shape(settings: Settings, format: str | None = None) -> Shape:
     return mapped(settings.mapping) if settings.mapping and not format else FORMATS[format or settings.format]
 
 
-def post_reader(settings: Settings) -> PostReader:
+def post_reader(settings: Settings) -> "PostReader":
     """Reads the records of the posts topic."""
+    from streams.kafka.records import read_post  # Commands that read a file need no Kafka client.
+
     return functools.partial(read_post, limits=settings, shape=chosen_shape(settings))
 
 

@@ -1,7 +1,6 @@
 """A worker's process: what it runs, and how it ends."""
 
 import asyncio
-import gc
 import os
 import signal
 import threading
@@ -25,7 +24,6 @@ log = structlog.get_logger()
 
 def work_until_stopped(settings: Settings, name: str) -> None:
     """Ends the process in time, whatever its threads are at. What is not committed is done again."""
-    collect_less_often()
     # Not `asyncio.run`, which waits for every thread.
     loop = asyncio.new_event_loop()
     loop.set_exception_handler(report_unless_outage)
@@ -45,11 +43,6 @@ def work_until_stopped(settings: Settings, name: str) -> None:
             loop.run_until_complete(working)
     finally:
         _exit_within(_THREAD_SECONDS, 0 if working.cancelled() else 1)
-
-
-def collect_less_often() -> None:
-    """Batches in flight are thousands of live objects, which Python would search for cycles over and over."""
-    gc.set_threshold(10_000, 1)
 
 
 async def _work(settings: Settings, name: str) -> None:
