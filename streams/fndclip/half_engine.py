@@ -25,7 +25,7 @@ _LARGEST_JPEG = 4_000_000
 
 class HalfEncoders:
     def __init__(self, backbone: Backbone) -> None:
-        self._backbone = backbone = backbone.to(DEVICE, torch.half, memory_format=torch.channels_last).eval()
+        self._backbone = backbone = backbone.to(DEVICE, torch.half).eval()
         self._bert, self._clip_text = _Graphs(backbone.bert), _Graphs(backbone.clip_text)
         self._images = _Graphs(backbone.encode_image)
 
