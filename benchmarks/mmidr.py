@@ -1,6 +1,6 @@
 """Compares the teacher with its students, on a folder with train.jsonl, valid.jsonl and test.jsonl.
 
-python benchmarks/mmidr.py DATA/fakeddit WORK valid paper weighted distilled
+python benchmarks/mmidr.py DATA/fakeddit WORK valid label-only distilled
 
 A student is trained when first named, and kept in WORK with the teacher's rationales.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from streams.cli.output import Problems
 from streams.cli.wiring.mmidr import Workshop
-from streams.mmidr.dossier import STUDENT_PROMPT, Answer
+from streams.mmidr.dossier import STUDENT_PROMPT
 from streams.mmidr.grounding import contradicts, is_grounded, is_sound
 from streams.mmidr.recipe import Recipe
 from streams.mmidr.scores import score, share
@@ -24,15 +24,15 @@ from streams.mmidr.writer import Writer, load_model
 from streams.settings import load_settings
 
 STUDENTS = {
-    "paper": {"label_weight": 1, "drop_unsound": False},
-    "weighted": {"drop_unsound": False},
+    "unweighted": {"label_weight": 1},
+    "unfiltered": {"drop_unsound": False},
     "distilled": {},
-    "label-only": {},
+    "label-only": {"epochs": 0},
 }
 
 
 def lessons_of(workshop, options, **changes):
-    recipe = Recipe(base=workshop.settings.student_base, epochs=options.epochs, **changes)
+    recipe = Recipe(base=workshop.settings.student_base, **changes)
     examples = asyncio.run(workshop.examples(options.data / "train.jsonl"))
     return asyncio.run(workshop.lessons(examples, recipe))
 
@@ -45,8 +45,6 @@ def writer_of(name, workshop, options):
         return Writer(*load_model(settings.student_base), STUDENT_PROMPT, settings.writer_threads)
     if not (folder / MANIFEST).exists():
         lessons, manifest = lessons_of(workshop, options, **STUDENTS[name])
-        if name == "label-only":
-            lessons = [(dossier, Answer(answer.label, "")) for dossier, answer in lessons]
         folder.mkdir(exist_ok=True)
         save_student(train(lessons, manifest.recipe), manifest, folder)
     return load_student(folder, settings.writer_threads).writer
@@ -74,7 +72,6 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("step", choices=["teach", "valid", "test", "speed", "read"])
     parser.add_argument("models", nargs="*", help=f"teacher, untrained, {', '.join(STUDENTS)}")
-    parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--rationales", type=int, default=100, help="how many are scored, timed or read")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ def distill(
     valid: Annotated[
         Path | None, typer.Option(metavar="POSTS", help="Posts to score it on. By default 15%, by `group`.")
     ] = None,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the posts.")] = 2,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the rationales.")] = 1,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
     format: Format = None,
 ) -> None:

@@ -3,14 +3,15 @@
 import math
 import random
 from collections.abc import Sequence
-from typing import Any
+from operator import itemgetter
+from typing import Any, get_args
 
 import torch
 from peft import LoraConfig, get_peft_model
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
-from streams.mmidr.dossier import STUDENT_PROMPT, Answer, Dossier
+from streams.mmidr.dossier import STUDENT_PROMPT, Answer, Dossier, Label
 from streams.mmidr.grounding import is_sound
 from streams.mmidr.packing import SHARED, Packed, Tokens, packs
 from streams.mmidr.recipe import Recipe
@@ -27,15 +28,31 @@ Weighted = tuple[Tokens, list[float]]
 
 
 def train(lessons: Sequence[Lesson], recipe: Recipe) -> Any:
-    """Gives a peft model. A lesson without a rationale teaches its label alone."""
+    """Gives a peft model. It learns the labels first, which costs little, and then the rationales too."""
     torch.manual_seed(recipe.seed)
     network, tokenizer = load_model(recipe.base)
     lora = LoraConfig(task_type="CAUSAL_LM", r=_RANK, lora_alpha=2 * _RANK, target_modules="all-linear")
     student, template = get_peft_model(network, lora), Template(tokenizer, STUDENT_PROMPT)
-    rows = [weighted(lesson, template, recipe) for lesson in lessons]
-    shuffle = random.Random(recipe.seed).sample
-    course = [row for _ in range(recipe.epochs) for row in shuffle(rows, len(rows))]
+    labels = [(dossier, Answer(answer.label, "")) for dossier, answer in lessons]
+    usual = Recipe(base=recipe.base)
+    for taught, epochs, loss in (labels, recipe.label_epochs, usual), (lessons, recipe.epochs, recipe):
+        draw = random.Random(recipe.seed)
+        course = [lesson for _ in range(epochs) for lesson in evenly_mixed(taught, draw)]
+        _teach(student, template, [weighted(lesson, template, loss) for lesson in course])
+    return student
 
+
+def evenly_mixed(lessons: Sequence[Lesson], draw: random.Random) -> list[Lesson]:
+    """Shuffled, with the same share of each label throughout. A lopsided batch teaches only its majority."""
+    placed = []
+    for label in get_args(Label):
+        alike = [lesson for lesson in lessons if lesson[1].label == label]
+        draw.shuffle(alike)
+        placed += [((rank + 0.5) / len(alike), lesson) for rank, lesson in enumerate(alike)]
+    return [lesson for _, lesson in sorted(placed, key=itemgetter(0))]
+
+
+def _teach(student: Any, template: Template, course: Sequence[Weighted]) -> None:
     weights = [weight for weight in student.parameters() if weight.requires_grad]
     optimizer, steps = torch.optim.AdamW(weights, _LEARNING_RATE), math.ceil(len(course) / _BATCH)
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
@@ -45,10 +62,10 @@ def train(lessons: Sequence[Lesson], recipe: Recipe) -> Any:
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
-    return student
 
 
 def weighted(lesson: Lesson, template: Template, recipe: Recipe) -> Weighted:
+    """A lesson without a rationale teaches its label alone."""
     dossier, answer = lesson
     question = template.question(dossier)
     label, *reason = *template.answer(*answer), template.end

@@ -4,10 +4,11 @@ import json
 
 import pytest
 import torch
+import typer
 from transformers import AutoConfig, AutoModelForCausalLM
 from typer.testing import CliRunner
 
-from streams.cli.app import app
+from streams.cli.distill import distill as command
 from streams.mmidr.writer import load_tokenizer
 from tests.mmidr.school import SMALLEST
 from tests.ragar.conftest import configure, escalation, verify
@@ -32,9 +33,11 @@ def tiny(tmp_path_factory):
 def distill(configure, tiny, tmp_path):
     """Runs the command in this process. The result's `figures` are what it printed."""
     configure(teacher=tiny, student_base=tiny, writer_threads=1)
+    app = typer.Typer()  # The real one would leave this process logging to the runner's closed stream.
+    app.command()(command)
 
     def run(posts, *options, code=0):
-        arguments = ["distill", posts, "--out", tmp_path / "student", "--epochs", 1, *options]
+        arguments = [posts, "--out", tmp_path / "student", "--epochs", 1, *options]
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == code, result.output
         result.figures = json.loads(result.stdout)

@@ -1,4 +1,5 @@
 import copy
+import random
 
 import pytest
 import torch
@@ -8,7 +9,7 @@ from streams.mmidr.int8 import quantize
 from streams.mmidr.packing import SHARED, Packed
 from streams.mmidr.recipe import Recipe
 from streams.mmidr.template import Template
-from streams.mmidr.training import train, weighted
+from streams.mmidr.training import evenly_mixed, train, weighted
 from streams.mmidr.writer import Writer, load_model, load_tokenizer
 from tests.mmidr.school import FAKE, REAL
 
@@ -44,13 +45,20 @@ def test_only_the_answer_is_learnt_and_an_unsound_rationale_leaves_its_label(tin
     assert learnt("Reuters denied the mailbox.") == learnt("") == "The post is fake"
 
 
+def test_every_batch_has_its_share_of_each_label():
+    lessons = [(Dossier(post=str(n)), Answer("fake" if n < 8 else "real", "")) for n in range(32)]
+    mixed = evenly_mixed(lessons, random.Random(0))
+    assert set(mixed) == set(lessons)
+    assert [sum(it.label == "fake" for _, it in mixed[at : at + 8]) for at in range(0, 32, 8)] == [2] * 4
+
+
 @pytest.mark.parametrize("labels", [["fake", "real"], ["real", "fake"]])
 def test_training_teaches_the_labels_and_company_changes_no_answer(tiny, labels, monkeypatch):
     monkeypatch.setattr("streams.mmidr.training._LEARNING_RATE", 0.01)
     monkeypatch.setattr("streams.mmidr.writer._LONGEST_REASON", 4)
     dossiers = [Dossier(post=FAKE[0]), Dossier(post=REAL[0])]
     lessons = [(dossier, Answer(label, "")) for dossier, label in zip(dossiers, labels, strict=True)]
-    student = train(lessons, Recipe(base=str(tiny), epochs=60)).merge_and_unload()
+    student = train(lessons, Recipe(base=str(tiny), label_epochs=30, epochs=30)).merge_and_unload()
     writer = Writer(student, load_tokenizer(str(tiny)), STUDENT_PROMPT, threads=1)
 
     answers = writer.answers(dossiers)
