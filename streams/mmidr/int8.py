@@ -49,4 +49,4 @@ class _Int8Linear(torch.nn.Module):
 
 
 def _rotated(rows: torch.Tensor) -> torch.Tensor:
-    return (rows.reshape(-1, _BLOCK) @ _ROTATION).view(rows.shape)
+    return torch.mm(rows.reshape(-1, _BLOCK), _ROTATION).view(rows.shape)
