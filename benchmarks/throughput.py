@@ -18,7 +18,7 @@ from benchmarks.screening import distinct_posts, running_screen, through_kafka
 from streams.core.post import Content
 from streams.fndclip.bundle import STARTER, read_bundle
 
-ROUNDS, POSTS, WARM_UP = 3, 128, 8
+ROUNDS, POSTS, WARM_UP = 3, 256, 32
 OURS = "factstream, from Kafka to Kafka"
 
 
@@ -49,14 +49,14 @@ def main(data: Path, chart: Path | None = None) -> None:
     # The slower ones get the first posts of each round.
     contenders = {
         OURS: (screen, POSTS),
-        f"float32 ONNX Runtime, ResNet at {side} px": (lambda batch: baseline(batch, side), POSTS // 2),
-        "float32 ONNX Runtime": (lambda batch: baseline(batch, 224), POSTS // 2),
+        f"float32 ONNX Runtime, ResNet at {side} px": (lambda batch: baseline(batch, side), POSTS // 4),
+        "float32 ONNX Runtime": (lambda batch: baseline(batch, 224), POSTS // 4),
         "the authors' recipe": (AuthorsRecipe(bundle), 8),
     }
     rounds = {name: [] for name in contenders}
     with running_screen() as processes:
-        for run, _ in contenders.values():
-            run(posts[:WARM_UP])
+        for run, count in contenders.values():
+            run(posts[: min(WARM_UP, count)])
         for at in range(WARM_UP, len(posts), POSTS):
             for name, (run, count) in contenders.items():
                 start = time.perf_counter()

@@ -88,7 +88,7 @@ def main(data: Path, evidence: Path | None = None) -> None:
             subprocess.run([*COMMAND, "evidence", "add", data / "checkthat/factchecks.jsonl"], check=True)
         rate(take(16))
         matching = rate(take(POSTS))
-        print(f"with the fact-checks: {matching:.1f} a second, {1 - matching / peak:.0%} fewer")
+        print(f"with the fact-checks: {matching:.1f} a second, {matching / peak:.0%} of the first rate")
 
 
 if __name__ == "__main__":
