@@ -1,6 +1,5 @@
 """The `factstream` command."""
 
-import atexit
 import gc
 import sys
 from typing import Annotated, Any
@@ -99,9 +98,8 @@ def start(
 
 
 def collect_less_often() -> None:
-    """Python would search modules and batches in flight for cycles over and over, and again at exit."""
+    """Python would search modules and batches in flight for cycles over and over."""
     gc.set_threshold(10_000, 1)
-    atexit.register(gc.freeze)
 
 
 def main() -> None:

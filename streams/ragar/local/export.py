@@ -1,6 +1,7 @@
 """Exports an entailment model to int8. Nothing else of the local reasoner needs torch."""
 
 from pathlib import Path
+from unittest import mock
 
 import onnx
 import torch
@@ -15,7 +16,9 @@ class _Classifier(torch.nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.model = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
+        # Faust holds transformers at a release whose DeBERTa asks for TorchScript, which torch has dropped.
+        with mock.patch("torch.jit.script", lambda function: function, create=True):
+            self.model = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
         labels = [label.lower() for _, label in sorted(self.model.config.id2label.items())]
         if sorted(labels) != ["contradiction", "entailment", "neutral"]:
             raise ValueError("its labels are not entailment, neutral and contradiction")
