@@ -20,7 +20,7 @@ Judge = Callable[[Sequence[tuple[Features, Features]]], Iterable[Sequence[Featur
 
 
 class Encoders(Protocol):
-    """A row of the result never depends on the other inputs of the call."""
+    """A row of the result depends on the call's other inputs only by rounding, and in int8 not at all."""
 
     def encode_texts(self, texts: Sequence[Tokens]) -> Features:
         """For each text, BERT's features followed by CLIP's."""

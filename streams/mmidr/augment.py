@@ -3,8 +3,9 @@
 import asyncio
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
-from streams.core.evidence import Passage
+from streams.core.evidence import Document, Passage
 from streams.core.post import Content
 from streams.mmidr.dossier import Dossier
 from streams.ragar.claims import tidy
@@ -19,7 +20,8 @@ _PASSAGES = 2
 _FEWEST_WORDS_OF_A_COPY = 4
 _RATING = re.compile(
     r"\b(?:real|true|genuine|authentic|(?:in)?accurate|(?:in)?correct|(?:un)?verified|supported"
-    r"|label\w*|rated|rating|verdict|pants on fire)\b",
+    r"|label\w*|rated|rating|verdict|pants on fire|pinocchios?|scam|satire|mis(?:caption|attribut)\w*"
+    r"|doctored|altered|legit\w*|unproven|unfounded|(?:missing|out of) context)\b",
     re.IGNORECASE,
 )
 
@@ -62,13 +64,18 @@ class Augmenter:
 def _excerpts(passages: list[Passage], post_id: str, post: Reading) -> tuple[str, ...]:
     fair = (passage for passage in passages if not _gives_label_away(passage, post_id, post))
     # An answer such as "33%" means nothing without its title.
-    pages = (" ".join(dict.fromkeys([passage.document.title, passage.text])) for passage in fair)
+    pages = (" ".join(dict.fromkeys([_own_title(passage.document), passage.text])) for passage in fair)
     return tuple(dict.fromkeys(tidy(page)[:_PART_CHARACTERS] for page in pages))[:_PASSAGES]
+
+
+def _own_title(document: Document) -> str:
+    """A file without a title is indexed under its name, and people name files after their labels."""
+    return "" if document.title == Path(document.id).stem else document.title
 
 
 def _gives_label_away(passage: Passage, post_id: str, post: Reading) -> bool:
     """The post's own record, or a page that rates something. Either rating goes, or absence would tell."""
     document, said = passage.document, words(post.text)
-    page = f"{document.title}\n{passage.text}"
+    page = f"{_own_title(document)}\n{passage.text}".replace("_", " ")
     is_copy = len(said) >= _FEWEST_WORDS_OF_A_COPY and " ".join(said) in " ".join(words(tidy(page)))
     return document.id == post_id or is_copy or casts_doubt(page) or bool(_RATING.search(page))

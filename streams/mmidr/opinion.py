@@ -43,8 +43,9 @@ class Opinions:
 
 
 def without_unchecked(text: str, post: str, claim: str) -> str:
-    """An event holds, of a post's text, only the claim that was checked. So other quotations become "…"."""
+    """An event holds, of a post's text, only the checked claim. So what else it repeats becomes "…"."""
     whole, checked = (" ".join(words(source)) for source in (post, claim))
+    unchecked_words = set(words(post)) - set(words(claim))
 
     def is_unchecked(part: str) -> bool:
         run = " ".join(words(part))
@@ -53,6 +54,12 @@ def without_unchecked(text: str, post: str, claim: str) -> str:
     found = list(re.finditer(r"\w+", text))
     runs = zip(found, found[_WORDS_OF_A_COPY - 1 :], strict=False)
     spans = [(first.start(), last.end()) for first, last in runs]
-    spans += [quote.span(quote.lastindex or 0) for quote in QUOTATION.finditer(text)]
-    hidden = {at for start, end in spans if is_unchecked(text[start:end]) for at in range(start, end)}
+    # A name, a number, or a clause in a script without spaces, can tell much in one word.
+    spans += [word.span() for word in found if not re.fullmatch("[a-z]+", word[0])]
+    spans = [(start, end) for start, end in spans if is_unchecked(text[start:end])]
+    for quote in QUOTATION.finditer(text):
+        said = quote[quote.lastindex or 0]
+        if is_unchecked(said) or unchecked_words.intersection(words(said)):
+            spans.append(quote.span(quote.lastindex or 0))
+    hidden = {at for start, end in spans for at in range(start, end)}
     return re.sub("…+", "…", "".join("…" if at in hidden else letter for at, letter in enumerate(text)))

@@ -2,6 +2,9 @@
 
 from typing import Any, get_args
 
+from jinja2 import TemplateError
+
+from streams.core.failures import Refusal
 from streams.mmidr.dossier import OPENING, Dossier, Label
 from streams.mmidr.packing import Tokens
 
@@ -17,10 +20,17 @@ class Template:
     def __init__(self, tokenizer: Any, messages: Messages) -> None:
         self.tokenizer = tokenizer
         chat = [*messages, {"role": "user", "content": _PLACEHOLDER}]
-        text = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+        try:
+            text = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+        except (TemplateError, ValueError) as error:
+            raise Refusal(f"{tokenizer.name_or_path} cannot take our chat prompt: {error}") from None
         self.start, self._turn = tokenizer(text.split(_PLACEHOLDER), add_special_tokens=False)["input_ids"]
         self.opening = self.plain(OPENING)
         self.labels: dict[Label, int] = {label: self.plain(f" {label}")[0] for label in get_args(Label)}
+        if len(set(self.labels.values())) < len(self.labels):
+            raise Refusal(
+                f"{tokenizer.name_or_path} starts `fake` and `real` with one token; take another model"
+            )
         self.end: int = tokenizer.eos_token_id
 
     def question(self, dossier: Dossier) -> Tokens:

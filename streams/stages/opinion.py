@@ -13,6 +13,9 @@ from streams.metrics import RATIONALES
 from streams.stages.stage import Output
 from streams.stages.verify import Verify
 
+# The verifier is shedding load, which the student must not slow.
+_BACKLOG = {"waited_too_long", "over_budget"}
+
 log = structlog.get_logger()
 
 
@@ -30,8 +33,7 @@ class WithOpinions:
 
     async def _add(self, content: Content, event: Output) -> LabelEvent:
         assert isinstance(event, LabelEvent)
-        # Posts that waited too long are a backlog being cleared, which the student must not slow.
-        if event.label != "unverified" or event.reason == "waited_too_long" or not event.verdict:
+        if event.label != "unverified" or event.reason in _BACKLOG or not event.verdict:
             return event
         try:
             async with asyncio.timeout(self.seconds):

@@ -60,6 +60,18 @@ def test_a_published_rationale_quotes_only_the_checked_claim():
     assert without_unchecked(text, post, claim) == '"dam has burst" is odd, as is "…", who lives ….'
 
 
+@pytest.mark.parametrize(
+    ("post", "text", "published"),
+    [
+        ("王小明住在北京路四号", "it says 王小明住在北京路四号, oddly", "it says …, oddly"),
+        ("pregnant, that is jane doe", '"jane doe is pregnant" is gossip', '"…" is gossip'),
+        ("ring 5550123, ask for Ann", "5550123 is not what Ann uses", "… is not what … uses"),
+    ],
+)
+def test_nor_is_a_name_a_number_or_a_reworded_quotation(post, text, published):
+    assert without_unchecked(text, post, "") == published
+
+
 @given(st.lists(st.sampled_from(["ann", "mill", "lane", "4"]), min_size=3).map(" ".join))
 def test_no_run_of_an_unchecked_post_is_published(post):
     assert without_unchecked(f"it says {post}, oddly", post, "") == "it says …, oddly"

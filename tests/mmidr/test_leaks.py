@@ -105,3 +105,13 @@ def test_no_text_can_end_its_turn_or_begin_another(template, text):
     # Nor on a server that looks for special tokens in the message.
     assert not special(template.tokenizer.encode(dossier.message))
     assert "\n" not in dossier.message
+
+
+async def test_an_evidence_files_name_and_a_rarer_rating_stay_out(factstream, write_posts, tmp_path):
+    (tmp_path / "p1_fake.txt").write_text("Engineers inspected the Marlow Dam on Tuesday.")
+    (tmp_path / "review.txt").write_text("The Marlow Dam picture is miscaptioned.")
+    factstream("evidence", "add", tmp_path / "p1_fake.txt", tmp_path / "review.txt")
+    posts = [{"id": id, "text": BURST, "label": "fake"} for id in ("p1", "gone")]
+    path = write_posts([*posts, {"id": "gone", "op": "delete"}])
+    (example,) = await Workshop(load_settings(), tmp_path, None, Problems()).examples(path)
+    assert example.dossier.textual_evidence == ("Engineers inspected the Marlow Dam on Tuesday.",)

@@ -23,6 +23,7 @@ from streams.mmidr.rationales import elicit
 from streams.mmidr.recipe import Recipe
 from streams.mmidr.student import Manifest
 from streams.mmidr.teachers import EndpointTeacher, LocalTeacher, Teacher
+from streams.mmidr.template import Template
 from streams.mmidr.training import Lesson
 from streams.mmidr.writer import load_tokenizer
 from streams.ragar.search import Search
@@ -40,7 +41,8 @@ class Workshop:
     problems: Problems
 
     def distill(self, posts: Path, valid: Path | None, recipe: Recipe) -> dict[str, object]:
-        load_tokenizer(recipe.base)  # A wrong name is refused before the teacher is paid.
+        # A base that will not do is refused before the teacher is paid.
+        Template(load_tokenizer(recipe.base), STUDENT_PROMPT)
         with _alone_in(self.out):
             examples = asyncio.run(self.examples(posts))
             given = asyncio.run(self.examples(valid)) if valid else None
@@ -73,9 +75,11 @@ class Workshop:
 
     async def _labelled(self, path: Path) -> AsyncIterator[tuple[LabelledPost, Content]]:
         """Each post with its content as an escalation carries it, which is how the student will meet it."""
+        posts = list(posts_in(path, LabelledPost, self.settings, self.format, self.problems))
+        deleted = {post.id for post in posts if post.op == "delete"}
         async with ImageLoader(self.settings, path.parent) as images:
-            for post in posts_in(path, LabelledPost, self.settings, self.format, self.problems):
-                if post.op == "delete":
+            for post in {post.id: post for post in posts}.values():
+                if post.id in deleted:
                     continue
                 if post.visibility == "private":
                     self.problems.add(f"{path}: post {post.id} is private, and a student could repeat it")
