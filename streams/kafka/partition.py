@@ -7,7 +7,6 @@ committed, outputs and offset together, in one short transaction.
 import asyncio
 from collections import deque
 from collections.abc import Coroutine
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +15,11 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from streams import metrics
 from streams.core.failures import Outage
-from streams.kafka.cluster import PATIENCE_SECONDS, Cluster
+from streams.kafka.cluster import Cluster
 from streams.kafka.feed import Feed
 from streams.kafka.room import Room
 from streams.kafka.route import Result, Route
-from streams.kafka.transaction import commit
+from streams.kafka.transaction import commit, sole_producer
 from streams.stages.patience import patiently
 from streams.stages.together import together
 
@@ -34,15 +33,6 @@ class _Batch:
     results: asyncio.Task[list[Result]]
     size: int
     next_offset: int
-
-
-def sole_producer(cluster: Cluster, transactional_id: str) -> AbstractAsyncContextManager[AIOKafkaProducer]:
-    """Starting it fences the last producer with this id, and ends that one's open transaction."""
-    return cluster.producer(
-        transactional_id=transactional_id,
-        transaction_timeout_ms=(PATIENCE_SECONDS + 10) * 1000,
-        retry_backoff_ms=20,
-    )
 
 
 class PartitionLoop:

@@ -6,10 +6,8 @@ from datetime import UTC, datetime
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord
 from streams.kafka.cluster import Cluster
-from streams.kafka.records import milliseconds, read_label
+from streams.kafka.records import milliseconds
 
 Record = ConsumerRecord
 
@@ -18,14 +16,6 @@ Record = ConsumerRecord
 class GroupHealth:
     workers: int
     lag: int
-
-
-async def replay_labels(
-    cluster: Cluster, since: datetime | None, until: datetime | None
-) -> AsyncIterator[LabelEvent | BadRecord]:
-    async for records in read_back(cluster, cluster.topics.labels, since, until):
-        for record in records:
-            yield read_label(record)
 
 
 async def read_back(

@@ -19,7 +19,6 @@ from streams.kafka.cluster import Cluster
 from streams.kafka.finding import Place, records_at, records_of
 from streams.kafka.letters import RETRY, read_letter
 from streams.kafka.moderation import read_decision
-from streams.kafka.partition import sole_producer
 from streams.kafka.reading import kept_offsets, read_spans
 from streams.kafka.records import (
     MAX_OUTPUT_BYTES,
@@ -32,7 +31,7 @@ from streams.kafka.records import (
     write_dead_letter,
 )
 from streams.kafka.route import Result, Route
-from streams.kafka.transaction import commit
+from streams.kafka.transaction import commit, sole_producer
 
 _BATCH = 16
 

@@ -1,6 +1,7 @@
 """One transaction: some messages, and the offsets of the records that they came of."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -8,7 +9,7 @@ from aiokafka.errors import MessageSizeTooLargeError
 from aiokafka.partitioner import DefaultPartitioner
 from aiokafka.producer.message_accumulator import BatchBuilder
 
-from streams.kafka.cluster import Cluster
+from streams.kafka.cluster import PATIENCE_SECONDS, Cluster
 from streams.kafka.records import Message
 
 _choose_partition = DefaultPartitioner()
@@ -19,6 +20,15 @@ class _Batch:
     records: BatchBuilder
     partition: int
     first: Message
+
+
+def sole_producer(cluster: Cluster, transactional_id: str) -> AbstractAsyncContextManager[AIOKafkaProducer]:
+    """Starting it fences the last producer with this id, and ends that one's open transaction."""
+    return cluster.producer(
+        transactional_id=transactional_id,
+        transaction_timeout_ms=(PATIENCE_SECONDS + 10) * 1000,
+        retry_backoff_ms=20,
+    )
 
 
 async def commit(

@@ -8,10 +8,10 @@ from datetime import datetime
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from streams.core.failures import Outage
-from streams.kafka.cluster import PATIENCE_SECONDS, Cluster
+from streams.kafka.cluster import Cluster
 from streams.kafka.reading import Record, read_spans
 from streams.kafka.records import Message, milliseconds
-from streams.kafka.transaction import commit
+from streams.kafka.transaction import commit, sole_producer
 
 Offsets = dict[tuple[str, int], int]
 """For each topic and partition, the next offset."""
@@ -45,10 +45,8 @@ class ViewLog:
 
     async def commit(self, messages: Sequence[Message], offsets: Mapping[tuple[str, int], int]) -> None:
         """Writes the messages and moves the group's offsets, both or neither."""
-        group, moved = (
-            self.cluster.topics.group_of("queue"),
-            {TopicPartition(*key): o for key, o in offsets.items()},
-        )
+        group = self.cluster.topics.group_of("queue")
+        moved = {TopicPartition(*key): offset for key, offset in offsets.items()}
         if refused := await commit(self.cluster, self.producer, messages, group, moved):
             raise Outage(
                 "Kafka", f"raise the max.message.bytes of {refused.topic} to that of the labels topic"
@@ -60,13 +58,7 @@ class ViewLog:
 async def own_view_log(cluster: Cluster) -> AsyncIterator[ViewLog]:
     """Fences whoever had it before, even one that is frozen and will wake up."""
     topics, group = cluster.topics, cluster.topics.group_of("queue")
-    timeout_ms = (PATIENCE_SECONDS + 10) * 1000
-    async with (
-        cluster.producer(
-            transactional_id=group, transaction_timeout_ms=timeout_ms, retry_backoff_ms=20
-        ) as producer,
-        cluster.consumer() as consumer,
-    ):
+    async with sole_producer(cluster, group) as producer, cluster.consumer() as consumer:
         partitions = await cluster.partitions(topics.labels, topics.decisions)
         committed: Offsets = dict(await cluster.committed(group, partitions))
         yield ViewLog(cluster, producer, consumer, partitions, committed)

@@ -12,9 +12,10 @@ from streams.core.failures import Outage
 from streams.core.liveness import watched
 from streams.kafka.access import wait_for_access
 from streams.kafka.cluster import Cluster
-from streams.kafka.partition import PartitionLoop, sole_producer
+from streams.kafka.partition import PartitionLoop
 from streams.kafka.room import Room
 from streams.kafka.route import Route
+from streams.kafka.transaction import sole_producer
 from streams.stages.patience import patiently
 
 _SESSION_SECONDS = 10

@@ -16,7 +16,7 @@ from streams.kafka.access import lacking, wait_for_access
 from streams.kafka.acls import Acl, roles_by_acl
 from streams.kafka.letters import dead_letters
 from streams.kafka.moderation import current_queue
-from streams.kafka.reading import group_health, read_back, replay_labels
+from streams.kafka.reading import group_health, read_back
 from streams.settings import Settings
 from tests.connection.company import (
     MARK,
@@ -27,6 +27,7 @@ from tests.connection.company import (
     documented_acls,
     printed,
 )
+from tests.kafka.labels import replay_labels
 from tests.stack import eventually
 
 CODECS = ["gzip", "snappy", "lz4", "zstd"]

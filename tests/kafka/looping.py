@@ -7,9 +7,10 @@ from functools import partial
 
 from streams.core.events import LabelEvent
 from streams.core.post import Limits
-from streams.kafka.reading import group_health, read_back, replay_labels
+from streams.kafka.reading import group_health, read_back
 from streams.kafka.records import read_post
 from streams.kafka.route import Route
+from tests.kafka.labels import replay_labels
 
 
 async def name_each(arrivals):

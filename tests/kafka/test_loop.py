@@ -13,12 +13,13 @@ from prometheus_client import REGISTRY
 
 from streams.core.failures import Outage
 from streams.core.post import Arrival, Post, Skipped
-from streams.kafka.partition import PartitionLoop, sole_producer
-from streams.kafka.reading import group_health, replay_labels
+from streams.kafka.partition import PartitionLoop
+from streams.kafka.reading import group_health
 from streams.kafka.records import Message
 from streams.kafka.room import Room
-from streams.kafka.transaction import commit
+from streams.kafka.transaction import commit, sole_producer
 from streams.kafka.worker import run_worker
+from tests.kafka.labels import replay_labels
 from tests.kafka.looping import dead_letters, drained, labelled, name_each, post, produce, route, running
 
 
