@@ -21,7 +21,7 @@ from streams.core.post import Limits
 from streams.fndclip.bundle import STARTER, read_bundle
 from streams.fndclip.preprocess import clean
 from streams.fndclip.training.dataset import Dataset
-from streams.fndclip.training.examples import MAX_COPIES, Example, ExampleMaker
+from streams.fndclip.training.examples import MAX_COPIES, EncodedPost, ExampleMaker
 from streams.fndclip.training.fit import fit_head, risks
 from streams.fndclip.training.split import without_overlap
 from streams.fndclip.training.train import cached_featurizer
@@ -40,7 +40,7 @@ VARIANTS = {
 }
 
 
-def blinded(examples: list[Example], hidden: set[str], clip: int) -> list[Example]:
+def blinded(examples: list[EncodedPost], hidden: set[str], clip: int) -> list[EncodedPost]:
     def hide(rows, own, clips):
         return [np.r_[row[:-clip] * (own not in hidden), row[-clip:] * (clips not in hidden)] for row in rows]
 
@@ -77,7 +77,7 @@ def main(data: Path) -> None:
     starter = read_bundle(STARTER).manifest
     featurize, clip = cached_featurizer(starter.encoding, "int8"), starter.architecture.clip_width
 
-    def examples(*files: str, max_copies: float = MAX_COPIES) -> list[Example]:
+    def examples(*files: str, max_copies: float = MAX_COPIES) -> list[EncodedPost]:
         posts = Dataset([data / file for file in files], Limits())
         return asyncio.run(posts.examples(ExampleMaker(featurize, print, max_copies)))
 

@@ -16,15 +16,15 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.kafka import open_cluster
 from streams.core.events import LabelEvent, ModalityWeights
 from streams.core.evidence import Match
 from streams.core.fields import digest
 from streams.core.post import Source
-from streams.core.queue import QueueItem
 from streams.core.verdict import Citation, Dropped, Step, Verdict
 from streams.kafka.cluster import Cluster
 from streams.kafka.records import write_output
+from streams.queue.items import QueueItem
 from streams.settings import load_settings
 from tests.stack import COMMAND, local_settings, started
 

@@ -14,13 +14,13 @@ from torch.nn import functional
 from streams.core.post import Content
 from streams.fndclip.bundle import Bundle
 from streams.fndclip.encoders import Bert
+from streams.fndclip.engines.torch import pad
 from streams.fndclip.preprocess import Preprocessor
-from streams.fndclip.torch_engine import pad
 
 TOKENS = 300
 
 
-class AuthorsRecipe:
+class PaperEncoders:
     def __init__(self, bundle: Bundle) -> None:
         encoding = bundle.manifest.encoding
         self._bert, self._resnet = Bert(encoding.bert), timm.create_model("resnet101", num_classes=0).eval()

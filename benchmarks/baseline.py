@@ -17,9 +17,9 @@ from streams.cache import built_once
 from streams.core.post import Content
 from streams.fndclip.bundle import Bundle
 from streams.fndclip.encoders import Bert, load_clip, load_resnet
-from streams.fndclip.int8_export import export_head, text_graph
+from streams.fndclip.engines.int8_export import export_head, text_graph
+from streams.fndclip.engines.torch import pad
 from streams.fndclip.preprocess import Preprocessor, clean
-from streams.fndclip.torch_engine import pad
 from streams.int8.export import to_onnx
 
 BATCH = 8

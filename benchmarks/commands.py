@@ -20,8 +20,8 @@ from contextlib import chdir
 from pathlib import Path
 
 from benchmarks.audit import label_events, produce
-from streams.cli.wiring.kafka import open_cluster
-from streams.kafka.moderation import view_is_current
+from streams.app.kafka import open_cluster
+from streams.queue.records import view_is_current
 from streams.settings import load_settings
 from tests.stack import COMMAND, local_settings, started
 

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from random import Random
 
-from streams.cli.logs import configure_logs
+from streams.app.logs import configure_logs
 from tests.faults.injections import deal
 from tests.faults.run import run_faults
 

@@ -18,11 +18,11 @@ from cachetools import LRUCache
 from benchmarks.screening import distinct_posts
 from streams.core.post import Content
 from streams.fndclip.bundle import STARTER, Bundle, read_bundle
+from streams.fndclip.engines.torch import DEVICE, pad
 from streams.fndclip.network import FndClip
 from streams.fndclip.preprocess import Preprocessor, clean
 from streams.fndclip.scorer import Scorer
-from streams.fndclip.threads import cores
-from streams.fndclip.torch_engine import DEVICE, pad
+from streams.fndclip.threads import thread_pool
 
 ROUNDS, BATCH = 3, 64
 
@@ -37,7 +37,7 @@ class Eager:
 
     @torch.inference_mode()
     def __call__(self, posts: list[Content]) -> list[float]:
-        pixels = list(cores().map(self._preprocessor.pixels, [post.images[0] for post in posts]))
+        pixels = list(thread_pool().map(self._preprocessor.pixels, [post.images[0] for post in posts]))
         tokens = [self._preprocessor.tokens(clean(post.text)) for post in posts]
         text = self._network.backbone.encode_text(
             pad([each.bert for each in tokens], DEVICE), pad([each.clip for each in tokens], DEVICE)

@@ -28,7 +28,7 @@ os.execve(triton.command[0], triton.command, os.environ | triton.environment | {
 """
 
 
-class Trial:
+class Installation:
     """A new home with the examples' evidence, and settings for free ports."""
 
     def __init__(self, folder: Path, environment: Path) -> None:
@@ -72,37 +72,42 @@ def install_image(image: str, source: Path, environment: Path, **arguments: str)
 
 
 def try_package(environment: Path) -> set[tuple[str, str]]:
-    trial = Trial(environment.with_suffix(".trial"), environment)
-    labels = trial.labels("label", "posts.jsonl")
+    installation = Installation(environment.with_suffix(".trial"), environment)
+    labels = installation.labels("label", "posts.jsonl")
     assert ("garlic", "refuted") in labels
-    with trial.running(trial.command, "up", until="is ready"):
-        assert trial.labels("send", "posts.jsonl", "--wait") == labels
+    with installation.running(installation.command, "up", until="is ready"):
+        assert installation.labels("send", "posts.jsonl", "--wait") == labels
     report(
-        environment, f"{trial.factstream('--version').strip()}; label and send agree on {len(labels)} labels"
+        environment,
+        f"{installation.factstream('--version').strip()}; label and send agree on {len(labels)} labels",
     )
     return labels
 
 
 def try_images(workers: Path, triton: Path, whole: Path, source: Path, labels: set[tuple[str, str]]) -> None:
     installed = files_of(workers, triton)
-    trial = Trial(workers.with_suffix(".trial"), workers)
+    installation = Installation(workers.with_suffix(".trial"), workers)
     hub = os.environ.get("HF_HOME", Path.home() / ".cache/huggingface")
-    trial.factstream("prepare", "evidence", XDG_CACHE_HOME=str(trial.folder / "cache"), HF_HOME=str(hub))
-    trial.variables["HF_HUB_OFFLINE"] = "1"
+    installation.factstream(
+        "prepare", "evidence", XDG_CACHE_HOME=str(installation.folder / "cache"), HF_HOME=str(hub)
+    )
+    installation.variables["HF_HUB_OFFLINE"] = "1"
 
     options = json.dumps(triton_options([]) | {"model-repository": str(source / "model_repository")})
-    ports = [trial.variables[f"FACTSTREAM_TRITON_{name}"].split(":")[-1] for name in ("URL", "METRICS_PORT")]
+    ports = [
+        installation.variables[f"FACTSTREAM_TRITON_{name}"].split(":")[-1] for name in ("URL", "METRICS_PORT")
+    ]
     serve = [whole / "bin/python", "-c", _TRITON, *ports, options, f"{triton}/bin:{os.defpath}"]
-    with trial.running(*serve, until="Started GRPC", FACTSTREAM_ENGINE="torch"):
-        run(triton / "bin/factstream", "probe", env=trial.variables, cwd=trial.folder)
+    with installation.running(*serve, until="Started GRPC", FACTSTREAM_ENGINE="torch"):
+        run(triton / "bin/factstream", "probe", env=installation.variables, cwd=installation.folder)
     with ExitStack() as stack:
         kafka = [whole / "bin/factstream", "up", "--services-only"]
-        stack.enter_context(trial.running(*kafka, until="is ready", FACTSTREAM_SERVE_MODEL="worker"))
-        stack.enter_context(trial.running(*serve, until="Started GRPC"))
+        stack.enter_context(installation.running(*kafka, until="is ready", FACTSTREAM_SERVE_MODEL="worker"))
+        stack.enter_context(installation.running(*serve, until="Started GRPC"))
         for name, words in {"screen": "working", "verify": "working", "queue": "is up to date"}.items():
-            stack.enter_context(trial.running(trial.command, "worker", name, until=words))
-        assert trial.labels("send", "posts.jsonl", "--wait") == labels
-        assert ("garlic", "refuted") in trial.labels("queue")
+            stack.enter_context(installation.running(installation.command, "worker", name, until=words))
+        assert installation.labels("send", "posts.jsonl", "--wait") == labels
+        assert ("garlic", "refuted") in installation.labels("queue")
     assert files_of(workers, triton) == installed, "something writes where an image is read-only"
     report(workers, "built engines, and gave the same labels with no model hub")
     report(triton, "served both engines")

@@ -20,24 +20,24 @@ from pathlib import Path
 import psutil
 
 from streams import metrics
-from streams.cli.app import collect_less_often
-from streams.cli.logs import configure_logs
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.kafka import open_cluster
+from streams.app.logs import configure_logs
+from streams.cli.main import raise_gc_threshold
 from streams.core.events import LabelEvent
 from streams.core.failures import Outage
+from streams.kafka.loop.processor import Processor
+from streams.kafka.loop.worker import run_worker
 from streams.kafka.records import read_post
-from streams.kafka.route import Route
-from streams.kafka.worker import run_worker
 from streams.local.kafka import kafka_service
 from streams.local.stack import running
 from streams.settings import Settings
-from streams.stages.patience import patiently
+from streams.stages.retry import retry_on_outage
 from tests.stack import free_ports
 
 
 async def fill(settings: Settings, posts: int, size: int) -> None:
     cluster = open_cluster(settings)
-    await patiently(cluster.create_topics)
+    await retry_on_outage(cluster.create_topics)
     async with cluster.producer(max_request_size=2**25, max_batch_size=2**18, linger_ms=20) as producer:
         for number in range(posts):
             post = json.dumps({"id": f"p{number}", "text": "My bus is late again", "other": "x" * size})
@@ -53,7 +53,7 @@ def run_fill(*arguments: object) -> None:
 
 
 async def drain(settings: Settings, posts: int, batch: int, window: int, away: float) -> None:
-    collect_less_often()
+    raise_gc_threshold()
     cluster, began, back = open_cluster(settings), None, time.monotonic() + away
 
     async def label(arrivals):
@@ -66,8 +66,8 @@ async def drain(settings: Settings, posts: int, batch: int, window: int, away: f
             [LabelEvent(event_id=a.post.id, post_id=a.post.id, source=a.source, **same)] for a in arrivals
         ]
 
-    route = Route("screen", cluster.topics, partial(read_post, limits=settings), label, batch, window)
-    working, process = asyncio.create_task(run_worker(cluster, route)), psutil.Process()
+    processor = Processor("screen", cluster.topics, partial(read_post, limits=settings), label, batch, window)
+    working, process = asyncio.create_task(run_worker(cluster, processor)), psutil.Process()
     idle, peaks = process.memory_info().rss, [0] * 5
     while (done := metrics.LABELS.labels("screen", "low_risk")._value.get()) < posts and not working.done():
         fifth = int(done * 5 // posts)

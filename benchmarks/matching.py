@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from statistics import mean
 
-from streams.cli.wiring.evidence import open_library, prepare
+from streams.app.evidence import open_evidence, prepare
 from streams.core.evidence import FactCheck
 from streams.core.post import Post
 from streams.evidence.index import Index
@@ -54,9 +54,9 @@ def main() -> None:
     arguments = parser.parse_args()
     settings = load_settings()
     prepare(settings)
-    library = open_library(settings)
-    library.update(FactCheck(**row) for row in read(arguments.data / "checkthat/factchecks.jsonl"))
-    index = library.current()
+    evidence_store = open_evidence(settings)
+    evidence_store.update(FactCheck(**row) for row in read(arguments.data / "checkthat/factchecks.jsonl"))
+    index = evidence_store.current()
 
     posts = read(arguments.data / f"checkthat/{arguments.splits[0]}.jsonl")
     for dates in ("with", "without"):

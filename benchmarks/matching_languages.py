@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from streams.cli.wiring.evidence import open_library
+from streams.app.evidence import open_evidence
 from streams.evidence.files import read_evidence
 from streams.evidence.ratings import read_rating
 from streams.settings import load_settings
@@ -69,9 +69,9 @@ def main(data: Path, home: Path) -> None:
     settings = load_settings().model_copy(update={"home": home})
     files = sorted((data / "claimreview").glob("*.json"))
     reviews = {file.stem: review for file in files for review in read_evidence([file], settings)}
-    library = open_library(settings)
-    library.update(reviews.values())
-    index = library.current()
+    evidence_store = open_evidence(settings)
+    evidence_store.update(reviews.values())
+    index = evidence_store.current()
     print(f"{len(reviews)} reviews read from {len(files)} files")
     print("neither true nor false:", [r.rating for r in reviews.values() if not read_rating(r.rating)])
 

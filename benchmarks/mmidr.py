@@ -11,16 +11,15 @@ import json
 import time
 from pathlib import Path
 
-from streams.cli.output import Problems
-from streams.cli.wiring.mmidr import Workshop
-from streams.mmidr.dossier import STUDENT_PROMPT
+from streams.app.mmidr import Distiller
+from streams.mmidr.chat_model import ChatModel, load_model
+from streams.mmidr.context import STUDENT_PROMPT
 from streams.mmidr.grounding import contradicts, is_grounded, is_sound
 from streams.mmidr.recipe import Recipe
 from streams.mmidr.scores import score, share
 from streams.mmidr.student import MANIFEST, load_student, save_student
 from streams.mmidr.teachers import load_teacher
 from streams.mmidr.training import train
-from streams.mmidr.writer import Writer, load_model
 from streams.settings import load_settings
 
 STUDENTS = {
@@ -31,39 +30,45 @@ STUDENTS = {
 }
 
 
-def lessons_of(workshop, options, **changes):
-    recipe = Recipe(base=workshop.settings.student_base, **changes)
-    examples = asyncio.run(workshop.examples(options.data / "train.jsonl"))
-    return asyncio.run(workshop.lessons(examples, recipe))
+def pairs_of(distiller, options, **changes):
+    recipe = Recipe(base=distiller.settings.student_base, **changes)
+    examples = asyncio.run(distiller.examples(options.data / "train.jsonl"))
+    return asyncio.run(distiller.pairs(examples, recipe))
 
 
-def writer_of(name, workshop, options):
-    settings, folder = workshop.settings, options.work / name
+def model_of(name, distiller, options):
+    settings, folder = distiller.settings, options.work / name
     if name == "teacher":
         return load_teacher(settings.teacher, settings.writer_threads)
     if name == "untrained":
-        return Writer(*load_model(settings.student_base), STUDENT_PROMPT, settings.writer_threads)
+        return ChatModel(*load_model(settings.student_base), STUDENT_PROMPT, settings.writer_threads)
     if not (folder / MANIFEST).exists():
-        lessons, manifest = lessons_of(workshop, options, **STUDENTS[name])
+        pairs, manifest = pairs_of(distiller, options, **STUDENTS[name])
         folder.mkdir(exist_ok=True)
-        save_student(train(lessons, manifest.recipe), manifest, folder)
-    return load_student(folder, settings.writer_threads).writer
+        save_student(train(pairs, manifest.recipe), manifest, folder)
+    return load_student(folder, settings.writer_threads).model
 
 
-def judge_lessons(lessons):
+def score_pairs(pairs):
     return {
-        **share("grounded", [is_grounded(answer.because, dossier) for dossier, answer in lessons]),
-        **share("contradictory", [contradicts(answer) for _, answer in lessons]),
-        **share("sound", [is_sound(answer, dossier) for dossier, answer in lessons]),
+        **share("grounded", [is_grounded(explanation.because, context) for context, explanation in pairs]),
+        **share("contradictory", [contradicts(explanation) for _, explanation in pairs]),
+        **share("sound", [is_sound(explanation, context) for context, explanation in pairs]),
     }
 
 
-def speed(writer, examples):
+def speed(model, examples):
     """One post at a time, as a worker meets them: its label and its rationale."""
     start = time.monotonic()
-    answers = [writer.answers([example.dossier])[0] for example in examples]
-    seconds, words = time.monotonic() - start, sum(len(answer.because.split()) for answer in answers)
-    return {"seconds_a_post": round(seconds / len(answers), 2), "words": round(words / len(answers), 1)}
+    explanations = [model.explanations([example.context])[0] for example in examples]
+    seconds, words = (
+        time.monotonic() - start,
+        sum(len(explanation.because.split()) for explanation in explanations),
+    )
+    return {
+        "seconds_a_post": round(seconds / len(explanations), 2),
+        "words": round(words / len(explanations), 1),
+    }
 
 
 def main():
@@ -75,20 +80,20 @@ def main():
     parser.add_argument("--rationales", type=int, default=100, help="how many are scored, timed or read")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    workshop = Workshop(load_settings(), options.work, None, Problems())
+    distiller = Distiller(load_settings(), options.work, None, print)
 
     if options.step == "teach":
-        print(json.dumps(judge_lessons(lessons_of(workshop, options)[0])))
+        print(json.dumps(score_pairs(pairs_of(distiller, options)[0])))
     for name in options.models:
-        writer = writer_of(name, workshop, options)
+        model = model_of(name, distiller, options)
         split = "valid" if options.step == "valid" else "test"
-        examples = asyncio.run(workshop.examples(options.data / f"{split}.jsonl"))
+        examples = asyncio.run(distiller.examples(options.data / f"{split}.jsonl"))
         few = examples[: options.rationales]
         if options.step == "read":
-            for example, answer in zip(few, writer.answers([it.dossier for it in few]), strict=True):
-                print(example.label, example.dossier.message, answer.sentence, sep="\t")
+            for example, explanation in zip(few, model.explanations([it.context for it in few]), strict=True):
+                print(example.label, example.context.message, explanation.sentence, sep="\t")
         else:
-            figures = speed(writer, few) if options.step == "speed" else score(writer, examples, len(few))
+            figures = speed(model, few) if options.step == "speed" else score(model, examples, len(few))
             print(json.dumps({"model": name, "step": options.step, **figures}), flush=True)
 
 

@@ -16,8 +16,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.audit import label_events, produce
-from streams.cli.wiring.kafka import open_cluster
-from streams.kafka.moderation import stored_queue, view_is_current
+from streams.app.kafka import open_cluster
+from streams.queue.records import stored_queue, view_is_current
 from streams.settings import load_settings
 from tests.stack import local_settings, started
 

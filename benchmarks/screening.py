@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.datasets import read
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.kafka import open_cluster
 from streams.core.events import LabelEvent
 from streams.core.post import Content, Post
 from streams.fndclip.language import is_foreign

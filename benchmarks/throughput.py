@@ -12,7 +12,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from benchmarks.authors import AuthorsRecipe
+from benchmarks.authors import PaperEncoders
 from benchmarks.baseline import Baseline
 from benchmarks.screening import distinct_posts, running_screen, through_kafka
 from streams.core.post import Content
@@ -51,7 +51,7 @@ def main(data: Path, chart: Path | None = None) -> None:
         OURS: (screen, POSTS),
         f"float32 ONNX Runtime, ResNet at {side} px": (lambda batch: baseline(batch, side), POSTS // 4),
         "float32 ONNX Runtime": (lambda batch: baseline(batch, 224), POSTS // 4),
-        "the authors' recipe": (AuthorsRecipe(bundle), 8),
+        "the authors' recipe": (PaperEncoders(bundle), 8),
     }
     rounds = {name: [] for name in contenders}
     with running_screen() as processes:

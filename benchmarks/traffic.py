@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.datasets import read
 from benchmarks.screening import as_post, distinct_posts, running_screen, through_kafka
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.kafka import open_cluster
 from streams.core.post import Content
 from streams.fndclip.language import is_foreign
 from streams.kafka.records import read_label

@@ -16,9 +16,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from streams.cli.logs import configure_logs
-from streams.cli.wiring.evidence import open_library
-from streams.cli.wiring.verifier import measure
+from streams.app.evidence import open_evidence
+from streams.app.logs import configure_logs
+from streams.app.verifier import run_verifier
 from streams.core.events import LabelEvent
 from streams.core.evidence import Document
 from streams.core.fields import digest
@@ -45,15 +45,15 @@ def main(
 
     with tempfile.TemporaryDirectory() as home:
         settings = load_settings().model_copy(update={"home": Path(home), "max_calls_per_hour": 10**9})
-        open_library(settings).update(add=list(documents.values()))
+        open_evidence(settings).update(add=list(documents.values()))
 
         def run(name: str, strategy: str) -> None:
             chosen = settings.model_copy(update={"strategy": strategy})
-            events, calls, seconds = asyncio.run(measure(chosen, posts, folder))
+            events, calls, seconds = asyncio.run(run_verifier(chosen, posts, folder))
             line = {"run": name} | score_verdicts([p.verdict for p in posts], events, calls, seconds)
             line["decided_without_a_quote"] = sum(not _is_quoted(event, documents) for event in events)
             if twice:
-                again = reversed(asyncio.run(measure(chosen, posts[::-1], folder)).events)
+                again = reversed(asyncio.run(run_verifier(chosen, posts[::-1], folder)).events)
                 line["differing"] = sum(_result(a) != _result(b) for a, b in zip(events, again, strict=True))
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
                 1 if sys.platform == "darwin" else 1024
@@ -63,7 +63,7 @@ def main(
         for name in strategy or ["torag"]:
             run(name, name)
         if control:
-            open_library(settings).update(remove=sorted({id for row in rows for id in row["evidence_ids"]}))
+            open_evidence(settings).update(remove=sorted({id for row in rows for id in row["evidence_ids"]}))
             run("torag, without the claims' evidence", "torag")
 
 

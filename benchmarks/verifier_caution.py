@@ -12,9 +12,9 @@ from pathlib import Path
 
 import typer
 
-from streams.cli.logs import configure_logs
-from streams.cli.wiring.evidence import open_library
-from streams.cli.wiring.verifier import measure
+from streams.app.evidence import open_evidence
+from streams.app.logs import configure_logs
+from streams.app.verifier import run_verifier
 from streams.core.evidence import Document, FactCheck
 from streams.core.post import Post
 from streams.settings import load_settings
@@ -46,10 +46,10 @@ def main(data: Path, tweets: int = 200, known: int = 80) -> None:
     }
     with tempfile.TemporaryDirectory() as home:
         settings = load_settings().model_copy(update={"home": Path(home)})
-        open_library(settings).update(add=[*documents, *checks])
+        open_evidence(settings).update(add=[*documents, *checks])
         for name, rows in runs.items():
             posts = [Post(**row) for row in rows]
-            events, _, seconds = asyncio.run(measure(settings, posts, data / "mediaeval2016"))
+            events, _, seconds = asyncio.run(run_verifier(settings, posts, data / "mediaeval2016"))
             labels = Counter(event.label for event in events)
             print(json.dumps({"run": name, **labels, "seconds_per_post": round(seconds / len(posts), 2)}))
 

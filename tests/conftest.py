@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.kafka import open_cluster
 from streams.settings import load_settings
 from tests.stack import COMMAND, local_settings, started
 

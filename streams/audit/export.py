@@ -3,22 +3,25 @@
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from streams.audit.history import Report, decisions_by_post, events_of, settles
-from streams.audit.originals import Originals, is_private
-from streams.core.decision import ModeratorDecision
+from streams.audit.history import decision_covers, decisions_by_post, events_of
+from streams.audit.originals import OriginalPosts, is_private
 from streams.core.events import LabelEvent
+from streams.core.failures import Report
 from streams.core.fields import digest
 from streams.core.post import Content, LabelledPost, Post
+from streams.queue.decision import ModeratorDecision
 
 POSTS, _IMAGES = "posts.jsonl", "images"
 
 
-async def export(originals: Originals, folder: Path, report: Report) -> AsyncIterator[tuple[str, str]]:
+async def export_decisions(
+    originals: OriginalPosts, folder: Path, report: Report
+) -> AsyncIterator[tuple[str, str]]:
     """Gives each decided post's id, with `exported` or the reason why it is left out."""
     decisions = {id: made[-1] for id, made in (await decisions_by_post(originals.cluster)).items()}
     histories = await events_of(originals.cluster, decisions, report)
-    standing = originals.posts(events[-1] for events in histories.values() if events)
-    private = {e.post_id async for batch in standing for e, post in batch if is_private(post)}
+    current = originals.posts(events[-1] for events in histories.values() if events)
+    private = {e.post_id async for batch in current for e, post in batch if is_private(post)}
 
     decided = []
     for post_id, events in histories.items():
@@ -46,7 +49,7 @@ def _decided_version(decision: ModeratorDecision, events: Sequence[LabelEvent]) 
     """The last event of the version that the moderator saw, or why it cannot be used."""
     if events and events[-1].label == "retracted":
         return "deleted"
-    seen = [event for event in events if settles(decision, event)]
+    seen = [event for event in events if decision_covers(decision, event)]
     if not seen:
         return "version_unknown"
     return "private" if "private" in {seen[-1].reason, events[-1].reason} else seen[-1]

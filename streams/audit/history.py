@@ -1,27 +1,25 @@
 """All that the topics hold about a post."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 from pydantic import Field
 
-from streams.core.decision import ModeratorDecision
+from streams.core.dead_letter import DeadLetter
 from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord
+from streams.core.failures import BadRecord, Report
 from streams.core.fields import Frozen
-from streams.core.letter import DeadLetter
 from streams.core.post import Source
-from streams.core.queue import Listed, QueueItem, Removal, place_of
-from streams.core.standing import Newest, Standing, rank
 from streams.kafka.cluster import Cluster
-from streams.kafka.finding import records_of
-from streams.kafka.letters import dead_letters
-from streams.kafka.moderation import all_decisions, current_queue
-from streams.kafka.reading import removed_before
+from streams.kafka.reading.dead_letters import dead_letters
+from streams.kafka.reading.lookup import records_of
+from streams.kafka.reading.ranges import removed_before
 from streams.kafka.records import PostReader, read_label
-
-Report = Callable[[object], None]
+from streams.queue.decision import ModeratorDecision
+from streams.queue.items import ListedItem, QueueItem, Removal, listed_item
+from streams.queue.post_state import CurrentEvent, PostState, rank
+from streams.queue.records import all_decisions, current_queue
 
 
 class History(Frozen):
@@ -30,7 +28,7 @@ class History(Frozen):
     events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`, so the last one stands.")
     decisions: tuple[ModeratorDecision, ...]
     dead_letters: tuple[DeadLetter, ...]
-    queue: Listed | QueueItem | Removal | None = Field(
+    queue: ListedItem | QueueItem | Removal | None = Field(
         description="Its item, with a `position` once the queue worker has listed it; or why it left."
     )
     queue_length: int | None
@@ -77,9 +75,9 @@ async def decisions_by_post(cluster: Cluster) -> dict[str, list[ModeratorDecisio
     return dict(found)
 
 
-def settles(decision: ModeratorDecision, event: LabelEvent) -> bool:
+def decision_covers(decision: ModeratorDecision, event: LabelEvent) -> bool:
     """Whether the decision covers the version of the post that the event is about."""
-    return Newest(rank=rank(event), label=event.label, content_hash=event.content_hash).is_settled_by(
+    return CurrentEvent(rank=rank(event), label=event.label, content_hash=event.content_hash).is_covered_by(
         decision
     )
 
@@ -96,7 +94,7 @@ async def history_of(
         async for letter in dead_letters(cluster, read_post)
         if isinstance(letter, DeadLetter) and (letter.post_id == post_id or letter.source in sources)
     ]
-    item = Standing.of(events, decisions, lifetime).in_queue(post_id, datetime.now(UTC))
+    item = PostState.of(events, decisions, lifetime).queue_entry(post_id, datetime.now(UTC))
     # An item keeps the lifetime that it was given, which may not be today's.
     may_be_listed = item and (isinstance(item, QueueItem) or item.reason == "expired")
     queue = await current_queue(cluster) if may_be_listed else None
@@ -106,7 +104,7 @@ async def history_of(
         events=tuple(events),
         decisions=tuple(sorted(decisions, key=lambda decision: decision.decided_at)),
         dead_letters=tuple(sorted(letters, key=lambda letter: letter.failed_at)),
-        queue=place_of(post_id, queue or ()) or item,
+        queue=listed_item(post_id, queue or ()) or item,
         queue_length=None if queue is None else len(queue),
         removed_before=await removed_before(cluster, cluster.topics.labels),
     )

@@ -10,10 +10,10 @@ from streams.core.events import LabelEvent
 from streams.core.post import Content, Post, Source
 from streams.intake.images import ImageLoader
 from streams.kafka.cluster import Cluster
-from streams.kafka.finding import posts_at
+from streams.kafka.reading.lookup import posts_at
 from streams.kafka.records import PostReader
 
-Loss = Literal["post_gone", "image_gone", "image_changed"]
+WhyMissing = Literal["post_gone", "image_gone", "image_changed"]
 """Why the content that an event was about cannot be had."""
 
 _BATCH = 16
@@ -25,7 +25,7 @@ def is_private(post: Post | None) -> bool:
 
 
 @dataclass(frozen=True)
-class Originals:
+class OriginalPosts:
     cluster: Cluster
     read_post: PostReader
     images: ImageLoader
@@ -46,11 +46,11 @@ class Originals:
         if batch:
             yield batch
 
-    async def contents(self, batch: Sequence[tuple[LabelEvent, Post | None]]) -> list[Content | Loss]:
+    async def contents(self, batch: Sequence[tuple[LabelEvent, Post | None]]) -> list[Content | WhyMissing]:
         """Each post's content, if it is the very content that its event was about."""
         return await asyncio.gather(*(self._content(event, post) for event, post in batch))
 
-    async def _content(self, event: LabelEvent, post: Post | None) -> Content | Loss:
+    async def _content(self, event: LabelEvent, post: Post | None) -> Content | WhyMissing:
         if not post:
             return "post_gone"
         content, skipped = await self.images.load(post)

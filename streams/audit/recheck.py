@@ -5,39 +5,45 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
-from streams.audit.history import Report, decisions_by_post, events_of, settles
-from streams.audit.news import Due, News, Why
-from streams.audit.originals import Originals, is_private
-from streams.audit.replay import Stored
+from streams.audit.evidence_changes import EvidenceChanges, RecheckReason, StaleLabel
+from streams.audit.history import decision_covers, decisions_by_post, events_of
+from streams.audit.originals import OriginalPosts, is_private
+from streams.audit.replay import StoredEvent
 from streams.core.events import Escalation, LabelEvent, SkippedImage
+from streams.core.failures import Report
 from streams.core.fields import Frozen, digest
 from streams.core.post import Content, Post
-from streams.kafka.finding import records_of
+from streams.kafka.reading.lookup import records_of
 from streams.kafka.records import read_escalation, write_output
 from streams.stages.screen import shrink
 
 _IMAGE_LOST = "it is gone or has changed since the post was screened"
 
 
-class Recheck(Frozen):
+class RecheckResult(Frozen):
     post_id: str
     label: str
-    why: Why
+    why: RecheckReason
     evidence: tuple[str, ...]
     outcome: Literal["sent", "already_sent", "post_gone", "image_gone", "image_changed"]
 
 
 class Rechecker:
-    def __init__(self, originals: Originals, news: News, report: Report) -> None:
-        self._originals, self._cluster, self._news, self._report = originals, originals.cluster, news, report
+    def __init__(self, originals: OriginalPosts, changes: EvidenceChanges, report: Report) -> None:
+        self._originals, self._cluster, self._changes, self._report = (
+            originals,
+            originals.cluster,
+            changes,
+            report,
+        )
         self.posts_gone = 0
         """Versions that could not be compared with the evidence, because the posts topic has dropped them."""
 
-    async def __call__(self, events: AsyncIterable[Iterable[Stored]]) -> AsyncIterator[Recheck]:
-        due = await self._standing([each async for each in self._concerned(events)])
-        waiting = await self._sent_before([each.event for each in due.values()])
+    async def __call__(self, events: AsyncIterable[Iterable[StoredEvent]]) -> AsyncIterator[RecheckResult]:
+        stale = await self._still_current([each async for each in self._stale(events)])
+        waiting = await self._sent_before([each.event for each in stale.values()])
         async with self._cluster.producer() as producer:
-            async for batch in self._originals.posts(each.event for each in due.values()):
+            async for batch in self._originals.posts(each.event for each in stale.values()):
                 for (event, post), content in zip(batch, await self._originals.contents(batch), strict=True):
                     outcome: str
                     if self._id_of(event) in waiting:
@@ -45,13 +51,13 @@ class Rechecker:
                     elif post and (isinstance(content, Content) or post.text.strip()):
                         escalation = await asyncio.to_thread(self._escalation, event, post, content)
                         message = write_output(escalation, self._cluster.topics)
-                        async with self._cluster.promptly():
+                        async with self._cluster.with_timeout():
                             await producer.send_and_wait(message.topic, message.value, message.key)
                         outcome = "sent"
                     else:
                         outcome = str(content)
-                    each = due[event.post_id]
-                    yield Recheck(
+                    each = stale[event.post_id]
+                    yield RecheckResult(
                         post_id=event.post_id,
                         label=event.label,
                         why=each.why,
@@ -59,25 +65,25 @@ class Rechecker:
                         outcome=outcome,
                     )
 
-    async def _concerned(self, events: AsyncIterable[Iterable[Stored]]) -> AsyncIterator[Due]:
+    async def _stale(self, events: AsyncIterable[Iterable[StoredEvent]]) -> AsyncIterator[StaleLabel]:
         async for stored in events:
-            async for batch in self._originals.posts(e for e, _ in stored if self._news.may_concern(e)):
+            async for batch in self._originals.posts(e for e, _ in stored if self._changes.may_concern(e)):
                 for event, post in batch:
                     self.posts_gone += post is None
                     if not is_private(post) and (
-                        due := await asyncio.to_thread(self._news.about, event, post)
+                        stale := await asyncio.to_thread(self._changes.find_stale, event, post)
                     ):
-                        yield due
+                        yield stale
 
-    async def _standing(self, due: Sequence[Due]) -> dict[str, Due]:
+    async def _still_current(self, stale: Sequence[StaleLabel]) -> dict[str, StaleLabel]:
         """Those that stand, and that no moderator has settled. A delete may lie outside the time range."""
-        events = await events_of(self._cluster, {each.event.post_id for each in due}, self._report)
+        events = await events_of(self._cluster, {each.event.post_id for each in stale}, self._report)
         decisions = await decisions_by_post(self._cluster)
         return {
             each.event.post_id: each
-            for each in due
+            for each in stale
             if events[each.event.post_id][-1:] == [each.event]
-            and not any(settles(d, each.event) for d in decisions.get(each.event.post_id, ()))
+            and not any(decision_covers(d, each.event) for d in decisions.get(each.event.post_id, ()))
         }
 
     async def _sent_before(self, events: Sequence[LabelEvent]) -> set[str]:
@@ -89,7 +95,7 @@ class Rechecker:
         return {escalation.event.event_id async for escalation in sent if isinstance(escalation, Escalation)}
 
     def _id_of(self, event: LabelEvent) -> str:
-        return digest("recheck", event.event_id, self._news.index.version or "")
+        return digest("recheck", event.event_id, self._changes.index.version or "")
 
     def _escalation(self, event: LabelEvent, post: Post, content: Content | str) -> Escalation:
         """Its event is never a label. It gives the verdict a new id, and starts `max_wait_hours` afresh."""
@@ -105,8 +111,8 @@ class Rechecker:
             "label": "escalated",
             "reason": "recheck",
             "labeled_at": datetime.now(UTC),
-            "evidence": self._news.index.version,
-            "matches": self._news.index.match([post.text])[0],
+            "evidence": self._changes.index.version,
+            "matches": self._changes.index.match([post.text])[0],
             "skipped_images": skipped,
             "verdict": None,
         }

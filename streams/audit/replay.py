@@ -5,15 +5,14 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Itera
 from dataclasses import dataclass
 from datetime import datetime
 
-from streams.audit.history import Report
 from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord
+from streams.core.failures import BadRecord, Report
 from streams.kafka.cluster import Cluster
-from streams.kafka.reading import Record, read_back
+from streams.kafka.reading.ranges import Record, read_topic
 from streams.kafka.records import read_label
 
 LabelReader = Callable[[Record], LabelEvent | BadRecord]
-Stored = tuple[LabelEvent, bytes]
+StoredEvent = tuple[LabelEvent, bytes]
 """An event, with the bytes that it was read from."""
 
 # Without the byte order mark, Excel does not take a file for UTF-8.
@@ -38,12 +37,12 @@ class Selection:
         return (not self.labels or event.label in self.labels) and (event.model or "").startswith(self.model)
 
 
-async def selected(
+async def select_events(
     cluster: Cluster, selection: Selection, report: Report, read: LabelReader = read_label
-) -> AsyncIterator[Iterator[Stored]]:
+) -> AsyncIterator[Iterator[StoredEvent]]:
     """In lazy batches. A record that is no event is reported, whatever the selection."""
 
-    def sifted(records: Iterable[Record]) -> Iterator[Stored]:
+    def wanted(records: Iterable[Record]) -> Iterator[StoredEvent]:
         for record in records:
             event = read(record)
             if isinstance(event, BadRecord):
@@ -51,16 +50,16 @@ async def selected(
             elif selection.wants(event):
                 yield event, record.value
 
-    async for records in read_back(cluster, cluster.topics.labels, selection.since, selection.until):
-        yield sifted(records)
+    async for records in read_topic(cluster, cluster.topics.labels, selection.since, selection.until):
+        yield wanted(records)
 
 
-def as_json_lines(batch: Iterable[Stored]) -> bytes:
+def as_json_lines(batch: Iterable[StoredEvent]) -> bytes:
     """The stored bytes. In valid JSON a line break is only ever spacing."""
     return b"".join([stored.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n" for _, stored in batch])
 
 
-def as_csv(batch: Iterable[Stored]) -> bytes:
+def as_csv(batch: Iterable[StoredEvent]) -> bytes:
     """The `csv` module would take longer over a row than it takes to read and check the event."""
     return b"".join([_row(event).encode() for event, _ in batch])
 

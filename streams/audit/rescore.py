@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from streams.audit.originals import Originals, is_private
-from streams.audit.replay import Stored
+from streams.audit.originals import OriginalPosts, is_private
+from streams.audit.replay import StoredEvent
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord
 from streams.core.fields import Frozen
 from streams.core.post import Content, Source
 from streams.core.score import Score, triage
-from streams.stages.screen import Model
+from streams.stages.screen import ScreenModel
 
 _EXAMPLES_OF_EACH = 5
 
@@ -26,7 +26,7 @@ class Comparison(Frozen):
     risk_now: float | None = None
 
 
-class Rescored(Frozen):
+class RescoreReport(Frozen):
     model: str
     threshold: float
     compared: int
@@ -42,15 +42,15 @@ class Rescored(Frozen):
 
 @dataclass(frozen=True)
 class Rescorer:
-    originals: Originals
-    model: Model
+    originals: OriginalPosts
+    model: ScreenModel
     version: str
     threshold: float
 
     async def __call__(
-        self, events: AsyncIterable[Iterable[Stored]], progress: Callable[[int], object]
-    ) -> Rescored:
-        tally = _Tally()
+        self, events: AsyncIterable[Iterable[StoredEvent]], progress: Callable[[int], object]
+    ) -> RescoreReport:
+        counts = _Counts()
         async for stored in events:
             chunk = [event for event, _ in stored]
             scored = (event for event in chunk if event.stage == "screen" and event.model)
@@ -59,18 +59,20 @@ class Rescorer:
                 contents = await self.originals.contents(batch)
                 scores = iter(await self.model([c for c in contents if isinstance(c, Content)]))
                 for (event, _), content in zip(batch, contents, strict=True):
-                    tally.add(event, self._judged(next(scores)) if isinstance(content, Content) else content)
+                    counts.add(
+                        event, self._with_threshold(next(scores)) if isinstance(content, Content) else content
+                    )
                 progress(len(batch))
-            tally.count_missed(chunk)
-        return tally.report(self.version, self.threshold)
+            counts.count_missed(chunk)
+        return counts.report(self.version, self.threshold)
 
-    def _judged(self, score: Score | BadRecord) -> Score | str:
+    def _with_threshold(self, score: Score | BadRecord) -> Score | str:
         if isinstance(score, BadRecord):
             return score.cause
         return score.model_copy(update={"threshold": self.threshold})
 
 
-class _Tally:
+class _Counts:
     def __init__(self) -> None:
         self._moves = Counter[tuple[str, str]]()
         self._not_compared = Counter[str]()
@@ -104,11 +106,11 @@ class _Tally:
                 self._no_longer_escalated.remove(event.source)
                 self._missed += event.label == "refuted"
 
-    def report(self, model: str, threshold: float) -> Rescored:
+    def report(self, model: str, threshold: float) -> RescoreReport:
         changes = {f"{was} -> {now}": count for (was, now), count in self._moves.most_common() if was != now}
         before = sum(count for (was, _), count in self._moves.items() if was == "escalated")
         after = sum(count for (_, now), count in self._moves.items() if now == "escalated")
-        return Rescored(
+        return RescoreReport(
             model=model,
             threshold=threshold,
             compared=self._moves.total(),

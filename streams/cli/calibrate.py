@@ -27,24 +27,24 @@ def calibrate(
     """
     import asyncio
 
-    from streams.cli.output import Problems, print_figures, say
-    from streams.cli.wiring.posts import posts_in
-    from streams.cli.wiring.screen import check_writable, chosen_bundle, screen_events
+    from streams.app.posts import read_post_file
+    from streams.app.screen import check_writable, chosen_bundle, screen_events
+    from streams.cli.output import Problems, print_figures, print_stderr
     from streams.core.post import Post
-    from streams.fndclip.threshold import Sample
+    from streams.fndclip.threshold import TrafficSample
     from streams.settings import load_settings
 
     if not 0 < escalate < 1:
         raise typer.BadParameter("give a share between 0 and 1, such as 0.02 for 2%", param_hint="--escalate")
     if not (target := out or model) or (not out and not target.exists()):
         raise typer.BadParameter("name the bundle to change with --model, or a folder for a copy with --out")
-    settings, problems, sample = load_settings(), Problems(), Sample()
+    settings, problems, sample = load_settings(), Problems(), TrafficSample()
     check_writable(settings, target)
     bundle = chosen_bundle(settings, model)
 
     async def read() -> None:
-        readable = posts_in(posts, Post, settings, format, problems)
-        async for _, event in screen_events(settings, bundle, readable, posts.parent, problems):
+        readable = read_post_file(posts, Post, settings, format, problems.add)
+        async for _, event in screen_events(settings, bundle, readable, posts.parent, problems.add):
             sample.add(event)
 
     asyncio.run(read())
@@ -63,5 +63,7 @@ def calibrate(
             "checks_a_day": checks,
         }
     )
-    say(f"{rate:g} posts a second make {checks:,} checks a day. To serve it: factstream publish {target}")
+    print_stderr(
+        f"{rate:g} posts a second make {checks:,} checks a day. To serve it: factstream publish {target}"
+    )
     problems.exit_if_any()

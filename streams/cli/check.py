@@ -42,9 +42,9 @@ def check(
     """
     import asyncio
 
+    from streams.app.posts import read_post_file
     from streams.cli.output import Problems
-    from streams.cli.wiring.posts import posts_in
-    from streams.core.failures import BadRecord, Refusal
+    from streams.core.failures import BadRecord, Refusal, skip_bad
     from streams.core.post import Post
     from streams.intake.posts import parse_post
     from streams.settings import load_settings
@@ -55,11 +55,11 @@ def check(
     settings = settings.model_copy(update={"strategy": strategy or settings.strategy})
     readable: Iterable[Post]
     if posts:
-        readable = posts_in(posts, Post, settings, format, problems)
+        readable = read_post_file(posts, Post, settings, format, problems.add)
     else:
         typed = Post(id="check", text=text or "", images=tuple(str(path.resolve()) for path in image or []))
         failure = parse_post(typed.model_dump_json().encode(), settings)
-        readable = problems.sift([failure if isinstance(failure, BadRecord) else typed])
+        readable = skip_bad([failure if isinstance(failure, BadRecord) else typed], problems.add)
     asyncio.run(_print_checks(settings, readable, posts.parent if posts else Path(), problems))
     problems.exit_if_any()
 
@@ -69,10 +69,10 @@ async def _print_checks(
 ) -> None:
     from rich.console import Console
 
+    from streams.app.verifier import check_in_process
     from streams.cli.output import print_events
-    from streams.cli.wiring.verifier import check_here
 
-    events = check_here(settings, posts, folder)
+    events = check_in_process(settings, posts, folder)
     if not sys.stdout.isatty():
         await print_events(events, problems)
         return
@@ -84,10 +84,10 @@ def question_tree(event: "LabelEvent") -> "Tree":
     from rich.text import Text
     from rich.tree import Tree
 
-    from streams.cli.output import plain
+    from streams.cli.output import sanitized
 
     def line(label: str, text: object, style: str = "") -> Text:
-        return Text.assemble((f"{label} ", "bold"), plain(text), style=style)
+        return Text.assemble((f"{label} ", "bold"), sanitized(text), style=style)
 
     tree = Tree(line(event.label, f"{event.post_id} ({event.reason})" if event.reason else event.post_id))
     for skipped in event.skipped_images:

@@ -42,22 +42,23 @@ def dead_letters(
 
 
 async def _list(settings: "Settings", problems: "Problems", *, retried_too: bool) -> None:
-    from streams.cli.output import counts, printer, say
-    from streams.cli.wiring.kafka import open_cluster
-    from streams.cli.wiring.posts import post_reader
-    from streams.kafka import letters
+    from streams.app.kafka import open_cluster
+    from streams.app.posts import post_reader
+    from streams.cli.output import counts, print_stderr, printer
+    from streams.core.failures import skip_bad
+    from streams.kafka.reading.dead_letters import dead_letters as read_all
 
-    read = [each async for each in letters.dead_letters(open_cluster(settings), post_reader(settings))]
-    shown = [letter for letter in problems.sift(read) if retried_too or not letter.retried]
+    read = [each async for each in read_all(open_cluster(settings), post_reader(settings))]
+    shown = [letter for letter in skip_bad(read, problems.add) if retried_too or not letter.retried]
     with printer(_COLUMNS | ({"retried": attrgetter("retried")} if retried_too else {})) as show:
         for letter in sorted(shown, key=attrgetter("cause", "failed_at")):
             show(letter)
-    say(f"dead letters: {counts(Counter(letter.cause for letter in shown))}")
+    print_stderr(f"dead letters: {counts(Counter(letter.cause for letter in shown))}")
 
 
 async def _retry(settings: "Settings", problems: "Problems") -> None:
-    from streams.cli.output import counts, printer, say
-    from streams.cli.wiring.audit import open_retrier
+    from streams.app.audit import open_retrier
+    from streams.cli.output import counts, print_stderr, printer
     from streams.core.failures import BadRecord
 
     outcomes = Counter[str]()
@@ -69,7 +70,7 @@ async def _retry(settings: "Settings", problems: "Problems") -> None:
                 else:
                     outcomes[retried.outcome] += 1
                     show(retried)
-    say(f"retried: {counts(outcomes)}")
+    print_stderr(f"retried: {counts(outcomes)}")
     if outcomes["failed"]:
         problems.add("each that failed is a new dead letter")
     if outcomes["gone"]:

@@ -19,12 +19,12 @@ def decide(
 
     from pydantic import ValidationError
 
+    from streams.app.kafka import open_cluster
     from streams.audit.history import events_of
     from streams.cli.output import Problems, printer
-    from streams.cli.wiring.kafka import open_cluster
-    from streams.core.decision import ModeratorDecision
     from streams.core.failures import Refusal, describe
-    from streams.kafka.moderation import current_queue, send_decision
+    from streams.queue.decision import ModeratorDecision
+    from streams.queue.records import current_queue, send_decision
     from streams.settings import load_settings
 
     cluster, problems = open_cluster(load_settings()), Problems()

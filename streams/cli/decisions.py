@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def decisions(
-    export: Annotated[
+    export_decisions: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write the decided posts to DIR/posts.jsonl, which `train` reads."),
     ] = None,
@@ -26,13 +26,13 @@ def decisions(
     from streams.settings import load_settings
 
     settings = load_settings()
-    asyncio.run(_export(settings, export) if export else _list(settings))
+    asyncio.run(_export(settings, export_decisions) if export_decisions else _list(settings))
 
 
 async def _list(settings: "Settings") -> None:
+    from streams.app.kafka import open_cluster
     from streams.cli.output import printer
-    from streams.cli.wiring.kafka import open_cluster
-    from streams.kafka.moderation import all_decisions
+    from streams.queue.records import all_decisions
 
     columns = {name: attrgetter(name) for name in ("post_id", "label", "decided_at", "moderator", "note")}
     with printer(columns) as show:
@@ -41,9 +41,9 @@ async def _list(settings: "Settings") -> None:
 
 
 async def _export(settings: "Settings", folder: Path) -> None:
-    from streams.audit.export import POSTS, export
-    from streams.cli.output import Problems, print_figures, say
-    from streams.cli.wiring.audit import open_originals
+    from streams.app.audit import open_originals
+    from streams.audit.export import POSTS, export_decisions
+    from streams.cli.output import Problems, print_figures, print_stderr
     from streams.core.failures import Refusal
 
     problems, outcomes = Problems(), Counter[str]()
@@ -52,10 +52,10 @@ async def _export(settings: "Settings", folder: Path) -> None:
         if folder.exists() and any(folder.iterdir()):  # noqa: ASYNC240
             raise Refusal(f"{folder} is not empty; export to a new folder")
         async with open_originals(settings) as originals:
-            async for post_id, outcome in export(originals, folder, problems.add):
+            async for post_id, outcome in export_decisions(originals, folder, problems.add):
                 outcomes[outcome] += 1
                 if outcome != "exported":
-                    say(f"post {post_id} is left out: {outcome}")
+                    print_stderr(f"post {post_id} is left out: {outcome}")
     except OSError as error:
         raise Refusal(f"cannot write to {folder}: {error.strerror}") from None
     exported = outcomes.pop("exported", 0)

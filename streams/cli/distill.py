@@ -24,8 +24,8 @@ def distill(
 
     Example: factstream distill decisions.jsonl --out my-student
     """
+    from streams.app.mmidr import Distiller
     from streams.cli.output import Problems, print_figures
-    from streams.cli.wiring.mmidr import Workshop
     from streams.mmidr.recipe import Recipe
     from streams.settings import load_settings
 
@@ -33,5 +33,5 @@ def distill(
     folder = Path(settings.student_base)  # Workers must find it from wherever they start.
     base = str(folder.resolve()) if folder.is_dir() else settings.student_base
     recipe = Recipe(base=base, epochs=epochs, seed=seed)
-    print_figures(Workshop(settings, out, format, problems).distill(posts, valid, recipe))
+    print_figures(Distiller(settings, out, format, problems.add).distill(posts, valid, recipe))
     problems.exit_if_any()

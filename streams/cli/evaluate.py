@@ -35,9 +35,9 @@ def evaluate(
     """
     import asyncio
 
+    from streams.app.posts import read_post_file
+    from streams.app.verifier import score_verifier
     from streams.cli.output import Problems, print_figures
-    from streams.cli.wiring.posts import posts_in
-    from streams.cli.wiring.verifier import score_verifier
     from streams.core.failures import Refusal
     from streams.core.post import LabelledPost
     from streams.settings import load_settings
@@ -48,7 +48,7 @@ def evaluate(
     with_verdict: list[LabelledPost] = []
 
     def with_label() -> Iterator[LabelledPost]:
-        for post in posts_in(posts, LabelledPost, settings, format, problems):
+        for post in read_post_file(posts, LabelledPost, settings, format, problems.add):
             if post.verdict:
                 with_verdict.append(post)
             if post.label:
@@ -75,24 +75,25 @@ async def _score_screen(
     problems: "Problems",
 ) -> bool:
     """Prints the figures, if there are any posts."""
+    from streams.app.screen import chosen_bundle, screen_events
     from streams.cli.output import print_figures
-    from streams.cli.wiring.screen import chosen_bundle, screen_events
-    from streams.fndclip.evaluation.trial import Trial
+    from streams.fndclip.evaluation.results import ScreenResults
     from streams.intake.images import ImageLoader
 
-    bundle, trial = chosen_bundle(settings, model), Trial()
-    async for post, event in screen_events(settings, bundle, posts, path.parent, problems):
-        trial.add(post, event)
-    if not (trial.risks or trial.unscored):
+    bundle, results = chosen_bundle(settings, model), ScreenResults()
+    async for post, event in screen_events(settings, bundle, posts, path.parent, problems.add):
+        results.add(post, event)
+    if not (results.risks or results.unscored):
         return False
-    measures = trial.measures(bundle.manifest.threshold)
+    measures = results.measures(bundle.manifest.threshold)
     print_figures(
-        {"part": "screen", "model": bundle.version, "unscored": dict(trial.unscored)} | measures.model_dump()
+        {"part": "screen", "model": bundle.version, "unscored": dict(results.unscored)}
+        | measures.model_dump()
     )
     if report:
         from streams.fndclip.evaluation.report import render_report
 
         async with ImageLoader(settings, path.parent) as images:
-            page = await render_report(trial, measures, bundle.version, path.name, images)
+            page = await render_report(results, measures, bundle.version, path.name, images)
         report.write_text(page, "utf-8")  # noqa: ASYNC240
     return True

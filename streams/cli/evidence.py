@@ -11,7 +11,7 @@ from streams.cli.arguments import Format
 
 if TYPE_CHECKING:
     from streams.core.evidence import Evidence
-    from streams.evidence.library import Library
+    from streams.evidence.store import EvidenceStore
 
 app = typer.Typer(help="Manage what claims are checked against.", no_args_is_help=True)
 
@@ -28,13 +28,14 @@ def add(
 
     Example: factstream evidence add examples/evidence.jsonl
     """
+    from streams.app.evidence import open_evidence
     from streams.cli.output import Problems
-    from streams.cli.wiring.evidence import open_library
+    from streams.core.failures import skip_bad
     from streams.evidence.files import read_evidence
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
-    _update(open_library(settings), add=problems.sift(read_evidence(files, settings)))
+    _update(open_evidence(settings), add=skip_bad(read_evidence(files, settings), problems.add))
     problems.exit_if_any()
 
 
@@ -51,8 +52,8 @@ def sync(
     """
     import asyncio
 
-    from streams.cli.output import Problems, say
-    from streams.cli.wiring.evidence import open_library, pull_fact_checks
+    from streams.app.evidence import open_evidence, pull_fact_checks
+    from streams.cli.output import Problems, print_stderr
     from streams.core.failures import BadRecord, Outage
     from streams.settings import load_settings
 
@@ -65,12 +66,12 @@ def sync(
             reviews += pulled
     # Every large feed has some broken reviews, and they are not the operator's to mend.
     if skipped := [str(review) for review in reviews if isinstance(review, BadRecord)]:
-        say(
+        print_stderr(
             "\n  ".join(
                 [f"skipped {len(skipped)} of {len(reviews)} reviews, such as:", *skipped[:_SKIPS_NAMED]]
             )
         )
-    _update(open_library(settings), add=(r for r in reviews if not isinstance(r, BadRecord)), restore=False)
+    _update(open_evidence(settings), add=(r for r in reviews if not isinstance(r, BadRecord)), restore=False)
     problems.exit_if_any()
 
 
@@ -82,18 +83,18 @@ def remove(
 
     Example: factstream evidence remove notes/old.md
     """
+    from streams.app.evidence import open_evidence
     from streams.cli.output import Problems
-    from streams.cli.wiring.evidence import open_library
     from streams.evidence.files import file_id
     from streams.settings import load_settings
 
-    library, problems = open_library(load_settings()), Problems()
-    known = {record.id for record in library.current().records()}
+    evidence_store, problems = open_evidence(load_settings()), Problems()
+    known = {record.id for record in evidence_store.current().records()}
     meant = {name: name if name in known else file_id(Path(name)) for name in ids}
     for name in meant:
         if meant[name] not in known:
             problems.add(f"no evidence has the id {name}")
-    _update(library, remove=set(meant.values()))
+    _update(evidence_store, remove=set(meant.values()))
     problems.exit_if_any()
 
 
@@ -103,13 +104,15 @@ def search(text: str, limit: Annotated[int, typer.Option(min=1, max=1000)] = 5) 
 
     Example: factstream evidence search "is the tap water safe"
     """
-    from streams.cli.output import printer, say
-    from streams.cli.wiring.evidence import open_library
+    from streams.app.evidence import open_evidence
+    from streams.cli.output import print_stderr, printer
     from streams.settings import load_settings
 
-    index = open_library(load_settings()).current()
+    index = open_evidence(load_settings()).current()
     if not index.documents:
-        say("there are no documents; `evidence add` adds them, and `evidence match` finds fact-checks")
+        print_stderr(
+            "there are no documents; `evidence add` adds them, and `evidence match` finds fact-checks"
+        )
     with printer(_columns("id", "score", "title", "text")) as show:
         for passage in index.search(text, limit):
             found = {"text": passage.text, "score": round(passage.score, 4)}
@@ -125,18 +128,18 @@ def match(
 
     Example: factstream evidence match examples/posts.jsonl
     """
-    from streams.cli.output import Problems, printer, say
-    from streams.cli.wiring.evidence import open_library
-    from streams.cli.wiring.posts import posts_in
+    from streams.app.evidence import open_evidence
+    from streams.app.posts import read_post_file
+    from streams.cli.output import Problems, print_stderr, printer
     from streams.core.post import Post
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
-    index = open_library(settings).current()
+    index = open_evidence(settings).current()
     if not index.fact_checks:
-        say("there are no fact-checks to match; `evidence sync` and `evidence add` add them")
+        print_stderr("there are no fact-checks to match; `evidence sync` and `evidence add` add them")
     with printer(_columns("post_id") | {"matches": _list_matches}) as show:
-        for post in posts_in(posts, Post, settings, format, problems):
+        for post in read_post_file(posts, Post, settings, format, problems.add):
             nearest = index.nearest(post.text, 5, post.created_at)
             matches = [
                 check.as_match(score).model_dump() | {"claim": check.claim} for check, score in nearest
@@ -146,13 +149,17 @@ def match(
 
 
 def _update(
-    library: "Library", add: Iterable["Evidence"] = (), remove: Collection[str] = (), *, restore: bool = True
+    evidence_store: "EvidenceStore",
+    add: Iterable["Evidence"] = (),
+    remove: Collection[str] = (),
+    *,
+    restore: bool = True,
 ) -> None:
     from tqdm import tqdm
 
     from streams.cli.output import printer
 
-    change = library.update(
+    change = evidence_store.update(
         add,
         remove,
         lambda vectors, total: tqdm(vectors, "embedding", total, delay=2, mininterval=2),

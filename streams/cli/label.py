@@ -22,17 +22,19 @@ def label(
     import asyncio
     from contextlib import nullcontext
 
+    from streams.app.posts import read_post_file
+    from streams.app.screen import chosen_bundle, screen_in_process
+    from streams.app.verifier import open_verify
     from streams.cli.output import Problems, print_events
-    from streams.cli.wiring.posts import posts_in
-    from streams.cli.wiring.screen import chosen_bundle, screen_here
-    from streams.cli.wiring.verifier import open_verify
     from streams.core.post import Post
     from streams.settings import load_settings
     from streams.stages.pipeline import label_events
 
     settings, problems = load_settings(), Problems()
-    readable = posts_in(posts, Post, settings, format, problems)
-    screened = screen_here(settings, chosen_bundle(settings, model), readable, posts.parent, problems)
+    readable = read_post_file(posts, Post, settings, format, problems.add)
+    screened = screen_in_process(
+        settings, chosen_bundle(settings, model), readable, posts.parent, problems.add
+    )
 
     async def run() -> None:
         async with nullcontext(None) if screen_only else open_verify(settings) as verify:

@@ -19,21 +19,21 @@ from rich.table import Table
 from rich.text import Text
 
 from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord
+from streams.core.failures import BadRecord, Notice
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _ROWS_IN_A_TABLE = 200
 
 
-def plain(text: object) -> Text:
+def sanitized(text: object) -> Text:
     """Users' text stays text: no markup, and no control character that a terminal would obey."""
     return Text(_CONTROL_CHARACTERS.sub(" ", str(text)))
 
 
-def say(message: object) -> None:
-    Console(stderr=True, soft_wrap=True).print(plain(message))
+def print_stderr(message: object) -> None:
+    Console(stderr=True, soft_wrap=True).print(sanitized(message))
 
 
 class Problems:
@@ -43,29 +43,20 @@ class Problems:
         self.count = 0
 
     def add(self, problem: object) -> None:
-        self.count += 1
-        say(problem)
-
-    def sift(self, records: Iterable[Result | BadRecord]) -> Iterator[Result]:
-        for record in records:
-            if isinstance(record, BadRecord):
-                self.add(record)
-            else:
-                yield record
+        self.count += not isinstance(problem, Notice)
+        print_stderr(problem)
 
     def exit_if_any(self) -> None:
         if self.count:
             raise typer.Exit(1)
 
 
-class _Pages(Generic[Result]):
-    def __init__(
-        self, columns: Mapping[str, Callable[[Result], object]], order: Callable[[Result], str]
-    ) -> None:
+class _Pages(Generic[T]):
+    def __init__(self, columns: Mapping[str, Callable[[T], object]], order: Callable[[T], str]) -> None:
         self._columns, self._order = columns, order
-        self._results: list[Result] = []
+        self._results: list[T] = []
 
-    def add(self, result: Result) -> None:
+    def add(self, result: T) -> None:
         self._results.append(result)
         if len(self._results) == _ROWS_IN_A_TABLE:
             self.flush()
@@ -76,7 +67,7 @@ class _Pages(Generic[Result]):
             table.add_column(name, overflow="fold")
         for result in sorted(self._results, key=self._order):
             cells = (cell(result) for cell in self._columns.values())
-            table.add_row(*(plain("" if value is None else value) for value in cells))
+            table.add_row(*(sanitized("" if value is None else value) for value in cells))
         if self._results:
             Console().print(table)
         self._results.clear()
@@ -84,8 +75,8 @@ class _Pages(Generic[Result]):
 
 @contextmanager
 def printer(
-    columns: Mapping[str, Callable[[Result], object]], order: Callable[[Result], str] = lambda _: ""
-) -> Iterator[Callable[[Result], None]]:
+    columns: Mapping[str, Callable[[T], object]], order: Callable[[T], str] = lambda _: ""
+) -> Iterator[Callable[[T], None]]:
     """Gives a function that prints one result, a pydantic model or a dict. The arguments shape the table."""
     if not sys.stdout.isatty():
         yield print_json
@@ -119,9 +110,9 @@ def print_outline(lines: Iterable[tuple[int, str]]) -> None:
         if number and not depth:
             console.print()
         if console.is_terminal:
-            console.print(Padding.indent(plain(text), 2 * depth), style=None if depth else "bold")
+            console.print(Padding.indent(sanitized(text), 2 * depth), style=None if depth else "bold")
         else:
-            console.print(plain("  " * depth + text), soft_wrap=True)
+            console.print(sanitized("  " * depth + text), soft_wrap=True)
 
 
 def print_figures(figures: Mapping[str, object]) -> None:

@@ -15,7 +15,7 @@ def prepare(
 
     Example: factstream prepare models
     """
-    from streams.cli.wiring import evidence, screen, verifier
+    from streams.app import evidence, screen, verifier
     from streams.local.kafka import kafka_command
     from streams.settings import load_settings
 

@@ -8,8 +8,8 @@ def probe() -> None:
     """
     import asyncio
 
+    from streams.app.triton import open_triton
     from streams.cli.output import print_figures
-    from streams.cli.wiring.triton import open_triton
     from streams.settings import load_settings
 
     async def run() -> None:

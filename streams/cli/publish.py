@@ -15,15 +15,15 @@ def publish(
 
     Example: factstream publish my-model
     """
+    from streams.app.screen import bundle_folder, model_store
     from streams.cli.output import print_figures
-    from streams.cli.wiring.screen import bundle_folder, model_shelf
     from streams.fndclip import serving
     from streams.settings import load_settings
 
     settings = load_settings()
-    shelf = model_shelf(settings)
-    previous = shelf.current()
-    published = serving.publish(bundle_folder(bundle), shelf, settings.engine)
+    versions = model_store(settings)
+    previous = versions.current()
+    published = serving.publish(bundle_folder(bundle), versions, settings.engine)
     threshold = published.manifest.threshold
     print_figures(
         {"model": published.version, "threshold": threshold, "previous": str(previous or "starter")}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from streams.core.queue import QueueItem
+    from streams.queue.items import QueueItem
 
 
 def queue(
@@ -20,16 +20,16 @@ def queue(
     """
     import asyncio
 
-    from streams.cli.output import printer, say
-    from streams.cli.wiring.kafka import open_cluster
-    from streams.core.queue import in_order, spreading_claims
-    from streams.kafka.moderation import current_queue, view_is_current
+    from streams.app.kafka import open_cluster
+    from streams.cli.output import print_stderr, printer
+    from streams.queue.items import in_order, spreading_claims
+    from streams.queue.records import current_queue, view_is_current
     from streams.settings import load_settings
 
     cluster = open_cluster(load_settings())
     asyncio.run(cluster.require(cluster.topics.queue))
     if not asyncio.run(view_is_current(cluster, seconds=5)):
-        say("The queue worker is behind or not running, so this list may be out of date.")
+        print_stderr("The queue worker is behind or not running, so this list may be out of date.")
     items = asyncio.run(current_queue(cluster))
     lines: list[Any]
     columns: dict[str, Callable[[Any], object]]
@@ -51,7 +51,7 @@ def queue(
         for line in lines:
             show(line)
     if not items:
-        say("Nothing awaits review.")
+        print_stderr("Nothing awaits review.")
 
 
 def _as_claim(copies: list["QueueItem"]) -> dict[str, object]:

@@ -21,12 +21,12 @@ def parse_time(text: str) -> datetime:
     from pydantic import TypeAdapter, ValidationError
 
     from streams.core.failures import describe
-    from streams.core.fields import Moment
+    from streams.core.fields import Timestamp
 
     if ago := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])", text):
         return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
     try:
-        moment: datetime = TypeAdapter(Moment).validate_python(text)
+        moment: datetime = TypeAdapter(Timestamp).validate_python(text)
     except ValidationError as error:
         raise typer.BadParameter(f"{describe(error)}, or as an age: 90m, 2h, 7d") from None
     return moment
@@ -97,7 +97,7 @@ def _version(model: str) -> str:
     """A bundle stands for its version."""
     if model != "starter" and not Path(model).is_dir():
         return model
-    from streams.cli.wiring.screen import bundle_folder
+    from streams.app.screen import bundle_folder
     from streams.fndclip.bundle import read_bundle
 
     return read_bundle(bundle_folder(Path(model))).version
@@ -106,20 +106,20 @@ def _version(model: str) -> str:
 async def _print(
     settings: "Settings", selection: "Selection", format: str | None, problems: "Problems"
 ) -> None:
-    from streams.audit.quick import glance_at_label
-    from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, selected
+    from streams.app.audit import tune_for_bulk_reading, warn_if_truncated
+    from streams.app.kafka import open_cluster
+    from streams.audit.fast_labels import read_label_fast
+    from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, select_events
     from streams.cli.output import print_events, write
-    from streams.cli.wiring.audit import expect_bulk_reading, say_if_removed
-    from streams.cli.wiring.kafka import open_cluster
 
     cluster = open_cluster(settings)
-    await say_if_removed(cluster, selection.since)
-    batches = selected(cluster, selection, problems.add, glance_at_label)
+    await warn_if_truncated(cluster, selection.since, problems.add)
+    batches = select_events(cluster, selection, problems.add, read_label_fast)
     if not format and sys.stdout.isatty():
         await print_events((event async for batch in batches for event, _ in batch), problems)
         return
     header, encode = (CSV_HEADER, as_csv) if format == "csv" else (b"", as_json_lines)
-    expect_bulk_reading()
+    tune_for_bulk_reading()
     write(header)
     async for batch in batches:
         write(encode(batch))
@@ -134,16 +134,16 @@ async def _rescore(
 ) -> None:
     from tqdm import tqdm
 
-    from streams.audit.replay import selected
+    from streams.app.audit import open_rescorer, warn_if_truncated
+    from streams.app.kafka import open_cluster
+    from streams.audit.replay import select_events
     from streams.cli.output import print_figures, printer
-    from streams.cli.wiring.audit import open_rescorer, say_if_removed
-    from streams.cli.wiring.kafka import open_cluster
 
     cluster = open_cluster(settings)
-    await say_if_removed(cluster, selection.since)
+    await warn_if_truncated(cluster, selection.since, problems.add)
     async with open_rescorer(settings, folder, threshold) as rescorer:
         with tqdm(desc="scoring", unit="post", leave=False, disable=None) as progress:
-            report = await rescorer(selected(cluster, selection, problems.add), progress.update)
+            report = await rescorer(select_events(cluster, selection, problems.add), progress.update)
     if not sys.stdout.isatty():
         print_figures(report.model_dump())
         return

@@ -14,10 +14,10 @@ def schema(name: Annotated[Name, typer.Argument(show_default=False)]) -> None:
     """
     import json
 
-    from streams.core.decision import ModeratorDecision
     from streams.core.events import LabelEvent
     from streams.core.post import Post
-    from streams.core.queue import QueueItem, Removal
+    from streams.queue.decision import ModeratorDecision
+    from streams.queue.items import QueueItem, Removal
 
     schemas = {
         "post": Post.model_json_schema,

@@ -21,10 +21,10 @@ def send(
     """
     import asyncio
 
-    from streams.cli.output import Problems, print_events, say
-    from streams.cli.wiring.health import all_health
-    from streams.cli.wiring.kafka import open_cluster
-    from streams.cli.wiring.posts import posts_in
+    from streams.app.health import all_health
+    from streams.app.kafka import open_cluster
+    from streams.app.posts import read_post_file
+    from streams.cli.output import Problems, print_events, print_stderr
     from streams.core.post import Post
     from streams.intake.images import ImageLoader
     from streams.kafka.sending import Sender
@@ -38,17 +38,17 @@ def send(
             await asyncio.sleep(15)
             # `access` is what workers would lack under this login, and no part that runs.
             absent = [h.part for h in await all_health(settings) if not h.ok and h.part != "access"]
-            say(
+            print_stderr(
                 f"waiting for {len(sender.waiting)} posts"
                 + (f"; not running: {', '.join(absent)}" if absent else "")
             )
 
     async def run() -> None:
         async with ImageLoader(settings, posts.parent) as images:
-            readable = posts_in(posts, Post, settings, format, problems)
+            readable = read_post_file(posts, Post, settings, format, problems.add)
             async for failure in sender.send(await images.embed_files(post) for post in readable):
                 problems.add(failure)
-        say(f"posts sent: {len(sender.waiting)}")
+        print_stderr(f"posts sent: {len(sender.waiting)}")
         if wait:
             explaining = asyncio.create_task(explain_long_waits())
             await print_events(sender.follow(), problems)

@@ -14,8 +14,8 @@ def status() -> None:
     from dataclasses import asdict
     from operator import itemgetter
 
+    from streams.app.health import all_health
     from streams.cli.output import printer
-    from streams.cli.wiring.health import all_health
     from streams.settings import load_settings
 
     kafka, triton, *rest = asyncio.run(all_health(load_settings()))

@@ -33,16 +33,16 @@ def train(
     """
     import asyncio
 
+    from streams.app.posts import chosen_format
+    from streams.app.screen import check_writable
     from streams.cli.output import Problems, print_figures
-    from streams.cli.wiring.posts import chosen_shape
-    from streams.cli.wiring.screen import check_writable
     from streams.fndclip.training.dataset import Dataset
-    from streams.fndclip.training.train import Recipe, train_bundle
+    from streams.fndclip.training.train import TrainOptions, train_bundle
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
     check_writable(settings, out)
-    recipe = Recipe(
+    options = TrainOptions(
         bert=bert or settings.bert_encoder,
         resnet=settings.resnet_encoder,
         clip=settings.clip_encoder,
@@ -51,8 +51,8 @@ def train(
         seed=seed,
         notes=notes.read() if notes else "",
     )
-    reading = settings, chosen_shape(settings, format), settings.private_posts != "unscored"
+    reading = settings, chosen_format(settings, format), settings.private_posts != "unscored"
     datasets = Dataset(posts, *reading), Dataset([valid], *reading) if valid else None
-    bundle, measures = asyncio.run(train_bundle(*datasets, recipe, out, problems.add))
+    bundle, measures = asyncio.run(train_bundle(*datasets, options, out, problems.add))
     print_figures({"model": bundle.version, "languages": bundle.manifest.languages, **measures.model_dump()})
     problems.exit_if_any()

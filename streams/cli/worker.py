@@ -19,14 +19,14 @@ def worker(
 
     import structlog
 
-    from streams.cli.wiring.probes import serve_probes
-    from streams.cli.wiring.series import start_series
-    from streams.cli.wiring.workers import work_until_stopped
+    from streams.app.metrics import init_metrics
+    from streams.app.probes import serve_probes
+    from streams.app.workers import work_until_stopped
     from streams.settings import load_settings
 
     settings = load_settings()
     structlog.contextvars.bind_contextvars(worker=name)
-    start_series(settings, name)
+    init_metrics(settings, name)
     address = serve_probes(settings, name)
     structlog.get_logger().info("serving", metrics=f"{address}/metrics", liveness=f"{address}/livez")
     work_until_stopped(settings, name)

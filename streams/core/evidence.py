@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from streams.core.fields import Frozen, Id, Moment, Text
+from streams.core.fields import Frozen, Id, Text, Timestamp
 
 
 def _not_blank(text: str) -> str:
@@ -18,7 +18,7 @@ def _spell_boolean(value: object) -> object:
     return str(value) if isinstance(value, bool) else value
 
 
-Words = Annotated[Text, AfterValidator(_not_blank)]
+NonBlankText = Annotated[Text, AfterValidator(_not_blank)]
 
 
 class Match(Frozen):
@@ -33,22 +33,22 @@ class Match(Frozen):
 
 class Document(Frozen):
     id: Id
-    text: Words
+    text: NonBlankText
     title: Text = ""
     url: Text | None = None
-    published: Moment | None = None
+    published: Timestamp | None = None
 
 
 class FactCheck(Frozen):
     """A published review of a claim. `claim` is the rumour as it circulated, and no evidence for itself."""
 
     id: Id
-    claim: Words
+    claim: NonBlankText
     title: Text = ""
     rating: Annotated[Text | None, BeforeValidator(_spell_boolean)] = None
     url: Text | None = None
     publisher: Text | None = None
-    published: Moment | None = None
+    published: Timestamp | None = None
 
     def as_match(self, score: float) -> Match:
         return Match(

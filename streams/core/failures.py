@@ -1,9 +1,13 @@
 """The named ways to fail. Any other exception is a bug, and is left to be loud."""
 
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, TypeVar
 
 from pydantic import ValidationError
 
+T = TypeVar("T")
+Report = Callable[[object], None]
+"""Tells the user of a problem that does not stop the command, or of a `Notice`."""
 Cause = Literal[
     "not_json",
     "not_text",
@@ -37,6 +41,18 @@ class Outage(Exception):
 
 class Refusal(Exception):
     """The command cannot go on. The message names the cause and, if there is one, the fix."""
+
+
+class Notice(str):
+    """A message to report that is not a problem, and does not change the exit code."""
+
+
+def skip_bad(records: Iterable[T | BadRecord], report: Report) -> Iterator[T]:
+    for record in records:
+        if isinstance(record, BadRecord):
+            report(record)
+        else:
+            yield record
 
 
 def describe(error: ValidationError) -> str:

@@ -39,14 +39,14 @@ def digest(*parts: str | bytes) -> str:
     return hashed.hexdigest()[:32]
 
 
-def _mend_surrogates(value: object) -> object:
+def _replace_lone_surrogates(value: object) -> object:
     """A client that cuts text in the middle of an emoji sends half of it, which UTF-8 cannot hold."""
     if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return value
 
 
-def _read_moment(value: object, read_iso_or_epoch: ValidatorFunctionWrapHandler) -> datetime:
+def _read_timestamp(value: object, read_iso_or_epoch: ValidatorFunctionWrapHandler) -> datetime:
     text = str(value).strip().removesuffix(".0")
     try:
         if not text.isdecimal():
@@ -86,7 +86,7 @@ def _zone(name: str | None, seconds: int | None) -> timezone:
     return timezone(timedelta(seconds=seconds or 0))
 
 
-Text = Annotated[str, BeforeValidator(_mend_surrogates)]
+Text = Annotated[str, BeforeValidator(_replace_lone_surrogates)]
 Id = Annotated[str, Field(min_length=1, max_length=1024, pattern=r"\S")]
-Moment = Annotated[datetime, WrapValidator(_read_moment)]
+Timestamp = Annotated[datetime, WrapValidator(_read_timestamp)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

@@ -1,6 +1,6 @@
 """Tells a worker that is stuck from one that is idle, or waiting out an outage.
 
-Work that should end runs inside `watched()`. A loop that should keep turning watches each turn.
+Work that should end runs inside `watch_for_stall()`. A loop that should keep turning watches each turn.
 """
 
 import itertools
@@ -17,20 +17,20 @@ _own_work: ContextVar[object] = ContextVar("own_work", default=None)
 
 
 @contextmanager
-def watched() -> Iterator[None]:
+def watch_for_stall() -> Iterator[None]:
     _began[work := object()] = time.monotonic()
     outer = _own_work.set(work)
     try:
         yield
     except Outage:
-        excuse()
+        reset_stall_clock()
         raise
     finally:
         _own_work.reset(outer)
         del _began[work]
 
 
-def excuse() -> None:
+def reset_stall_clock() -> None:
     """This work has met an outage. Its time so far does not count, nor that of the work that began after it,
     which may be in line behind it. Older work is not waiting for it, and gets no excuse.
     """

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
-from streams.core.fields import AnyCase, Frozen, Id, Moment, Text, digest
+from streams.core.fields import AnyCase, Frozen, Id, Text, Timestamp, digest
 
 PrivatePosts = Literal["unscored", "screen", "verify"]
 """How far a private post goes."""
@@ -22,7 +22,7 @@ class Post(Frozen):
     id: Id
     text: Text = ""
     images: tuple[Text, ...] = ()
-    created_at: Moment | None = None
+    created_at: Timestamp | None = None
     lang: Annotated[Text | None, BeforeValidator(lambda code: code if isinstance(code, str) else None)] = None
     op: Annotated[Literal["create", "update", "delete"], AnyCase] = "create"
     visibility: Annotated[Literal["public", "private"], BeforeValidator(read_visibility)] = "public"
@@ -55,7 +55,7 @@ class Source(Frozen):
 
 
 @dataclass(frozen=True)
-class Arrival:
+class IncomingPost:
     post: Post
     source: Source | None = None
 

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from streams.core.evidence import Document, FactCheck
 from streams.core.fields import digest
+from streams.evidence.bm25 import Bm25Index, write_bm25_index
 from streams.evidence.encoders import Vector, encoder, fingerprint
 from streams.evidence.text import Span, spans
-from streams.evidence.words import WordIndex, write_word_index
 
 Kind = TypeVar("Kind", Document, FactCheck)
 Progress = Callable[[Iterable[Vector], int], Iterable[Vector]]
@@ -47,7 +47,7 @@ class Corpus(Generic[Kind]):
         self._records = folder / "records.jsonl"
         self._passages = np.load(folder / "passages.npy", mmap_mode="r")
         self._vectors = np.asarray(np.load(folder / "vectors.npy", mmap_mode="r"))
-        self.words = WordIndex(folder / "words")
+        self.words = Bm25Index(folder / "words")
 
     def __len__(self) -> int:
         return len(self._passages)
@@ -85,7 +85,7 @@ def _best(scores: Vector, limit: int) -> NDArray[np.intp]:
     return rows[np.argsort(-scores[rows], kind="stable")][:limit]
 
 
-def searchable(record: Document | FactCheck, span: Span) -> str:
+def passage_text(record: Document | FactCheck, span: Span) -> str:
     """A passage as the models read it. Many mean nothing without their title."""
     body = record.text if isinstance(record, Document) else record.claim
     return f"{record.title[:_TITLE_CHARACTERS]} {body[slice(*span)]}".strip()
@@ -112,7 +112,7 @@ def write_corpus(
             offset = file.tell()
             length = file.write(f"{record.model_dump_json(exclude_defaults=True)}\n".encode())
             for start, end in _spans(record):
-                texts.append(searchable(record, (start, end)))
+                texts.append(passage_text(record, (start, end)))
                 key = digest(fingerprint(embedder), texts[-1]).encode()
                 passages.append((offset, length, start, end, key))
     keys = [passage[-1] for passage in passages]
@@ -120,7 +120,7 @@ def write_corpus(
     vectors = known | dict(zip(new, _embed(list(new.values()), embedder, progress), strict=True))
     np.save(folder / "passages.npy", np.array(passages, _PASSAGE))
     np.save(folder / "vectors.npy", np.array([vectors[key] for key in keys], np.float32))
-    write_word_index(folder / "words", texts)
+    write_bm25_index(folder / "words", texts)
 
 
 def _embed(texts: Sequence[str], embedder: str, progress: Progress) -> list[Vector]:

@@ -10,19 +10,19 @@ from streams.core.evidence import FactCheck
 from streams.core.failures import BadRecord, Outage
 from streams.evidence.claimreview import claim_reviews, published_review
 from streams.evidence.pages import read_page
-from streams.evidence.services import Reply, ask, fetch, google_key
+from streams.evidence.services import ApiModel, fetch, fetch_json, google_key
 
 PUBLIC_FEED = "https://storage.googleapis.com/datacommons-feeds/claimreview/latest/data.json"
 
 Reviews = list[FactCheck | BadRecord]
 
 
-class _Publisher(Reply):
+class _Publisher(ApiModel):
     name: str = ""
     site: str = ""
 
 
-class _Review(Reply):
+class _Review(ApiModel):
     publisher: _Publisher = _Publisher()
     url: str = ""
     title: str = ""
@@ -30,12 +30,12 @@ class _Review(Reply):
     textual_rating: str = ""
 
 
-class _Claim(Reply):
+class _Claim(ApiModel):
     text: str = ""
     claim_review: list[_Review] = Field([])
 
 
-class _Claims(Reply):
+class _Claims(ApiModel):
     claims: list[_Claim] = Field([])
     next_page_token: str = ""
 
@@ -67,7 +67,7 @@ async def pull_google(
     tokens = {""}
     while True:
         request = client.build_request("GET", url, params=parameters, headers=google_key(key))
-        page = await ask(client, "Google Fact Check Tools", request, _Claims)
+        page = await fetch_json(client, "Google Fact Check Tools", request, _Claims)
         reviews += [
             published_review(
                 claim=claim.text,

@@ -22,7 +22,7 @@ _TEXTS_REMEMBERED = 20_000
 
 
 @dataclass(frozen=True)
-class Matching:
+class MatchSettings:
     reranker: str
     threshold: float
 
@@ -31,7 +31,7 @@ class Matching:
 class Index:
     """With only `matching` given, it is the empty index."""
 
-    matching: Matching
+    matching: MatchSettings
     version: str | None = None
     embedder: str = ""
     documents: Corpus[Document] | None = None

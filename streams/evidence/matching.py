@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from streams.core.evidence import FactCheck
-from streams.evidence.corpus import Corpus, searchable
+from streams.evidence.bm25 import words
+from streams.evidence.corpus import Corpus, passage_text
 from streams.evidence.encoders import encoder
 from streams.evidence.text import clean, distinct_sentences, shared_wording
-from streams.evidence.words import words
 
 Scored = tuple[FactCheck, float]
 
@@ -74,7 +74,7 @@ class Matcher:
             # A name or a topic alone ("Nepal earthquake") is near many fact-checks, and claims nothing.
             brevity = max(0, 10 - len(words(post)))
             for hit in self.fact_checks.search(post, embed(post), depth, _WORD_WEIGHT):
-                review = searchable(hit.record, hit.span)
+                review = passage_text(hit.record, hit.span)
                 wording = shared_wording(post, review)
                 points = 16 * (hit.cosine if is_readable else wording) + 12 * wording - 0.5 * brevity
                 yield _Candidate(hit.record, (post, review) if is_readable else None, points, hit.word_share)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
-from streams.core.fields import Moment
+from streams.core.fields import Timestamp
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
 
-_MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
+_MOMENT: TypeAdapter[datetime] = TypeAdapter(Timestamp)
 _NOT_CONTENT = "head, title, script, style, template, noscript, nav, aside, footer, svg, button, [hidden]"
 _BLOCKS = "p, div, li, tr, br, h1, h2, h3, h4, h5, h6, blockquote, pre, section, dt, dd, figcaption"
 

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from streams.core.failures import Outage, describe
 
-Shape = TypeVar("Shape", bound=BaseModel)
+T = TypeVar("T", bound=BaseModel)
 
 _WHEN_FORBIDDEN = {
     "SearXNG": "; add json to search.formats in its settings.yml",
@@ -19,7 +19,7 @@ _WHEN_FORBIDDEN = {
 }
 
 
-class Reply(BaseModel):
+class ApiModel(BaseModel):
     model_config = ConfigDict(frozen=True, alias_generator=to_camel, str_strip_whitespace=True)
 
 
@@ -41,13 +41,13 @@ async def fetch(
     return response.content
 
 
-async def ask(client: httpx.AsyncClient, service: str, request: httpx.Request, shape: type[Shape]) -> Shape:
+async def fetch_json(client: httpx.AsyncClient, service: str, request: httpx.Request, model: type[T]) -> T:
     try:
         # httpx's own limit is on silence, which a server that drips bytes never reaches.
         async with asyncio.timeout(client.timeout.read):
             content = await fetch(client, service, request)
         # Unlike pydantic's parser, this one takes a snippet that ends in half an emoji.
-        return shape.model_validate(json.loads(content))
+        return model.model_validate(json.loads(content))
     except TimeoutError:
         raise Outage(service, "no answer (Timeout)") from None
     except ValidationError as error:

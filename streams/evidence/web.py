@@ -12,8 +12,8 @@ from streams.core.evidence import Document, Passage
 from streams.core.failures import Outage
 from streams.core.fields import Frozen, Text
 from streams.evidence.pages import published_at, read_page
-from streams.evidence.services import Reply, ask, google_key
-from streams.intake.pictures import plain_jpeg
+from streams.evidence.services import ApiModel, fetch_json, google_key
+from streams.intake.decoding import probe_jpeg
 
 _QUERY_CHARACTERS = 400
 _INVALID_ARGUMENT = 3
@@ -22,24 +22,24 @@ _INVALID_ARGUMENT = 3
 _OPERATORS = re.compile(r"(?:(?<!\S)[!:<?-]|:(?!\d))[!:<?-]*")
 
 
-class _WebResult(Reply):
+class _WebResult(ApiModel):
     url: Text | None = None
     title: Text | None = None
     content: Text | None = None
     published_date: object = None
 
 
-class _WebResults(Reply):
+class _WebResults(ApiModel):
     results: list[_WebResult]
     unresponsive_engines: list[object] = Field([], alias="unresponsive_engines")
 
 
-class _MatchingPage(Reply):
+class _MatchingPage(ApiModel):
     url: Text = ""
     page_title: Text = ""
 
 
-class _Detection(Reply):
+class _Detection(ApiModel):
     pages_with_matching_images: list[_MatchingPage] = Field([])
 
 
@@ -48,17 +48,17 @@ class _Status(Frozen):
     message: str = ""
 
 
-class _Annotation(Reply):
+class _Annotation(ApiModel):
     web_detection: _Detection = _Detection()
     error: _Status = _Status()
 
 
-class _Annotations(Reply):
+class _Annotations(ApiModel):
     responses: tuple[_Annotation]
 
 
 @dataclass(frozen=True)
-class Web:
+class WebSearch:
     """A service that is not configured finds nothing. One that fails raises `Outage`."""
 
     client: httpx.AsyncClient
@@ -96,7 +96,7 @@ class Web:
         # If it takes a plain image, then it is this image alone that it will never take.
         is_about_the_image = found.error.code == _INVALID_ARGUMENT
         if found.error.code and (
-            not is_about_the_image or (await self._ask_vision(self.vision_key, plain_jpeg())).error.code
+            not is_about_the_image or (await self._ask_vision(self.vision_key, probe_jpeg())).error.code
         ):
             raise Outage("Google Vision", found.error.message)
         pages = [
@@ -109,13 +109,13 @@ class Web:
     async def _ask_searxng(self, address: SecretStr, words: str) -> _WebResults:
         url = f"{address.get_secret_value().rstrip('/').removesuffix('/search')}/search"
         request = self.client.build_request("GET", url, params={"q": words, "format": "json"})
-        return await ask(self.client, "SearXNG", request, _WebResults)
+        return await fetch_json(self.client, "SearXNG", request, _WebResults)
 
     async def _ask_vision(self, key: SecretStr, jpeg: bytes) -> _Annotation:
         image = {"content": base64.b64encode(jpeg).decode()}
         body = {"requests": [{"image": image, "features": [{"type": "WEB_DETECTION", "maxResults": 50}]}]}
         request = self.client.build_request("POST", self.vision_url, json=body, headers=google_key(key))
-        return (await ask(self.client, "Google Vision", request, _Annotations)).responses[0]
+        return (await fetch_json(self.client, "Google Vision", request, _Annotations)).responses[0]
 
     def _passage(
         self, url: str, title: str, text: str, rank: int, published: datetime | None = None

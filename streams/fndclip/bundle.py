@@ -47,7 +47,7 @@ class Architecture(Frozen):
         return self.resnet_width + self.clip_width
 
 
-class Manifest(Frozen):
+class BundleManifest(Frozen):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     format_version: Literal[1] = 1
@@ -59,7 +59,7 @@ class Manifest(Frozen):
 
 @dataclass(frozen=True)
 class Bundle:
-    manifest: Manifest
+    manifest: BundleManifest
     weights: bytes
     card: str
     version: str
@@ -70,7 +70,7 @@ def read_bundle(folder: Path) -> Bundle:
     try:
         manifest, weights = (folder / MANIFEST).read_bytes(), (folder / WEIGHTS).read_bytes()
         card = (folder / CARD).read_text("utf-8")
-        parsed = Manifest.model_validate_json(manifest)
+        parsed = BundleManifest.model_validate_json(manifest)
     except ValidationError as error:
         raise Refusal(f"{folder / MANIFEST} is not valid: {describe(error)}") from None
     except (OSError, UnicodeDecodeError) as error:
@@ -80,7 +80,7 @@ def read_bundle(folder: Path) -> Bundle:
     return Bundle(parsed, weights, card, version=digest(content, weights)[:16])
 
 
-def write_bundle(folder: Path, manifest: Manifest, weights: bytes, card: str) -> Bundle:
+def write_bundle(folder: Path, manifest: BundleManifest, weights: bytes, card: str) -> Bundle:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / WEIGHTS).write_bytes(weights)

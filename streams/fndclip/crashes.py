@@ -19,11 +19,11 @@ import structlog
 from streams.core.failures import BadRecord
 from streams.core.post import Content
 from streams.core.score import Score
-from streams.intake.pictures import plain_jpeg
+from streams.intake.decoding import probe_jpeg
 
 # A process that was killed from outside may have been unlucky. One that faulted or aborted was hardly that.
-_KILLS_TO_BLAME = 5
-_FAULTS_TO_BLAME = 2
+_MAX_KILLS = 5
+_MAX_FAULTS = 2
 _REMEMBERED_SECONDS = 86_400
 
 Scores = list[Score | BadRecord]
@@ -31,7 +31,7 @@ Scores = list[Score | BadRecord]
 log = structlog.get_logger()
 
 
-class _Death(NamedTuple):
+class _Crash(NamedTuple):
     note: Path
     is_fault: bool
 
@@ -42,7 +42,7 @@ class CrashGuard:
     def __init__(self, score: Callable[[Sequence[Content]], Scores], folder: Path) -> None:
         self._score = score
         self._suspects: set[str] = set()
-        self._deaths_alone = defaultdict[str, list[_Death]](list)
+        self._crashes_alone = defaultdict[str, list[_Crash]](list)
         folder.mkdir(parents=True, exist_ok=True)
         for note in folder.glob("*.note"):
             self._read_if_left(note)
@@ -62,17 +62,17 @@ class CrashGuard:
         return [scores[key] for key in keys]
 
     def _try_alone(self, key: str, content: Content) -> Score | BadRecord:
-        deaths = self._deaths_alone[key]
-        if len(deaths) >= _KILLS_TO_BLAME or sum(death.is_fault for death in deaths) >= _FAULTS_TO_BLAME:
-            log.error("a post crashes the model; setting it aside", content=key, note=str(deaths[-1].note))
+        crashes = self._crashes_alone[key]
+        if len(crashes) >= _MAX_KILLS or sum(crash.is_fault for crash in crashes) >= _MAX_FAULTS:
+            log.error("a post crashes the model; setting it aside", content=key, note=str(crashes[-1].note))
             return BadRecord(
-                "model_failed", f"the model's process died {len(deaths)} times on this post alone"
+                "model_failed", f"the model's process died {len(crashes)} times on this post alone"
             )
-        self._score([Content(text=uuid.uuid4().hex, images=(plain_jpeg(),))])
+        self._score([Content(text=uuid.uuid4().hex, images=(probe_jpeg(),))])
         (score,) = self._noted({key: content})
         self._suspects.remove(key)
-        for death in self._deaths_alone.pop(key):
-            death.note.unlink(missing_ok=True)
+        for crash in self._crashes_alone.pop(key):
+            crash.note.unlink(missing_ok=True)
         return score
 
     def _noted(self, posts: dict[str, Content]) -> Scores:
@@ -95,4 +95,4 @@ class CrashGuard:
             return
         self._suspects.update(keys)
         if len(keys) == 1:
-            self._deaths_alone[keys[0]].append(_Death(note, is_fault))
+            self._crashes_alone[keys[0]].append(_Crash(note, is_fault))

@@ -10,10 +10,10 @@ from streams.core.events import SkippedImage
 from streams.core.fields import digest
 from streams.core.post import Content
 from streams.fndclip.bundle import Architecture, Encoding
-from streams.fndclip.engine import Encoders, Features, JpegEncoders
+from streams.fndclip.engines.interface import Encoders, Features, JpegEncoders
 from streams.fndclip.preprocess import Pixels, Preprocessor
-from streams.fndclip.threads import cores
-from streams.intake.pictures import BadImage
+from streams.fndclip.threads import thread_pool
+from streams.intake.decoding import BadImage
 
 Item = TypeVar("Item", str, bytes)
 
@@ -86,7 +86,7 @@ class Featurizer:
         if not self._reads_images:
             return [BadImage("the model was trained on text alone")] * len(images)
         done = self._encoders.encode_jpegs(images) if isinstance(self._encoders, JpegEncoders) else {}
-        decoded = list(cores().map(self._decode, [image for image in images if image not in done]))
+        decoded = list(thread_pool().map(self._decode, [image for image in images if image not in done]))
         usable = [pixels for pixels in decoded if isinstance(pixels, Pixels)]
         rows = iter(self._encoders.encode_images(usable) if usable else ())
         others = (next(rows) if isinstance(pixels, Pixels) else pixels for pixels in decoded)

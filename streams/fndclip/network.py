@@ -38,7 +38,7 @@ class FndClip(nn.Module):
         self, text: tuple[PaddedText, PaddedText], image: tuple[Tensor, Tensor]
     ) -> tuple[Tensor, Tensor, Tensor]:
         """For each pair of a text and an image: the risk, their similarity, and the modality weights."""
-        judged: tuple[Tensor, Tensor, Tensor] = self.head(
+        outputs: tuple[Tensor, Tensor, Tensor] = self.head(
             self.backbone.encode_text(*text), self.backbone.encode_image(*image)
         )
-        return judged
+        return outputs

@@ -16,7 +16,7 @@ from streams.cache import built_once
 from streams.core.fields import digest
 from streams.core.text import unescape
 from streams.fndclip.bundle import Encoding
-from streams.intake.pictures import decode
+from streams.intake.decoding import decode
 
 PASSAGE_TOKENS = 128
 MAX_PASSAGES = 16

@@ -12,10 +12,11 @@ from streams.core.failures import BadRecord
 from streams.core.post import Content
 from streams.core.score import Score
 from streams.fndclip.bundle import Bundle
-from streams.fndclip.engine import EngineName, Features, open_encoders, open_judge
+from streams.fndclip.engines.factory import open_encoders, open_head
+from streams.fndclip.engines.interface import EngineName, Features
 from streams.fndclip.features import FeatureCache, Featurizer, PostFeatures
 from streams.fndclip.language import is_foreign
-from streams.intake.pictures import plain_jpeg
+from streams.intake.decoding import probe_jpeg
 
 # Real traffic repeats its images and texts. This many take about 40 MB.
 _REMEMBERED = 4096
@@ -28,7 +29,7 @@ class Scorer:
 
     def __init__(self, bundle: Bundle, engine: EngineName, cache: FeatureCache | None = None) -> None:
         self.bundle = bundle
-        encoders, self._judge = open_encoders(engine, bundle.manifest.encoding), open_judge(engine, bundle)
+        encoders, self._head = open_encoders(engine, bundle.manifest.encoding), open_head(engine, bundle)
         cache = LRUCache(_REMEMBERED) if cache is None else cache
         self._featurize = Featurizer(bundle.manifest.encoding, encoders, cache)
 
@@ -40,7 +41,7 @@ class Scorer:
             if len(contents) > 1:
                 return [score for content in contents for score in self.score([content])]
             self._score(
-                [Content(text=uuid.uuid4().hex, images=(plain_jpeg(),) if contents[0].images else ())]
+                [Content(text=uuid.uuid4().hex, images=(probe_jpeg(),) if contents[0].images else ())]
             )
             log.exception("the model failed on one post")
             return [BadRecord("model_failed", f"the model failed on this post: {type(error).__name__}")]
@@ -50,8 +51,8 @@ class Scorer:
         foreign = [is_foreign(content.text, manifest.languages) for content in contents]
         posts = self._featurize([c for c, skip in zip(contents, foreign, strict=True) if not skip])
         rows = [post.pairs(manifest.architecture) for post in posts if post.is_readable]
-        judged = iter(self._judge(rows) if rows else ())
-        found = (_riskiest(post, *next(judged)) if post.is_readable else _unreadable(post) for post in posts)
+        outputs = iter(self._head(rows) if rows else ())
+        found = (_riskiest(post, *next(outputs)) if post.is_readable else _unreadable(post) for post in posts)
         blank = Score(model=self.bundle.version, threshold=manifest.threshold)
         return [
             blank.model_copy(update={"unscored": "language"} if skip else next(found)) for skip in foreign

@@ -13,10 +13,10 @@ from streams.core.post import Content
 from streams.core.score import Score
 from streams.fndclip.bundle import CARD, MANIFEST, STARTER, WEIGHTS, Bundle, read_bundle
 from streams.fndclip.crashes import CrashGuard
-from streams.fndclip.engine import EngineName
+from streams.fndclip.engines.interface import EngineName
 from streams.fndclip.scorer import Scorer
-from streams.intake.pictures import plain_jpeg
-from streams.published import Shelf
+from streams.intake.decoding import probe_jpeg
+from streams.version_store import VersionStore
 
 log = structlog.get_logger()
 
@@ -24,16 +24,16 @@ log = structlog.get_logger()
 class PublishedModel:
     """Follows the shelf's pointer between batches, so each score names the bundle that really made it."""
 
-    def __init__(self, shelf: Shelf, engine: EngineName) -> None:
-        self._shelf, self._engine = shelf, engine
-        self._folder = published_folder(shelf)
-        self._scorer = tried_scorer(read_bundle(self._folder), engine)
+    def __init__(self, versions: VersionStore, engine: EngineName) -> None:
+        self._versions, self._engine = versions, engine
+        self._folder = published_folder(versions)
+        self._scorer = tested_scorer(read_bundle(self._folder), engine)
 
     def score(self, contents: Sequence[Content]) -> list[Score | BadRecord]:
-        if (folder := published_folder(self._shelf)) != self._folder:
+        if (folder := published_folder(self._versions)) != self._folder:
             self._folder = folder
             try:
-                self._scorer = tried_scorer(read_bundle(folder), self._engine)
+                self._scorer = tested_scorer(read_bundle(folder), self._engine)
             except Refusal as refusal:
                 log.error(
                     "the published model does not load here; the old one still serves", cause=str(refusal)
@@ -43,7 +43,7 @@ class PublishedModel:
         return self._scorer.score(contents)
 
 
-class InProcess:
+class InProcessModel:
     """Runs a model in this process, a batch at a time, in place of Triton."""
 
     def __init__(self, model: Scorer | PublishedModel | CrashGuard) -> None:
@@ -53,7 +53,7 @@ class InProcess:
         return await asyncio.wrap_future(self._thread.submit(self._model.score, contents))
 
 
-def guarded(model: PublishedModel, home: Path) -> PublishedModel | CrashGuard:
+def with_crash_guard(model: PublishedModel, home: Path) -> PublishedModel | CrashGuard:
     """The model of a process that is started again when it dies."""
     try:
         return CrashGuard(model.score, home / "crashes-1")
@@ -62,28 +62,28 @@ def guarded(model: PublishedModel, home: Path) -> PublishedModel | CrashGuard:
         return model
 
 
-def published_folder(shelf: Shelf) -> Path:
-    return shelf.current() or STARTER
+def published_folder(versions: VersionStore) -> Path:
+    return versions.current() or STARTER
 
 
-def publish(folder: Path, shelf: Shelf, engine: EngineName) -> Bundle:
+def publish(folder: Path, versions: VersionStore, engine: EngineName) -> Bundle:
     """Moves the pointer only once the shelf's own copy has built its engine and scored posts."""
     version = read_bundle(folder).version
-    with shelf.draft() as draft:
+    with versions.draft() as draft:
         for name in (MANIFEST, WEIGHTS, CARD):
             shutil.copyfile(folder / name, draft / name)
         bundle = read_bundle(draft)
         if bundle.version != version:
             raise Refusal(f"{folder} changed while it was being published")
-        tried_scorer(bundle, engine)
-        shelf.publish(draft, version)
+        tested_scorer(bundle, engine)
+        versions.publish(draft, version)
     return bundle
 
 
-def tried_scorer(bundle: Bundle, engine: EngineName) -> Scorer:
+def tested_scorer(bundle: Bundle, engine: EngineName) -> Scorer:
     try:
         scorer = Scorer(bundle, engine)
-        (score,) = scorer.score([Content(text="ok", images=(plain_jpeg(),))])
+        (score,) = scorer.score([Content(text="ok", images=(probe_jpeg(),))])
     except Refusal:
         raise
     except Exception as error:  # A damaged bundle can fail in any library that reads a part of it.

@@ -7,6 +7,6 @@ import joblib
 
 
 @functools.cache
-def cores() -> ThreadPoolExecutor:
+def thread_pool() -> ThreadPoolExecutor:
     # Unlike the standard library's count, joblib's honours a container's CPU quota.
     return ThreadPoolExecutor(joblib.cpu_count(), thread_name_prefix="core")

@@ -14,7 +14,7 @@ _THRESHOLD = "## Threshold\n"
 
 
 @dataclass
-class Sample:
+class TrafficSample:
     """Shares are of all its posts, scored or not, because that is what a rate of posts counts."""
 
     risks: list[float | None] = field(default_factory=list)

@@ -58,15 +58,15 @@ class TritonModel:
 
     async def probe(self) -> Score:
         """A real inference, because Triton's health stays green when its model process is dead."""
-        score = await self._score(Content(text=uuid.uuid4().hex[:8]), patience=30, priority=_FIRST)
+        score = await self._score(Content(text=uuid.uuid4().hex[:8]), seconds=30, priority=_FIRST)
         if isinstance(score, BadRecord):
             raise Outage("Triton", str(score))
         return score
 
-    async def _score(self, content: Content, patience: float, priority: int = 0) -> Score | BadRecord:
+    async def _score(self, content: Content, seconds: float, priority: int = 0) -> Score | BadRecord:
         inputs = [_input("TEXT", [content.text.encode()]), _input("IMAGES", content.images or [b""])]
         try:
-            response = await self._client.infer(MODEL, inputs, client_timeout=patience, priority=priority)
+            response = await self._client.infer(MODEL, inputs, client_timeout=seconds, priority=priority)
         except InferenceServerException as error:
             # A post's own failure comes as an answer. Any error, even NOT_FOUND in a shutdown, is an outage.
             raise Outage("Triton", f"{self._url}: {_cause(error.message())}") from None
@@ -78,7 +78,7 @@ def decode_request(text: NDArray[np.object_], images: NDArray[np.object_]) -> Co
     return Content(text=text.item().decode(errors="replace"), images=tuple(filter(None, images[0].tolist())))
 
 
-def encode_answer(score: Score | BadRecord) -> NDArray[np.object_]:
+def encode_response(score: Score | BadRecord) -> NDArray[np.object_]:
     answer = score.model_dump_json() if isinstance(score, Score) else json.dumps({"failure": str(score)})
     return np.array([[answer.encode()]], dtype=object)
 

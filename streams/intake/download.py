@@ -16,7 +16,7 @@ from ssrfguard.httpx import AsyncClient
 from streams.core.failures import Outage
 from streams.core.post import Limits, host_and_port
 from streams.core.retry_after import retry_at
-from streams.intake.pictures import BadImage
+from streams.intake.decoding import BadImage
 from streams.intake.resolver import ResolverCheck
 from streams.intake.slow_hosts import NoAnswer, SlowHosts
 
@@ -53,7 +53,7 @@ class Downloader:
         self._limits = limits
         self._named_hosts = list(map(host_and_port, limits.image_hosts))
         self._resolver = ResolverCheck(self._named_hosts[0][0] if self._named_hosts else None)
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._slots = asyncio.Semaphore(_AT_ONCE)
         self._slow_hosts = SlowHosts(limits.image_timeout_seconds)
         self._clients: dict[bool, httpx.AsyncClient] = {}
 
@@ -65,8 +65,8 @@ class Downloader:
     async def get(self, url: str, post_id: str) -> AsyncIterator[IO[bytes]]:
         """The body, cut short once it is past the limit. A large one waits on disk."""
         # The clock starts at its turn, or other posts' slow hosts would cost a post its image.
-        async with self._turns:
-            with _on_our_disk(), SpooledTemporaryFile(_BYTES_IN_MEMORY) as body:
+        async with self._slots:
+            with _disk_outage(), SpooledTemporaryFile(_BYTES_IN_MEMORY) as body:
                 try:
                     await self._follow(httpx.URL(url), post_id, body)
                 except NoAnswer:
@@ -95,7 +95,7 @@ class Downloader:
             async with self._slow_hosts.waiting_for(url, post_id, deadline):
                 moved_to = await self._request(url, body, deadline)
             if moved_to is None:
-                self._resolver.witness = url.raw_host.decode()
+                self._resolver.known_host = url.raw_host.decode()
                 return
             url = moved_to
         raise BadImage(f"over image_redirects ({self._limits.image_redirects})")
@@ -109,11 +109,11 @@ class Downloader:
                     return response.next_request.url
                 if not response.is_success:
                     raise _failure(response, deadline)
-                with _on_our_disk():
+                with _disk_outage():
                     body.truncate(body.seek(0))
                 # Raw, because a small compressed body can unpack to any size.
                 async for chunk in response.aiter_raw():
-                    with _on_our_disk():
+                    with _disk_outage():
                         body.write(chunk)
                     if body.tell() > self._limits.max_image_bytes:
                         break
@@ -145,7 +145,7 @@ def _failure(response: httpx.Response, deadline: float) -> BadImage:
 
 
 @contextmanager
-def _on_our_disk() -> Iterator[None]:
+def _disk_outage() -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -13,10 +13,10 @@ import structlog
 
 from streams.core.events import SkippedImage
 from streams.core.post import Content, Limits, Post
+from streams.intake.decoding import BadImage, check_size, to_jpeg
 from streams.intake.download import Downloader
-from streams.intake.pictures import BadImage, check_size, fit
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 # What a post's images share. A worker holds hundreds of posts, and no model sees so much detail.
 _BYTES_A_POST = 8 * 2**20
@@ -78,7 +78,7 @@ class ImageLoader:
                 if size <= share:
                     return self._checked(file)
                 async with self._scaling:
-                    return await asyncio.to_thread(fit, self._checked(file), share)
+                    return await asyncio.to_thread(to_jpeg, self._checked(file), share)
         except BadImage as error:
             return BadImage(str(error))  # Without the traceback, which holds on to the bytes.
 
@@ -103,7 +103,7 @@ class ImageLoader:
                     yield file
 
 
-async def _all(jobs: Iterable[Awaitable[Result]]) -> list[Result]:
+async def _all(jobs: Iterable[Awaitable[T]]) -> list[T]:
     """An outage ends the other jobs too, or they would pile up as their batch is tried again."""
     tasks = list(map(asyncio.ensure_future, jobs))
     try:

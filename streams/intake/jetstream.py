@@ -6,8 +6,8 @@ from urllib.parse import quote
 from streams.core.failures import BadRecord
 from streams.core.post import SkipKind, Skipped
 from streams.core.text import has_words
+from streams.intake.format import InputFormat, as_list, ground_truth, nested
 from streams.intake.rows import Row, as_row
-from streams.intake.shape import Shape, answers, dig, listed
 
 _POSTS = "app.bsky.feed.post"
 _SKIPPED: dict[str, SkipKind] = {
@@ -22,7 +22,7 @@ _SKIPPED: dict[str, SkipKind] = {
 
 def kind_of(message: Row) -> str | None:
     """`commit`, `account` and so on. None, if this is no Jetstream message."""
-    lexicon, _, kind = str(dig(message.get("payload", message), "$type")).partition("#")
+    lexicon, _, kind = str(nested(message.get("payload", message), "$type")).partition("#")
     if lexicon.startswith("network.bsky.jetstream."):
         return kind
     return str(message["kind"]) if "kind" in message and "did" in message else None
@@ -35,42 +35,42 @@ def _fields(message: Row) -> Row | Skipped | BadRecord:
         return Skipped(_SKIPPED.get(kind, "other"))
     # Version 2 has the commit's fields flat in a payload.
     event = message.get("payload", message)
-    commit = dig(event, "commit") or event
-    did, collection, rkey = dig(event, "did"), dig(commit, "collection"), dig(commit, "rkey")
+    commit = nested(event, "commit") or event
+    did, collection, rkey = nested(event, "did"), nested(commit, "collection"), nested(commit, "rkey")
     if not all(part and isinstance(part, str) for part in (did, collection, rkey)):
         return BadRecord("invalid", "the commit needs a did, a collection and an rkey")
     if collection != _POSTS:
         return Skipped(_SKIPPED.get(collection, "other"))
-    record, operation = dig(commit, "record"), dig(commit, "operation")
+    record, operation = nested(commit, "record"), nested(commit, "operation")
     if operation != "delete" and not isinstance(record, dict):
         return BadRecord("invalid", "the commit has no record")
-    media = dig(record, "embed", "media") if dig(record, "embed", "record") else dig(record, "embed")
-    text, headline = _with_full_links(record), dig(media, "external", "title")
+    media = nested(record, "embed", "media") if nested(record, "embed", "record") else nested(record, "embed")
+    text, headline = _with_full_links(record), nested(media, "external", "title")
     return as_row(
-        answers(message)
+        ground_truth(message)
         | {
             "id": f"at://{did}/{collection}/{rkey}",
             "op": operation,
-            "revision": dig(commit, "cid"),
+            "revision": nested(commit, "cid"),
             "text": f"{headline}\n\n{text}".strip() if headline and not has_words(text) else text,
             "images": _images(did, media),
             # The record's own `createdAt` is whatever the client says.
-            "created_at": dig(event, "time") or dig(event, "time_us"),
-            "lang": next(iter(listed(dig(record, "langs"))), None),
+            "created_at": nested(event, "time") or nested(event, "time_us"),
+            "lang": next(iter(as_list(nested(record, "langs"))), None),
         }
     )
 
 
 def _with_full_links(record: object) -> str:
     """Clients shorten a link in the text, and keep it whole in a facet, whose offsets count UTF-8 bytes."""
-    text = str(dig(record, "text") or "").encode(errors="surrogatepass")
+    text = str(nested(record, "text") or "").encode(errors="surrogatepass")
     links = sorted(
         (start, end, uri)
-        for facet in listed(dig(record, "facets"))
-        for feature in listed(dig(facet, "features"))
-        if isinstance(uri := dig(feature, "uri"), str)
-        and isinstance(start := dig(facet, "index", "byteStart"), int)
-        and isinstance(end := dig(facet, "index", "byteEnd"), int)
+        for facet in as_list(nested(record, "facets"))
+        for feature in as_list(nested(facet, "features"))
+        if isinstance(uri := nested(feature, "uri"), str)
+        and isinstance(start := nested(facet, "index", "byteStart"), int)
+        and isinstance(end := nested(facet, "index", "byteEnd"), int)
     )
     parts, done = [], 0
     for start, end, uri in links:
@@ -85,21 +85,21 @@ def _with_full_links(record: object) -> str:
 def _images(did: str, media: object) -> list[str]:
     """The post's pictures, or that of its link card, or the still of its video."""
     author = _in_path(did)
-    if video := _cid(dig(media, "video")):
+    if video := _cid(nested(media, "video")):
         return [f"https://video.bsky.app/watch/{author}/{video}/thumbnail.jpg"]
-    pictures = listed(dig(media, "images") or dig(media, "items"))
-    blobs = [*(dig(picture, "image") for picture in pictures), dig(media, "external", "thumb")]
+    pictures = as_list(nested(media, "images") or nested(media, "items"))
+    blobs = [*(nested(picture, "image") for picture in pictures), nested(media, "external", "thumb")]
     cids = filter(None, map(_cid, blobs))
     return [f"https://cdn.bsky.app/img/feed_fullsize/plain/{author}/{cid}@jpeg" for cid in cids]
 
 
 def _cid(blob: object) -> str:
     """The oldest blobs have a `cid` in place of a `ref`."""
-    return _in_path(dig(blob, "ref", "$link") or dig(blob, "cid") or "")
+    return _in_path(nested(blob, "ref", "$link") or nested(blob, "cid") or "")
 
 
 def _in_path(part: Any) -> str:
     return quote(str(part), safe=":", errors="replace")
 
 
-JETSTREAM = Shape("jetstream", _fields, may_be_empty=True)
+JETSTREAM = InputFormat("jetstream", _fields, may_be_empty=True)

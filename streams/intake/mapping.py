@@ -9,13 +9,13 @@ from jmespath.parser import ParsedResult
 
 from streams.core.failures import BadRecord
 from streams.core.post import LabelledPost, Skipped, read_visibility
+from streams.intake.format import InputFormat, as_list, nested
 from streams.intake.rows import Row, as_row
-from streams.intake.shape import Shape, dig, listed
 
 _KEYS = ("skip", *LabelledPost.model_fields)
 
 
-def mapped(mapping: Mapping[str, str]) -> Shape:
+def mapped_format(mapping: Mapping[str, str]) -> InputFormat:
     """A key without an expression is read as in a native post. A wrong mapping is a ValueError."""
     expressions = {key: _compile(key, expression) for key, expression in mapping.items()}
     skip = expressions.pop("skip", None)
@@ -35,7 +35,7 @@ def mapped(mapping: Mapping[str, str]) -> Shape:
         is_read = row.get("op") != "delete" and read_visibility(row.get("visibility", "public")) == "public"
         return failure if failure and is_read else row
 
-    return Shape(
+    return InputFormat(
         "mapping", fields, id_column=str(id_column or "id"), private_unless_said="visibility" in mapping
     )
 
@@ -61,11 +61,11 @@ def _compile(key: str, expression: str) -> ParsedResult:
 
 def _check_calls(key: str, node: object) -> None:
     """JMESPath itself finds a wrong function only when a record reaches it."""
-    if dig(node, "type") == "function_expression":
-        name, given = dig(node, "value"), len(dig(node, "children"))
-        if not (takes := dig(Functions.FUNCTION_TABLE, name, "signature")):
+    if nested(node, "type") == "function_expression":
+        name, given = nested(node, "value"), len(nested(node, "children"))
+        if not (takes := nested(Functions.FUNCTION_TABLE, name, "signature")):
             raise ValueError(f"{key}: JMESPath has no function {name}()")
         if given < len(takes) or (given > len(takes) and not takes[-1].get("variadic")):
             raise ValueError(f"{key}: {name}() takes {len(takes)} arguments")
-    for child in listed(dig(node, "children")):
+    for child in as_list(nested(node, "children")):
         _check_calls(key, child)

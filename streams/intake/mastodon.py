@@ -3,8 +3,8 @@
 from streams.core.failures import BadRecord
 from streams.core.post import Skipped
 from streams.core.text import has_words, html_to_text
+from streams.intake.format import InputFormat, as_list, ground_truth, nested
 from streams.intake.rows import Row, as_row, load_json
-from streams.intake.shape import Shape, answers, dig, listed
 
 _PUBLIC = ("public", "unlisted")
 
@@ -35,40 +35,42 @@ def _status(status: object, record: Row) -> Row | BadRecord:
     if not _is_status(status):
         return BadRecord("invalid", "the record is neither a Mastodon status nor a streaming event")
     # A boost keeps its own id, so that its copy, which may be stale, never stands for the original.
-    shown = dig(status, "reblog") or status
-    is_public = dig(status, "visibility") in _PUBLIC and dig(shown, "visibility") in _PUBLIC
-    is_edit = dig(status, "edited_at") or record.get("event") == "status.update"
+    shown = nested(status, "reblog") or status
+    is_public = nested(status, "visibility") in _PUBLIC and nested(shown, "visibility") in _PUBLIC
+    is_edit = nested(status, "edited_at") or record.get("event") == "status.update"
     return as_row(
-        answers(record)
+        ground_truth(record)
         | {
-            "id": dig(status, "id"),
+            "id": nested(status, "id"),
             "op": "update" if is_edit else "create",
             "visibility": "public" if is_public else "private",
             "text": _text(shown),
             "images": _images(shown),
-            "created_at": dig(status, "created_at"),
-            "lang": dig(shown, "language"),
+            "created_at": nested(status, "created_at"),
+            "lang": nested(shown, "language"),
         }
     )
 
 
 def _text(status: object) -> str:
     """The author's own words. What a status quotes is left out, as it is often quoted to be disputed."""
-    hidden = "quote-inline" if dig(status, "quote") else None
-    body = html_to_text(str(dig(status, "content") or ""), hidden)
-    headline = None if has_words(body) else dig(status, "card", "title")
-    choices = [dig(option, "title") for option in listed(dig(status, "poll", "options"))]
-    return "\n\n".join(str(part) for part in (dig(status, "spoiler_text"), headline, body, *choices) if part)
+    hidden = "quote-inline" if nested(status, "quote") else None
+    body = html_to_text(str(nested(status, "content") or ""), hidden)
+    headline = None if has_words(body) else nested(status, "card", "title")
+    choices = [nested(option, "title") for option in as_list(nested(status, "poll", "options"))]
+    return "\n\n".join(
+        str(part) for part in (nested(status, "spoiler_text"), headline, body, *choices) if part
+    )
 
 
 def _images(status: object) -> list[object]:
     """The attached pictures and the stills of videos, or else the picture of the link card."""
     attached = [
-        (dig(media, "type") == "image" and (dig(media, "url") or dig(media, "remote_url")))
-        or dig(media, "preview_url")
-        for media in listed(dig(status, "media_attachments"))
+        (nested(media, "type") == "image" and (nested(media, "url") or nested(media, "remote_url")))
+        or nested(media, "preview_url")
+        for media in as_list(nested(status, "media_attachments"))
     ]
-    return list(filter(None, attached or [dig(status, "card", "image")]))
+    return list(filter(None, attached or [nested(status, "card", "image")]))
 
 
-MASTODON = Shape("mastodon", _fields, may_be_empty=True)
+MASTODON = InputFormat("mastodon", _fields, may_be_empty=True)

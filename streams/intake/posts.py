@@ -11,12 +11,12 @@ from typing import TypeVar
 from streams.core.failures import BadRecord
 from streams.core.post import Limits, Post, SkipKind, Skipped, read_visibility
 from streams.intake import jetstream, mastodon
+from streams.intake.format import NATIVE, InputFormat
 from streams.intake.rows import Row, parse_json, read_records, validate
-from streams.intake.shape import NATIVE, Shape
 
 AnyPost = TypeVar("AnyPost", bound=Post)
 
-FORMATS = {shape.name: shape for shape in (NATIVE, jetstream.JETSTREAM, mastodon.MASTODON)}
+FORMATS = {format.name: format for format in (NATIVE, jetstream.JETSTREAM, mastodon.MASTODON)}
 
 # Also in a record that is damaged or of another shape, and in JSON that is held in a string.
 _NOT_PUBLIC = re.compile(rb'visibility\\*+"\s*+:\s*+(?!null|\\*"public\\*")', re.IGNORECASE)
@@ -24,8 +24,8 @@ _NOT_PUBLIC = re.compile(rb'visibility\\*+"\s*+:\s*+(?!null|\\*"public\\*")', re
 _NO_DATE = re.compile(r"0000-00-00.*|NaT|NaN|null|none|n/?a|\\N|-?", re.IGNORECASE)
 
 
-def parse_post(record: bytes, limits: Limits, shape: Shape = NATIVE) -> Post | Skipped | BadRecord:
-    post = _read(Post, parse_json(record, limits), limits, shape)
+def parse_post(record: bytes, limits: Limits, format: InputFormat = NATIVE) -> Post | Skipped | BadRecord:
+    post = _read(Post, parse_json(record, limits), limits, format)
     if isinstance(post, BadRecord) and _NOT_PUBLIC.search(record):
         post.is_private = True
     return post
@@ -42,12 +42,12 @@ def read_posts(
     path: Path,
     model: type[AnyPost],
     limits: Limits,
-    shape: Shape = NATIVE,
+    format: InputFormat = NATIVE,
     skipped: Counter[SkipKind] | None = None,
 ) -> Iterator[AnyPost | BadRecord]:
     """The posts of a file. One that cannot be read is named by its line. `skipped` counts other records."""
-    for place, record in read_records(path, limits, shape.id_column):
-        post = _read(model, record, limits, shape)
+    for place, record in read_records(path, limits, format.id_column):
+        post = _read(model, record, limits, format)
         if isinstance(post, BadRecord):
             yield BadRecord(post.cause, f"{place}: {post}")
         elif not isinstance(post, Skipped):
@@ -63,21 +63,21 @@ def in_batches(posts: Iterable[AnyPost], size: int) -> Iterator[list[AnyPost]]:
 
 
 def _read(
-    model: type[AnyPost], record: Row | BadRecord, limits: Limits, shape: Shape
+    model: type[AnyPost], record: Row | BadRecord, limits: Limits, format: InputFormat
 ) -> AnyPost | Skipped | BadRecord:
-    row = record if isinstance(record, BadRecord) else shape.fields(record)
-    post = _to_post(model, row, limits, shape) if isinstance(row, dict) else row
+    row = record if isinstance(record, BadRecord) else format.fields(record)
+    post = _to_post(model, row, limits, format) if isinstance(row, dict) else row
     if not isinstance(post, BadRecord):
         return post
-    likely = _likely_format(record) if isinstance(record, dict) and shape.name in FORMATS else None
-    if likely not in (None, shape.name):
+    likely = _likely_format(record) if isinstance(record, dict) and format.name in FORMATS else None
+    if likely not in (None, format.name):
         hint = f"it looks like the {likely} format: give --format {likely}, or for a worker set `format`"
         post = BadRecord(post.cause, f"{post}; {hint}")
-    post.is_private = _is_private(row) if isinstance(row, dict) else shape.private_unless_said
+    post.is_private = _is_private(row) if isinstance(row, dict) else format.private_unless_said
     return post
 
 
-def _to_post(model: type[AnyPost], row: Row, limits: Limits, shape: Shape) -> AnyPost | BadRecord:
+def _to_post(model: type[AnyPost], row: Row, limits: Limits, format: InputFormat) -> AnyPost | BadRecord:
     if isinstance(id := row.get("id"), float) and id.is_integer() and abs(id) <= 2**53:
         row = row | {"id": int(id)}
     if "op" in row and str(row["op"]).strip().lower() == "delete":
@@ -88,7 +88,7 @@ def _to_post(model: type[AnyPost], row: Row, limits: Limits, shape: Shape) -> An
     post = validate(model, row)
     if isinstance(post, BadRecord):
         post = validate(model, _without_placeholders(row))
-    failure = post if isinstance(post, BadRecord) else _fault(post, limits, shape)
+    failure = post if isinstance(post, BadRecord) else _fault(post, limits, format)
     if failure and _is_private(row):
         # It gets the label of any private post that is not read.
         return _bare(model, row, "visibility")
@@ -111,12 +111,12 @@ def _bare(model: type[AnyPost], row: Row, key: str) -> AnyPost | BadRecord:
     return validate(model, {name: row[name] for name in ("id", key) if name in row})
 
 
-def _fault(post: Post, limits: Limits, shape: Shape) -> BadRecord | None:
+def _fault(post: Post, limits: Limits, format: InputFormat) -> BadRecord | None:
     if len(post.text) > limits.max_text_characters:
         return BadRecord("over_limit", f"the text is over max_text_characters ({limits.max_text_characters})")
     if len(post.images) > limits.max_images:
         return BadRecord("over_limit", f"the post has more images than max_images ({limits.max_images})")
-    if not (post.text.strip() or post.images or shape.may_be_empty):
+    if not (post.text.strip() or post.images or format.may_be_empty):
         return BadRecord("invalid", "a post needs some text or an image")
     return None
 

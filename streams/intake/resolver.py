@@ -13,8 +13,8 @@ _CONTROL = "example.com"
 class ResolverCheck:
     """`witness` is a host that is known to resolve here. Without one, this network may simply be closed."""
 
-    def __init__(self, witness: str | None) -> None:
-        self.witness = witness
+    def __init__(self, known_host: str | None) -> None:
+        self.known_host = known_host
         self._one_check = asyncio.Lock()
         self._checked_at, self._is_away = float("-inf"), False
 
@@ -22,8 +22,8 @@ class ResolverCheck:
         """Downloads that fail together share one check."""
         asked_at = time.monotonic()
         async with self._one_check:
-            if self.witness and self._checked_at < asked_at:
-                self._is_away = await _gets_no_answer(self.witness) and await _gets_no_answer(_CONTROL)
+            if self.known_host and self._checked_at < asked_at:
+                self._is_away = await _gets_no_answer(self.known_host) and await _gets_no_answer(_CONTROL)
                 self._checked_at = time.monotonic()
         if self._is_away:
             raise Outage("DNS", "it answers neither for the images' hosts nor for others")

@@ -17,7 +17,7 @@ from streams.core.failures import BadRecord, Refusal, describe
 from streams.core.post import Limits
 from streams.intake.tables import as_header, table_rows
 
-Model = TypeVar("Model", bound=BaseModel)
+T = TypeVar("T", bound=BaseModel)
 Row = dict[str, object]
 Rows = Iterator[tuple[str, Row | BadRecord]]
 
@@ -65,7 +65,7 @@ def load_json(record: bytes | str) -> Row | BadRecord:
         return BadRecord("not_json", f"the record is not JSON: {error}")
 
 
-def validate(model: type[Model], row: Row | BadRecord) -> Model | BadRecord:
+def validate(model: type[T], row: Row | BadRecord) -> T | BadRecord:
     if isinstance(row, BadRecord):
         return row
     try:

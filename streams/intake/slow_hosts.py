@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import httpx
 from cachetools import LRUCache, TTLCache
 
-from streams.intake.pictures import BadImage
+from streams.intake.decoding import BadImage
 
 _STRIKES = 3
 _REMEMBERED = 10_000
@@ -39,7 +39,7 @@ class SlowHosts:
         """Ends a request at the deadline, in the event loop's time, or earlier if it is known to be slow."""
         clock, host = asyncio.get_running_loop().time, url.netloc
         start = clock()
-        end = min(deadline, self._patience(url, start))
+        end = min(deadline, self._wait_until(url, start))
         try:
             async with asyncio.timeout_at(end):
                 yield
@@ -58,7 +58,7 @@ class SlowHosts:
         self._strikes.pop(host, None)
         self._probe_ends.pop(host, None)
 
-    def _patience(self, url: httpx.URL, now: float) -> float:
+    def _wait_until(self, url: httpx.URL, now: float) -> float:
         """Until when to wait. While a probe holds up the stream anyway, other requests wait with it."""
         soon = now + self._limit * _SHORT_WAIT
         if hash(url) in self._slow_urls:

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from streams.core.failures import Refusal
-from streams.kafka.acls import Acl, roles_by_acl
-from streams.kafka.admin import Admin
+from streams.kafka.admin.acls import Acl, roles_by_acl
+from streams.kafka.admin.client import AdminClient
 from streams.kafka.cluster import Cluster
-from streams.stages.patience import patiently
+from streams.stages.retry import retry_on_outage
 
 
-async def lacking(cluster: Cluster, stages: Sequence[str]) -> list[str]:
+async def access_problems(cluster: Cluster, stages: Sequence[str]) -> list[str]:
     """A sentence for each thing that keeps these workers from working."""
     problems = await cluster.topic_problems()
-    async with cluster.admin() as admin, cluster.promptly():
+    async with cluster.admin() as admin, cluster.with_timeout():
         for acl, needing in roles_by_acl(cluster.topics, stages).items():
             if not await _is_granted(admin, acl, cluster.topics.input_of(needing[0])):
                 problems.append(f"missing ACL: {acl}, for {', '.join(needing)}")
@@ -21,11 +21,11 @@ async def lacking(cluster: Cluster, stages: Sequence[str]) -> list[str]:
 
 async def wait_for_access(cluster: Cluster, stage: str) -> None:
     """A worker's first step. It waits while Kafka is away, but not for a set-up that is wrong."""
-    if problems := await patiently(lambda: lacking(cluster, [stage])):
+    if problems := await retry_on_outage(lambda: access_problems(cluster, [stage])):
         raise Refusal("; ".join(problems))
 
 
-async def _is_granted(admin: Admin, acl: Acl, input_topic: str) -> bool:
+async def _is_granted(admin: AdminClient, acl: Acl, input_topic: str) -> bool:
     match acl.resource:
         case "topic":
             return await admin.may_use_topic(acl.name, acl.operation)

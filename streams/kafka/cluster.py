@@ -25,14 +25,14 @@ from aiokafka.errors import (
 )
 
 from streams.core.failures import Outage, Refusal
-from streams.kafka.admin import Admin
-from streams.kafka.diagnosis import diagnose
+from streams.kafka.admin.client import AdminClient
+from streams.kafka.admin.diagnosis import diagnose
+from streams.kafka.admin.topics import Topics
 from streams.kafka.security import Security
-from streams.kafka.topics import Topics
 
-Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, Admin)
+Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, AdminClient)
 
-PATIENCE_SECONDS = 20
+TIMEOUT_SECONDS = 20
 _CLOSE_SECONDS = 3
 _FORBIDDEN = TopicAuthorizationFailedError, GroupAuthorizationFailedError, TransactionalIdAuthorizationFailed
 
@@ -57,19 +57,19 @@ class Cluster:
         producer = AIOKafkaProducer(**self._connection(), enable_idempotence=True, **options)
         return self._running(producer, producer.stop)
 
-    def admin(self) -> AbstractAsyncContextManager[Admin]:
-        admin = Admin(**self._connection())
+    def admin(self) -> AbstractAsyncContextManager[AdminClient]:
+        admin = AdminClient(**self._connection())
         return self._running(admin, admin.close)
 
     @asynccontextmanager
-    async def promptly(self) -> AsyncIterator[None]:
+    async def with_timeout(self) -> AsyncIterator[None]:
         """For calls that aiokafka would otherwise retry for ever."""
-        async with self._named_failures(), asyncio.timeout(PATIENCE_SECONDS):
+        async with self._named_failures(), asyncio.timeout(TIMEOUT_SECONDS):
             yield
 
     async def create_topics(self) -> None:
         """Creates those of our topics that are missing. One that exists is left as it is."""
-        async with self.admin() as admin, self.promptly():
+        async with self.admin() as admin, self.with_timeout():
             if problems := await self._create_missing(admin, validate_only=False):
                 raise Refusal("; ".join(problems))
             while await self._missing(admin):  # noqa: ASYNC110
@@ -77,12 +77,12 @@ class Cluster:
 
     async def topic_problems(self) -> list[str]:
         """What `create_topics` would refuse, without creating anything."""
-        async with self.admin() as admin, self.promptly():
+        async with self.admin() as admin, self.with_timeout():
             return await self._create_missing(admin, validate_only=True)
 
     async def partitions(self, *topics: str) -> list[TopicPartition]:
         """A topic that does not exist has none."""
-        async with self.admin() as admin, self.promptly():
+        async with self.admin() as admin, self.with_timeout():
             states = await admin.topic_states(*topics)
             if hidden := [name for name, state in states.items() if state.hidden]:
                 raise TopicAuthorizationFailedError(", ".join(hidden))
@@ -95,7 +95,7 @@ class Cluster:
 
     async def committed(self, group: str, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, int]:
         """The group's offsets, where it has any. A consumer's own `committed()` may be stale."""
-        async with self.admin() as admin, self.promptly():
+        async with self.admin() as admin, self.with_timeout():
             while True:
                 try:
                     offsets = await admin.list_consumer_group_offsets(group, partitions=list(partitions))
@@ -108,14 +108,14 @@ class Cluster:
                         return {key: value.offset for key, value in offsets.items() if value.offset >= 0}
                 await asyncio.sleep(0.1)
 
-    async def _missing(self, admin: Admin) -> list[str]:
+    async def _missing(self, admin: AdminClient) -> list[str]:
         """A topic that we may not even describe is another worker's business."""
-        states = await admin.topic_states(*{self.topics.posts, *self.topics.ours()})
+        states = await admin.topic_states(*{self.topics.posts, *self.topics.managed()})
         return sorted(name for name, state in states.items() if state.missing)
 
-    async def _create_missing(self, admin: Admin, *, validate_only: bool) -> list[str]:
+    async def _create_missing(self, admin: AdminClient, *, validate_only: bool) -> list[str]:
         """Gives a sentence for each topic that cannot be had."""
-        missing, ours, problems = await self._missing(admin), self.topics.ours(), []
+        missing, ours, problems = await self._missing(admin), self.topics.managed(), []
         if self.topics.own_posts in missing:
             problems.append(f"posts_topic is {self.topics.own_posts}, but Kafka has no such topic")
         if wanted := [name for name in missing if name in ours]:
@@ -144,12 +144,12 @@ class Cluster:
     @asynccontextmanager
     async def _running(self, client: Client, stop: Callable[[], Awaitable[None]]) -> AsyncIterator[Client]:
         try:
-            async with self.promptly():
+            async with self.with_timeout():
                 await client.start()
             async with self._named_failures():
                 yield client
         finally:
-            stopping = asyncio.create_task(_quietly(stop()))
+            stopping = asyncio.create_task(_ignore_kafka_error(stop()))
             await asyncio.wait([stopping], timeout=_CLOSE_SECONDS)
 
     @asynccontextmanager
@@ -166,7 +166,7 @@ class Cluster:
             raise Outage("Kafka", f"{self.servers} did not answer in time") from None
 
 
-async def _quietly(stopping: Awaitable[None]) -> None:
+async def _ignore_kafka_error(stopping: Awaitable[None]) -> None:
     """Stopping a failed client raises the error that it has already reported."""
     with suppress(KafkaError):
         await stopping

@@ -9,14 +9,14 @@ from pydantic import BaseModel, ValidationError
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, describe
-from streams.core.post import Arrival, Limits, Post, Skipped, Source
+from streams.core.post import IncomingPost, Limits, Post, Skipped, Source
+from streams.intake.format import NATIVE, SENT, InputFormat
 from streams.intake.posts import parse_post, parse_tombstone
-from streams.intake.shape import NATIVE, SENT, Shape
-from streams.kafka.topics import Topics
+from streams.kafka.admin.topics import Topics
 from streams.stages.stage import Output
 
-Ours = TypeVar("Ours", bound=BaseModel)
-PostReader = Callable[[ConsumerRecord], Arrival | BadRecord | Skipped]
+T = TypeVar("T", bound=BaseModel)
+PostReader = Callable[[ConsumerRecord], IncomingPost | BadRecord | Skipped]
 
 SENT_HEADER = ("factstream-format", b"native")
 """Marks a post that `send` wrote, which is native whatever shape the topic's other records have."""
@@ -43,23 +43,25 @@ def source_of(record: ConsumerRecord) -> Source:
     return Source(topic=record.topic, partition=record.partition, offset=record.offset, timestamp=timestamp)
 
 
-def read_post(record: ConsumerRecord, limits: Limits, shape: Shape = NATIVE) -> Arrival | BadRecord | Skipped:
+def read_post(
+    record: ConsumerRecord, limits: Limits, format: InputFormat = NATIVE
+) -> IncomingPost | BadRecord | Skipped:
     if record.value is None:
         post: Post | BadRecord | Skipped = parse_tombstone(record.key)
     else:
-        post = parse_post(record.value, limits, SENT if SENT_HEADER in record.headers else shape)
-    return Arrival(post, source_of(record)) if isinstance(post, Post) else post
+        post = parse_post(record.value, limits, SENT if SENT_HEADER in record.headers else format)
+    return IncomingPost(post, source_of(record)) if isinstance(post, Post) else post
 
 
 def read_escalation(record: ConsumerRecord) -> Escalation | BadRecord:
-    return read_ours(Escalation, record)
+    return read_model(Escalation, record)
 
 
 def read_label(record: ConsumerRecord) -> LabelEvent | BadRecord:
-    return read_ours(LabelEvent, record)
+    return read_model(LabelEvent, record)
 
 
-def read_ours(model: type[Ours], record: ConsumerRecord) -> Ours | BadRecord:
+def read_model(model: type[T], record: ConsumerRecord) -> T | BadRecord:
     try:
         return model.model_validate_json(record.value or b"")
     except ValidationError as error:

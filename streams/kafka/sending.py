@@ -11,10 +11,10 @@ from aiokafka.errors import MessageSizeTooLargeError
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Cause
 from streams.core.post import Post, Skipped
+from streams.kafka.admin.topics import RECORD_OVERHEAD
 from streams.kafka.cluster import Cluster
-from streams.kafka.letters import read_letter
+from streams.kafka.reading.dead_letters import read_letter
 from streams.kafka.records import SENT_HEADER, read_label
-from streams.kafka.topics import RECORD_OVERHEAD
 
 _UNCONFIRMED_SENDS = 512
 
@@ -30,7 +30,7 @@ class Sender:
         """Produces the posts, keyed by id, and gives those that could not be sent."""
         await self._cluster.create_topics()
         outputs = await self._cluster.partitions(self._topics.labels, self._topics.dead_letters)
-        async with self._cluster.consumer() as consumer, self._cluster.promptly():
+        async with self._cluster.consumer() as consumer, self._cluster.with_timeout():
             self._ends = await consumer.end_offsets(outputs)
         limit = self._topics.max_post_bytes
         sends: deque[tuple[str, asyncio.Future[Any]]] = deque()
@@ -40,7 +40,7 @@ class Sender:
                 if len(value) > limit:
                     yield BadRecord("over_limit", f"post {post.id} is over max_record_bytes ({limit})")
                     continue
-                async with self._cluster.promptly():
+                async with self._cluster.with_timeout():
                     key = post.id.encode()
                     sent = await producer.send(self._topics.posts, value, key, headers=[SENT_HEADER])
                 sends.append((post.id, sent))
@@ -57,11 +57,11 @@ class Sender:
             for partition, offset in self._ends.items():
                 consumer.seek(partition, offset)
             while self.waiting:
-                if ending := self._ours(await consumer.getone()):
+                if ending := self._outcome_of(await consumer.getone()):
                     yield ending
 
     async def _confirm(self, post_id: str, send: asyncio.Future[Any]) -> BadRecord | None:
-        async with self._cluster.promptly():
+        async with self._cluster.with_timeout():
             try:
                 written = await send
             except MessageSizeTooLargeError:
@@ -69,7 +69,7 @@ class Sender:
         self.waiting[written.partition, written.offset] = post_id
         return None
 
-    def _ours(self, record: ConsumerRecord) -> LabelEvent | BadRecord | None:
+    def _outcome_of(self, record: ConsumerRecord) -> LabelEvent | BadRecord | None:
         is_label = record.topic == self._topics.labels
         # A dead letter's own post need not be read again: `waiting` has its id.
         ending = (

@@ -9,7 +9,7 @@ from aiokafka.errors import MessageSizeTooLargeError
 from aiokafka.partitioner import DefaultPartitioner
 from aiokafka.producer.message_accumulator import BatchBuilder
 
-from streams.kafka.cluster import PATIENCE_SECONDS, Cluster
+from streams.kafka.cluster import TIMEOUT_SECONDS, Cluster
 from streams.kafka.records import Message
 
 _choose_partition = DefaultPartitioner()
@@ -22,11 +22,13 @@ class _Batch:
     first: Message
 
 
-def sole_producer(cluster: Cluster, transactional_id: str) -> AbstractAsyncContextManager[AIOKafkaProducer]:
+def fencing_producer(
+    cluster: Cluster, transactional_id: str
+) -> AbstractAsyncContextManager[AIOKafkaProducer]:
     """Starting it fences the last producer with this id, and ends that one's open transaction."""
     return cluster.producer(
         transactional_id=transactional_id,
-        transaction_timeout_ms=(PATIENCE_SECONDS + 10) * 1000,
+        transaction_timeout_ms=(TIMEOUT_SECONDS + 10) * 1000,
         retry_backoff_ms=20,
     )
 
@@ -43,7 +45,7 @@ async def commit(
     The producer can write no more after that. On any other failure the transaction is left for the next
     producer with this id, which aborts it.
     """
-    async with cluster.promptly():
+    async with cluster.with_timeout():
         await producer.begin_transaction()
         sends = [
             (

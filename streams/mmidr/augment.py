@@ -7,12 +7,12 @@ from pathlib import Path
 
 from streams.core.evidence import Document, Passage
 from streams.core.post import Content
-from streams.mmidr.dossier import Dossier
-from streams.ragar.claims import tidy
-from streams.ragar.reasoner import Claim, Question, Reading
+from streams.mmidr.context import PostContext
+from streams.ragar.claims import normalize_post
+from streams.ragar.cues import casts_doubt, words
+from streams.ragar.reasoner import Claim, ParsedPost, Question
 from streams.ragar.search import Search, shares_words
-from streams.ragar.verifier import IMAGES_READ, words_in
-from streams.ragar.wording import casts_doubt, words
+from streams.ragar.verifier import IMAGES_READ, text_in_images
 from streams.vision.caption import caption
 
 _POST_CHARACTERS, _PART_CHARACTERS = 600, 250
@@ -39,7 +39,7 @@ class Augmenter:
             [self.captioner, index.version, bool(web.searxng_url), bool(web.vision_key), web.trusted_domains]
         )
 
-    async def __call__(self, post_id: str, content: Content) -> Dossier:
+    async def __call__(self, post_id: str, content: Content) -> PostContext:
         """The id serves only to keep the post's own record out of its evidence."""
         post, shown = await asyncio.to_thread(self._read, content)
         query = (post.words or shown)[:_POST_CHARACTERS]
@@ -47,7 +47,7 @@ class Augmenter:
         has_visual = post.images and self.search.web.vision_key
         found = await self.search(Claim(query, post), [about_text, *([about_image] if has_visual else [])])
         related = [passage for passage in found[about_text] if shares_words(query, passage)]
-        return Dossier(
+        return PostContext(
             post=post.text[:_POST_CHARACTERS],
             words_in_image=post.image_text[:_PART_CHARACTERS],
             image_shows=shown[:_PART_CHARACTERS],
@@ -55,17 +55,17 @@ class Augmenter:
             visual_evidence=_excerpts(found.get(about_image, []), post_id, post),
         )
 
-    def _read(self, content: Content) -> tuple[Reading, str]:
+    def _read(self, content: Content) -> tuple[ParsedPost, str]:
         images = content.images[:IMAGES_READ]
-        shown = tidy(caption(images[0], self.captioner)) if images and self.captioner else ""
-        return Reading(tidy(content.text), words_in(images), images), shown
+        shown = normalize_post(caption(images[0], self.captioner)) if images and self.captioner else ""
+        return ParsedPost(normalize_post(content.text), text_in_images(images), images), shown
 
 
-def _excerpts(passages: list[Passage], post_id: str, post: Reading) -> tuple[str, ...]:
+def _excerpts(passages: list[Passage], post_id: str, post: ParsedPost) -> tuple[str, ...]:
     fair = (passage for passage in passages if not _gives_label_away(passage, post_id, post))
     # An answer such as "33%" means nothing without its title.
     pages = (" ".join(dict.fromkeys([_own_title(passage.document), passage.text])) for passage in fair)
-    return tuple(dict.fromkeys(tidy(page)[:_PART_CHARACTERS] for page in pages))[:_PASSAGES]
+    return tuple(dict.fromkeys(normalize_post(page)[:_PART_CHARACTERS] for page in pages))[:_PASSAGES]
 
 
 def _own_title(document: Document) -> str:
@@ -73,9 +73,9 @@ def _own_title(document: Document) -> str:
     return "" if document.title == Path(document.id).stem else document.title
 
 
-def _gives_label_away(passage: Passage, post_id: str, post: Reading) -> bool:
+def _gives_label_away(passage: Passage, post_id: str, post: ParsedPost) -> bool:
     """The post's own record, or a page that rates something. Either rating goes, or absence would tell."""
     document, said = passage.document, words(post.text)
     page = f"{_own_title(document)}\n{passage.text}".replace("_", " ")
-    is_copy = len(said) >= _FEWEST_WORDS_OF_A_COPY and " ".join(said) in " ".join(words(tidy(page)))
+    is_copy = len(said) >= _FEWEST_WORDS_OF_A_COPY and " ".join(said) in " ".join(words(normalize_post(page)))
     return document.id == post_id or is_copy or casts_doubt(page) or bool(_RATING.search(page))

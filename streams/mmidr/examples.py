@@ -8,18 +8,18 @@ from tqdm import tqdm
 
 from streams.core.fields import digest
 from streams.core.post import Content, LabelledPost
-from streams.fndclip.training.examples import parts_of
+from streams.fndclip.training.examples import content_hashes
 from streams.mmidr.augment import Augmenter
-from streams.mmidr.dossier import Dossier, Label
-from streams.mmidr.journal import Entry, Journal
+from streams.mmidr.context import Label, PostContext
+from streams.mmidr.journal import Journal, JournalEntry
 
-DOSSIERS = "dossiers.jsonl"
+_CONTEXTS_FILE = "dossiers.jsonl"
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledContext:
     post_id: str
-    dossier: Dossier
+    context: PostContext
     label: Label
     group: str | None
     parts: frozenset[str]
@@ -30,15 +30,15 @@ class Example:
         return self.label == "fake"
 
 
-class _Augmented(Entry):
-    dossier: Dossier
+class _Augmented(JournalEntry):
+    dossier: PostContext
 
 
 async def make_examples(
     posts: AsyncIterable[tuple[LabelledPost, Content]], augment: Augmenter, folder: Path
-) -> list[Example]:
+) -> list[LabelledContext]:
     """Posts with nothing to read are left out."""
-    journal, examples = Journal(folder / DOSSIERS, _Augmented), []
+    journal, examples = Journal(folder / _CONTEXTS_FILE, _Augmented), []
     with tqdm(desc="augmenting", unit="post", leave=False, disable=None) as progress:
         async for post, content in posts:
             assert post.label, "the caller reports posts without a label"
@@ -47,6 +47,8 @@ async def make_examples(
                 _Augmented(key=key, post_id=post.id, dossier=await augment(post.id, content))
             )
             if entry.dossier.fields:
-                examples.append(Example(post.id, entry.dossier, post.label, post.group, parts_of(content)))
+                examples.append(
+                    LabelledContext(post.id, entry.dossier, post.label, post.group, content_hashes(content))
+                )
             progress.update()
     return examples

@@ -2,8 +2,8 @@
 
 import re
 
-from streams.mmidr.dossier import Answer, Dossier, Label
-from streams.ragar.wording import is_negated, names, stems, words
+from streams.mmidr.context import Explanation, Label, PostContext
+from streams.ragar.cues import is_negated, names, stems, words
 
 QUOTATION = re.compile(r"""["“]([^"“”]+)(?:["”]|$)|(?<!\w)['‘](\w.*?)['’](?!\w)""")
 
@@ -21,36 +21,38 @@ _CUES: dict[Label, re.Pattern[str]] = {
 _CLAUSE_END = re.compile(r"[,;:.]| but | so ")
 
 
-def is_grounded(because: str, dossier: Dossier) -> bool:
+def is_grounded(because: str, context: PostContext) -> bool:
     """It takes up something of the input, and every quotation, name, number and source in it is there too."""
-    known, own = f" {' '.join(words(dossier.words))} ", _own_words(because)
+    known, own = f" {' '.join(words(context.words))} ", _own_words(because)
     quoted = ["".join(groups) for groups in QUOTATION.findall(because)]
     cited = [*quoted, *names(f"because {because}"), *_NUMBER.findall(because)]
-    has_sources = dossier.textual_evidence or dossier.visual_evidence
+    has_sources = context.textual_evidence or context.visual_evidence
     return bool(
         (any(map(words, quoted)) or stems(because) & (stems(known) - {"post"}))
         and all(f" {' '.join(words(part))} " in known for part in cited)
         and (has_sources or not _SOURCE.search(own))
-        and (dossier.image_shows or dossier.words_in_image or not _SIGHT.search(own))
+        and (context.image_shows or context.words_in_image or not _SIGHT.search(own))
     )
 
 
-def contradicts(answer: Answer) -> bool:
+def contradicts(explanation: Explanation) -> bool:
     """Whether the reason argues for the other label."""
-    for clause in _CLAUSE_END.split(_own_words(answer.because)):
+    for clause in _CLAUSE_END.split(_own_words(explanation.because)):
         for label, cue in _CUES.items():
             if found := cue.search(clause):
                 before = clause[: found.start()]
                 is_denied = is_negated(before) or "without" in before or "rather than" in before
-                if (label == answer.label) == is_denied:
+                if (label == explanation.label) == is_denied:
                     return True
     return False
 
 
-def is_sound(answer: Answer, dossier: Dossier) -> bool:
+def is_sound(explanation: Explanation, context: PostContext) -> bool:
     """Whether it is fit to learn from: whole, grounded, for its label, and not from being told the label."""
-    is_whole, was_told = not answer.because.endswith("…"), _TOLD.search(_own_words(answer.because))
-    return is_whole and is_grounded(answer.because, dossier) and not (contradicts(answer) or was_told)
+    is_whole, was_told = not explanation.because.endswith("…"), _TOLD.search(_own_words(explanation.because))
+    return (
+        is_whole and is_grounded(explanation.because, context) and not (contradicts(explanation) or was_told)
+    )
 
 
 def _own_words(because: str) -> str:

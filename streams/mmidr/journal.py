@@ -9,31 +9,31 @@ from pydantic import ValidationError
 from streams.core.fields import Frozen
 
 
-class Entry(Frozen):
+class JournalEntry(Frozen):
     schema_version: Literal[1] = 1
     key: str
     """A digest of all that the work depends on."""
     post_id: str
 
 
-Kept = TypeVar("Kept", bound=Entry)
+T = TypeVar("T", bound=JournalEntry)
 
 
-class Journal(Generic[Kept]):
-    def __init__(self, path: Path, shape: type[Kept]) -> None:
-        self._path, self._entries = path, dict[str, Kept]()
+class Journal(Generic[T]):
+    def __init__(self, path: Path, model: type[T]) -> None:
+        self._path, self._entries = path, dict[str, T]()
         written = path.read_bytes() if path.exists() else b""
         self._is_torn = bool(written) and not written.endswith(b"\n")
         for line in written.splitlines():
             # The work of a line that was cut off is done again.
             with suppress(ValidationError):
-                entry = shape.model_validate_json(line)
+                entry = model.model_validate_json(line)
                 self._entries[entry.key] = entry
 
-    def get(self, key: str) -> Kept | None:
+    def get(self, key: str) -> T | None:
         return self._entries.get(key)
 
-    def add(self, entry: Kept) -> Kept:
+    def add(self, entry: T) -> T:
         with self._path.open("ab") as file:
             file.write(b"\n" * self._is_torn + entry.model_dump_json().encode() + b"\n")
         self._entries[entry.key], self._is_torn = entry, False

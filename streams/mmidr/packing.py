@@ -6,16 +6,16 @@ from typing import Any
 
 import torch
 
-Tokens = list[int]
+TokenIds = list[int]
 
 SHARED = -1
 # Attention takes the square of this.
 _TOKENS_IN_A_PACK = 640
 
 
-def packs(rows: Sequence[Tokens]) -> Iterator[dict[int, Tokens]]:
+def packs(rows: Sequence[TokenIds]) -> Iterator[dict[int, TokenIds]]:
     """The rows in order, by their indexes, in groups that are worth running together."""
-    pack: dict[int, Tokens] = {}
+    pack: dict[int, TokenIds] = {}
     for index, row in enumerate(rows):
         if pack and sum(map(len, pack.values())) + len(row) > _TOKENS_IN_A_PACK:
             yield pack
@@ -26,12 +26,12 @@ def packs(rows: Sequence[Tokens]) -> Iterator[dict[int, Tokens]]:
 
 
 @dataclass
-class Packed:
+class PackedSequence:
     """Remembers which row owns each token so far. `SHARED` tokens come first, and every row sees them."""
 
     owners: list[int] = field(default_factory=list)
 
-    def extend(self, rows: Mapping[int, Tokens]) -> dict[str, Any]:
+    def extend(self, rows: Mapping[int, TokenIds]) -> dict[str, Any]:
         """Adds tokens to the rows, and gives a causal model's arguments for those new tokens."""
         start = len(self.owners)
         self.owners += [owner for owner, row in rows.items() for _ in row]

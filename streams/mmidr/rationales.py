@@ -8,37 +8,39 @@ from tqdm import tqdm
 
 from streams.core.failures import Outage
 from streams.core.fields import digest
-from streams.mmidr.dossier import Answer, Label
-from streams.mmidr.examples import Example
-from streams.mmidr.journal import Entry, Journal
-from streams.mmidr.teachers import Asked, Teacher
-from streams.mmidr.training import Lesson
+from streams.mmidr.context import Explanation, Label
+from streams.mmidr.examples import LabelledContext
+from streams.mmidr.journal import Journal, JournalEntry
+from streams.mmidr.teachers import Teacher, TeacherInput
+from streams.mmidr.training import TrainingPair
 from streams.ragar.reasoner import Abstention
 
 RATIONALES = "rationales.jsonl"
 
 
-class _Written(Entry):
+class _Written(JournalEntry):
     written_by: Literal["model"] = "model"
     teacher: str
     label: Label
     because: str
 
 
-async def elicit(examples: Sequence[Example], teacher: Teacher, folder: Path) -> list[Lesson]:
+async def ask_teacher(
+    examples: Sequence[LabelledContext], teacher: Teacher, folder: Path
+) -> list[TrainingPair]:
     """Asks only for what the folder lacks, and for copies once. A reason that did not come is empty."""
     journal = Journal(folder / RATIONALES, _Written)
 
-    def key(asked: Asked) -> str:
+    def key(asked: TeacherInput) -> str:
         return digest(teacher.name, asked[0].message, asked[1])
 
-    def keep(asked: Asked, answer: Answer) -> None:
+    def keep(asked: TeacherInput, explanation: Explanation) -> None:
         journal.add(
-            _Written(key=key(asked), post_id=lacking[asked], teacher=teacher.name, **answer._asdict())
+            _Written(key=key(asked), post_id=lacking[asked], teacher=teacher.name, **explanation._asdict())
         )
         progress.update()
 
-    wanted = [(example.dossier, example.label) for example in examples]
+    wanted = [(example.context, example.label) for example in examples]
     lacking = {one: it.post_id for one, it in zip(wanted, examples, strict=True) if not journal.get(key(one))}
     with tqdm(
         desc="asking the teacher", total=len(lacking), unit="post", leave=False, disable=None
@@ -52,6 +54,6 @@ async def elicit(examples: Sequence[Example], teacher: Teacher, folder: Path) ->
             raise Outage("the teacher", f"max_calls_per_hour is used up; {advice}") from None
     written = (journal.get(key(one)) for one in wanted)
     return [
-        (dossier, Answer(label, entry.because if entry else ""))
-        for (dossier, label), entry in zip(wanted, written, strict=True)
+        (context, Explanation(label, entry.because if entry else ""))
+        for (context, label), entry in zip(wanted, written, strict=True)
     ]

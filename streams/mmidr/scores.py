@@ -4,24 +4,24 @@ from collections.abc import Sequence
 
 from scipy.stats import binomtest
 
-from streams.mmidr.examples import Example
+from streams.mmidr.chat_model import ChatModel
+from streams.mmidr.examples import LabelledContext
 from streams.mmidr.grounding import contradicts, is_grounded
-from streams.mmidr.writer import Writer
 
 
-def score(writer: Writer, examples: Sequence[Example], rationales: int) -> dict[str, object]:
+def score(model: ChatModel, examples: Sequence[LabelledContext], rationales: int) -> dict[str, object]:
     """A label costs far less than a rationale, so only the first so many posts get one."""
-    dossiers = [example.dossier for example in examples]
-    answers = writer.answers(dossiers[:rationales])
-    labels = [answer.label for answer in answers] + writer.labels(dossiers[rationales:])
+    contexts = [example.context for example in examples]
+    explanations = model.explanations(contexts[:rationales])
+    labels = [explanation.label for explanation in explanations] + model.labels(contexts[rationales:])
     right = [label == example.label for label, example in zip(labels, examples, strict=True)]
-    grounded = [is_grounded(it.because, dossier) for it, dossier in zip(answers, dossiers, strict=False)]
+    grounded = [is_grounded(it.because, context) for it, context in zip(explanations, contexts, strict=False)]
     return {
         "posts": len(examples),
         **share("accuracy", right),
         "majority": round(max(sum(it.fake == fake for it in examples) for fake in (0, 1)) / len(examples), 3),
         **share("grounded", grounded),
-        **share("contradictory", [contradicts(answer) for answer in answers]),
+        **share("contradictory", [contradicts(explanation) for explanation in explanations]),
     }
 
 

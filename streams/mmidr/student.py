@@ -11,16 +11,16 @@ from pydantic import ValidationError
 
 from streams.core.failures import Refusal, describe
 from streams.core.fields import Frozen, digest
-from streams.mmidr.dossier import Answer, Dossier
+from streams.mmidr.chat_model import ChatModel, load_model
+from streams.mmidr.context import Explanation, PostContext
 from streams.mmidr.recipe import Recipe
 from streams.mmidr.template import Messages
-from streams.mmidr.writer import Writer, load_model
 
 MANIFEST = "student.json"
 _CONFIG, _WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 
 
-class Manifest(Frozen):
+class StudentManifest(Frozen):
     schema_version: Literal[1] = 1
     version: str = ""
     """A hash of the adapter's weights."""
@@ -34,18 +34,18 @@ class Manifest(Frozen):
 
 @dataclass(frozen=True)
 class Student:
-    manifest: Manifest
-    writer: Writer
+    manifest: StudentManifest
+    model: ChatModel
 
     @property
     def name(self) -> str:
         return f"{self.manifest.recipe.base}@{self.manifest.version}"
 
-    def answer(self, dossier: Dossier) -> Answer:
-        return self.writer.answers([dossier])[0]
+    def explanation(self, context: PostContext) -> Explanation:
+        return self.model.explanations([context])[0]
 
 
-def save_student(trained: Any, manifest: Manifest, folder: Path) -> None:
+def save_student(trained: Any, manifest: StudentManifest, folder: Path) -> None:
     """An earlier student stays whole until the new one is written."""
     with tempfile.TemporaryDirectory(dir=folder) as name:
         draft = Path(name)
@@ -64,13 +64,13 @@ def load_student(folder: Path, threads: int) -> Student:
         merged = PeftModel.from_pretrained(network, folder).merge_and_unload()
     except (OSError, ValueError, RuntimeError) as error:
         raise Refusal(f"the adapter in {folder} does not fit {manifest.recipe.base}: {error}") from None
-    return Student(manifest, Writer(merged, tokenizer, manifest.prompt, threads))
+    return Student(manifest, ChatModel(merged, tokenizer, manifest.prompt, threads))
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> StudentManifest:
     try:
         written, version = json.loads((folder / MANIFEST).read_bytes()), _version(folder)
-        manifest = Manifest.model_validate(written)
+        manifest = StudentManifest.model_validate(written)
     except ValidationError as error:
         raise Refusal(f"{folder / MANIFEST} is damaged, or from a later release: {describe(error)}") from None
     except (OSError, ValueError) as error:

@@ -5,8 +5,8 @@ from typing import Any, get_args
 from jinja2 import TemplateError
 
 from streams.core.failures import Refusal
-from streams.mmidr.dossier import OPENING, Dossier, Label
-from streams.mmidr.packing import Tokens
+from streams.mmidr.context import OPENING, Label, PostContext
+from streams.mmidr.packing import TokenIds
 
 Messages = list[dict[str, str]]
 
@@ -14,7 +14,7 @@ _MAX_TOKENS = 512
 _PLACEHOLDER = "\ue000"
 
 
-class Template:
+class ChatTemplate:
     """A whole prompt is `start`, then `question`. The answer follows: a label's token, then the reason."""
 
     def __init__(self, tokenizer: Any, messages: Messages) -> None:
@@ -33,13 +33,13 @@ class Template:
             )
         self.end: int = tokenizer.eos_token_id
 
-    def question(self, dossier: Dossier) -> Tokens:
-        return [*self.plain(dossier.message)[:_MAX_TOKENS], *self._turn, *self.opening]
+    def question(self, context: PostContext) -> TokenIds:
+        return [*self.plain(context.message)[:_MAX_TOKENS], *self._turn, *self.opening]
 
-    def answer(self, label: Label, because: str = "") -> Tokens:
+    def explanation(self, label: Label, because: str = "") -> TokenIds:
         return [self.labels[label], *self.plain(f" because {because}".rstrip())]
 
-    def plain(self, text: str) -> Tokens:
+    def plain(self, text: str) -> TokenIds:
         """Whatever the text spells, it gives no special token."""
-        tokens: Tokens = self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+        tokens: TokenIds = self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
         return tokens

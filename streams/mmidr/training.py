@@ -11,65 +11,65 @@ from peft import LoraConfig, get_peft_model
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
-from streams.mmidr.dossier import STUDENT_PROMPT, Answer, Dossier, Label
+from streams.mmidr.chat_model import load_model
+from streams.mmidr.context import STUDENT_PROMPT, Explanation, Label, PostContext
 from streams.mmidr.grounding import is_sound
-from streams.mmidr.packing import SHARED, Packed, Tokens, packs
+from streams.mmidr.packing import SHARED, PackedSequence, TokenIds, packs
 from streams.mmidr.recipe import Recipe
-from streams.mmidr.template import Template
-from streams.mmidr.writer import load_model
+from streams.mmidr.template import ChatTemplate
 
 _BATCH = 8
 _RANK = 8
 _LEARNING_RATE = 1e-3
 
-Lesson = tuple[Dossier, Answer]
-Weighted = tuple[Tokens, list[float]]
+TrainingPair = tuple[PostContext, Explanation]
+WeightedTokens = tuple[TokenIds, list[float]]
 """A lesson's tokens, and how much it matters to predict each."""
 
 
-def train(lessons: Sequence[Lesson], recipe: Recipe) -> Any:
+def train(pairs: Sequence[TrainingPair], recipe: Recipe) -> Any:
     """Gives a peft model. It learns the labels first, which costs little, and then the rationales too."""
     torch.manual_seed(recipe.seed)
     network, tokenizer = load_model(recipe.base)
     lora = LoraConfig(task_type="CAUSAL_LM", r=_RANK, lora_alpha=2 * _RANK, target_modules="all-linear")
-    student, template = get_peft_model(network, lora), Template(tokenizer, STUDENT_PROMPT)
-    labels = [(dossier, Answer(answer.label, "")) for dossier, answer in lessons]
+    student, template = get_peft_model(network, lora), ChatTemplate(tokenizer, STUDENT_PROMPT)
+    labels = [(context, Explanation(explanation.label, "")) for context, explanation in pairs]
     usual = Recipe(base=recipe.base)
-    for taught, epochs, loss in (labels, recipe.label_epochs, usual), (lessons, recipe.epochs, recipe):
+    for training, epochs, loss in (labels, recipe.label_epochs, usual), (pairs, recipe.epochs, recipe):
         draw = random.Random(recipe.seed)
-        course = [lesson for _ in range(epochs) for lesson in evenly_mixed(taught, draw)]
-        _teach(student, template, [weighted(lesson, template, loss) for lesson in course])
+        rows = [pair for _ in range(epochs) for pair in evenly_mixed(training, draw)]
+        _train_on(student, template, [weighted(pair, template, loss) for pair in rows])
     return student
 
 
-def evenly_mixed(lessons: Sequence[Lesson], draw: random.Random) -> list[Lesson]:
+def evenly_mixed(pairs: Sequence[TrainingPair], draw: random.Random) -> list[TrainingPair]:
     """Shuffled, with the same share of each label throughout. A lopsided batch teaches only its majority."""
     placed = []
     for label in get_args(Label):
-        alike = [lesson for lesson in lessons if lesson[1].label == label]
+        alike = [pair for pair in pairs if pair[1].label == label]
         draw.shuffle(alike)
-        placed += [((rank + 0.5) / len(alike), lesson) for rank, lesson in enumerate(alike)]
-    return [lesson for _, lesson in sorted(placed, key=itemgetter(0))]
+        placed += [((rank + 0.5) / len(alike), pair) for rank, pair in enumerate(alike)]
+    return [pair for _, pair in sorted(placed, key=itemgetter(0))]
 
 
-def _teach(student: Any, template: Template, course: Sequence[Weighted]) -> None:
+def _train_on(student: Any, template: ChatTemplate, rows: Sequence[WeightedTokens]) -> None:
     weights = [weight for weight in student.parameters() if weight.requires_grad]
-    optimizer, steps = torch.optim.AdamW(weights, _LEARNING_RATE), math.ceil(len(course) / _BATCH)
+    optimizer, steps = torch.optim.AdamW(weights, _LEARNING_RATE), math.ceil(len(rows) / _BATCH)
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
-    for start in tqdm(range(0, len(course), _BATCH), "training", unit="step", leave=False, disable=None):
-        _add_gradients(student, template.start, course[start : start + _BATCH])
+    for start in tqdm(range(0, len(rows), _BATCH), "training", unit="step", leave=False, disable=None):
+        _add_gradients(student, template.start, rows[start : start + _BATCH])
         torch.nn.utils.clip_grad_norm_(weights, 1)
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
 
 
-def weighted(lesson: Lesson, template: Template, recipe: Recipe) -> Weighted:
+def weighted(pair: TrainingPair, template: ChatTemplate, recipe: Recipe) -> WeightedTokens:
     """A lesson without a rationale teaches its label alone."""
-    dossier, answer = lesson
-    question = template.question(dossier)
-    label, *reason = *template.answer(*answer), template.end
-    if not answer.because or (recipe.drop_unsound and not is_sound(answer, dossier)):
+    context, explanation = pair
+    question = template.question(context)
+    label, *reason = *template.explanation(*explanation), template.end
+    if not explanation.because or (recipe.drop_unsound and not is_sound(explanation, context)):
         reason = []
     # The opening is learnt too, so that a chat server's reply begins with it unprompted.
     opening = len(template.opening)
@@ -77,12 +77,12 @@ def weighted(lesson: Lesson, template: Template, recipe: Recipe) -> Weighted:
     return [*question, label, *reason], weights
 
 
-def _add_gradients(student: Any, start: Tokens, batch: Sequence[Weighted]) -> None:
+def _add_gradients(student: Any, start: TokenIds, batch: Sequence[WeightedTokens]) -> None:
     total = sum(sum(weights) for _, weights in batch)
     for pack in packs([tokens for tokens, _ in batch]):
-        inputs = Packed().extend({SHARED: start} | pack)
+        inputs = PackedSequence().extend({SHARED: start} | pack)
         weights = torch.tensor([0.0] * len(start) + [weight for row in pack for weight in batch[row][1]])
-        taught = weights.nonzero()[:, 0]
-        logits = student(**inputs, logits_to_keep=taught - 1, use_cache=False).logits[0]
-        losses = torch.nn.functional.cross_entropy(logits, inputs["input_ids"][0, taught], reduction="none")
-        (losses @ weights[taught] / total).backward()
+        training = weights.nonzero()[:, 0]
+        logits = student(**inputs, logits_to_keep=training - 1, use_cache=False).logits[0]
+        losses = torch.nn.functional.cross_entropy(logits, inputs["input_ids"][0, training], reduction="none")
+        (losses @ weights[training] / total).backward()

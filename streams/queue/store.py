@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from streams.core.failures import Refusal
-from streams.core.queue import QueueItem
-from streams.core.standing import Standing
-from streams.kafka.view_log import Offsets
+from streams.queue.items import QueueItem
+from streams.queue.post_state import PostState
+from streams.queue.view_topics import Offsets
 
 _FORMAT = 1
 _TABLES = """
@@ -30,25 +30,25 @@ CREATE TABLE IF NOT EXISTS offsets (topic TEXT, part INTEGER, next INTEGER, PRIM
 """
 
 
-class Store:
+class StateStore:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def standings(self, post_ids: Collection[str]) -> dict[str, Standing]:
+    def states(self, post_ids: Collection[str]) -> dict[str, PostState]:
         return {id: found[id] for id in post_ids if (found := self._select("id = ?", id))}
 
     def queued(self) -> Iterator[str]:
         return (id for (id,) in self._database.execute("SELECT id FROM posts WHERE expires IS NOT NULL"))
 
-    def expired(self, now: datetime, limit: int) -> dict[str, Standing]:
+    def expired(self, now: datetime, limit: int) -> dict[str, PostState]:
         return self._select("expires <= ? LIMIT ?", now.timestamp(), limit)
 
-    def save(self, standings: Mapping[str, Standing], offsets: Offsets, now: datetime) -> None:
+    def save(self, states: Mapping[str, PostState], offsets: Offsets, now: datetime) -> None:
         """Stores the standings, with the offsets that they cover."""
         with self._database as database:
             database.executemany(
                 "REPLACE INTO posts VALUES (?, ?, ?, ?, ?)",
-                (_row(post_id, standing, now) for post_id, standing in standings.items()),
+                (_row(post_id, state, now) for post_id, state in states.items()),
             )
             database.executemany(
                 "INSERT INTO offsets VALUES (?, ?, ?)"
@@ -59,7 +59,7 @@ class Store:
     def offsets(self) -> Offsets:
         return {(topic, part): next for topic, part, next in self._database.execute("SELECT * FROM offsets")}
 
-    def forget(self, before: datetime, limit: int) -> None:
+    def delete_older(self, before: datetime, limit: int) -> None:
         old = "SELECT rowid FROM posts WHERE heard < ? AND expires IS NULL LIMIT ?"
         with self._database as database:
             database.execute(f"DELETE FROM posts WHERE rowid IN ({old})", [before.timestamp(), limit])
@@ -67,25 +67,25 @@ class Store:
     def clear(self) -> None:
         self._database.executescript("BEGIN; DELETE FROM posts; DELETE FROM offsets; COMMIT;")
 
-    def census(self) -> list[tuple[str, int, float]]:
+    def counts(self) -> list[tuple[str, int, float]]:
         """For each label in the queue, how many items have it, and since when the oldest has waited."""
         query = "SELECT label, count(*), min(heard) FROM posts WHERE expires IS NOT NULL GROUP BY label"
         return self._database.execute(query).fetchall()
 
-    def _select(self, condition: str, *values: object) -> dict[str, Standing]:
+    def _select(self, condition: str, *values: object) -> dict[str, PostState]:
         rows = self._database.execute(f"SELECT id, standing FROM posts WHERE {condition}", values)
-        return {post_id: Standing.model_validate_json(standing) for post_id, standing in rows}
+        return {post_id: PostState.model_validate_json(state) for post_id, state in rows}
 
 
-def _row(post_id: str, standing: Standing, now: datetime) -> tuple[str, str, float, str | None, float | None]:
-    row = post_id, standing.model_dump_json(exclude_defaults=True), standing.last_heard.timestamp()
-    if isinstance(item := standing.in_queue(post_id, now), QueueItem):
+def _row(post_id: str, state: PostState, now: datetime) -> tuple[str, str, float, str | None, float | None]:
+    row = post_id, state.model_dump_json(exclude_defaults=True), state.last_updated.timestamp()
+    if isinstance(item := state.queue_entry(post_id, now), QueueItem):
         return *row, item.label, item.expires_at.timestamp()
     return *row, None, None
 
 
 @contextmanager
-def open_store(folder: Path) -> Iterator[Store]:
+def open_store(folder: Path) -> Iterator[StateStore]:
     """Workers that share a folder each take a file of their own, so that a frozen one holds up no other."""
     with ExitStack() as held:
         try:
@@ -97,7 +97,7 @@ def open_store(folder: Path) -> Iterator[Store]:
             raise Refusal(
                 f"cannot open the queue's state in {folder}: {error}; it is safe to delete"
             ) from None
-        yield Store(database)
+        yield StateStore(database)
 
 
 def _claim(folder: Path, number: int, held: ExitStack) -> Path | None:

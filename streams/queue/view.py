@@ -7,38 +7,38 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from streams import metrics
-from streams.core.decision import ModeratorDecision
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord
-from streams.core.queue import Change, QueueItem, Removal
-from streams.core.standing import Standing
-from streams.kafka.moderation import read_decision, stored_queue, write_change
-from streams.kafka.reading import Record
+from streams.kafka.reading.ranges import Record
 from streams.kafka.records import MAX_OUTPUT_BYTES, Message, read_label, source_of, write_dead_letter
-from streams.kafka.view_log import Offsets, ViewLog
-from streams.queue.store import Store
+from streams.queue.decision import ModeratorDecision
+from streams.queue.items import QueueChange, QueueItem, Removal
+from streams.queue.post_state import PostState
+from streams.queue.records import read_decision, stored_queue, write_change
+from streams.queue.store import StateStore
+from streams.queue.view_topics import Offsets, ViewTopics
 
 _AT_ONCE = 2000
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _OVERTURNED = {("refuted", "real"), ("supported", "fake")}
 
-News = LabelEvent | ModeratorDecision
+ViewInput = LabelEvent | ModeratorDecision
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Keeping:
+class Retention:
     items: timedelta
-    standings: timedelta
+    states: timedelta
     """Longer than a late verdict on an old version can take to come."""
 
 
-class View:
+class QueueView:
     """The store is written first, then the topic. After any failure, `take_over` makes them agree again."""
 
-    def __init__(self, topics: ViewLog, store: Store, keeping: Keeping) -> None:
-        self._log, self._store, self._keeping = topics, store, keeping
+    def __init__(self, topics: ViewTopics, store: StateStore, retention: Retention) -> None:
+        self._log, self._store, self._retention = topics, store, retention
         self._topics = topics.cluster.topics
 
     async def take_over(self) -> None:
@@ -51,10 +51,10 @@ class View:
             if (lost := start - self._log.committed.get(key, start)) > 0:
                 log.error("retention removed records before they were read", topic=key[0], lost=lost)
                 metrics.RECORDS_EXPIRED.labels("queue").inc(lost)
-        remembered = await self._log.offsets_at(datetime.now(UTC) - self._keeping.standings, ends)
+        remembered = await self._log.offsets_at(datetime.now(UTC) - self._retention.states, ends)
         starts = {key: max(offset, folded.get(key, 0)) for key, offset in remembered.items()}
         async for records in self._log.read(starts, ends):
-            self._fold([self._read(record) for record in records], _past(records))
+            self._fold([self._read(record) for record in records], _next_offsets(records))
         self._store.save({}, ends, datetime.now(UTC))
         await self._reconcile()
         await self._commit_start(ends)
@@ -64,8 +64,8 @@ class View:
         committed = self._log.committed
         if not (records := [r for r in records if r.offset >= committed.get((r.topic, r.partition), 0)]):
             return
-        read, offsets = [self._read(record) for record in records], _past(records)
-        standings, changes = self._fold(read, offsets)
+        read, offsets = [self._read(record) for record in records], _next_offsets(records)
+        states, changes = self._fold(read, offsets)
         failures = [(r, bad) for r, bad in zip(records, read, strict=True) if isinstance(bad, BadRecord)]
         letters = [
             write_dead_letter(record, failure, source_of(record), self._topics, MAX_OUTPUT_BYTES)
@@ -75,18 +75,18 @@ class View:
         for _, failure in failures:
             metrics.DEAD_LETTERS.labels("queue", failure.cause).inc()
             log.warning("dead letter", cause=failure.cause, detail=str(failure))
-        for news in read:
-            if isinstance(news, ModeratorDecision):
-                _count(news, standings[news.post_id])
+        for update in read:
+            if isinstance(update, ModeratorDecision):
+                _count(update, states[update.post_id])
 
-    async def tidy(self) -> None:
+    async def maintain(self) -> None:
         """Call it every second or so."""
         ends = await self._log.ends()
-        await self._settle(ends)
+        await self._skip_markers(ends)
         await self._expire()
         self._measure(ends)
 
-    async def _settle(self, ends: Offsets) -> None:
+    async def _skip_markers(self, ends: Offsets) -> None:
         """Moves past the markers that end transactions, which Faust never shows, and which look like lag."""
         if behind := {
             key: end for key, end in ends.items() if 0 < end - self._log.committed.get(key, 0) < 100
@@ -100,45 +100,45 @@ class View:
         while expired := self._store.expired(now, _AT_ONCE):
             self._store.save(expired, {}, now)
             await self._log.commit(self._changes(expired, now), {})
-        self._store.forget(now - self._keeping.standings, 10 * _AT_ONCE)
+        self._store.delete_older(now - self._retention.states, 10 * _AT_ONCE)
 
     def _measure(self, ends: Offsets) -> None:
-        census, now = self._store.census(), datetime.now(UTC).timestamp()
-        for label, count in ({"refuted": 0, "unverified": 0} | {label: n for label, n, _ in census}).items():
+        counts, now = self._store.counts(), datetime.now(UTC).timestamp()
+        for label, count in ({"refuted": 0, "unverified": 0} | {label: n for label, n, _ in counts}).items():
             metrics.QUEUE_ITEMS.labels(label).set(count)
-        metrics.QUEUE_OLDEST_SECONDS.set(max((now - since for *_, since in census), default=0))
+        metrics.QUEUE_OLDEST_SECONDS.set(max((now - since for *_, since in counts), default=0))
         for (topic, partition), end in ends.items():
             if topic == self._topics.labels:
                 lag = max(end - self._log.committed.get((topic, partition), 0), 0)
                 metrics.CONSUMER_LAG.labels("queue", str(partition)).set(lag)
 
-    def _read(self, record: Record) -> News | BadRecord:
+    def _read(self, record: Record) -> ViewInput | BadRecord:
         return read_label(record) if record.topic == self._topics.labels else read_decision(record)
 
     def _fold(
-        self, read: Sequence[News | BadRecord], offsets: Offsets
-    ) -> tuple[dict[str, Standing], list[Message]]:
+        self, read: Sequence[ViewInput | BadRecord], offsets: Offsets
+    ) -> tuple[dict[str, PostState], list[Message]]:
         """The standings of the posts concerned, and the messages for those whose entry has changed."""
-        good, now = [news for news in read if not isinstance(news, BadRecord)], datetime.now(UTC)
-        before = self._store.standings({news.post_id for news in good})
-        after, unknown = dict(before), Standing()
-        for news in good:
-            standing = after.get(news.post_id, unknown)
-            after[news.post_id] = (
-                standing.labelled(news, self._keeping.items)
-                if isinstance(news, LabelEvent)
-                else standing.decided(news)
+        good, now = [update for update in read if not isinstance(update, BadRecord)], datetime.now(UTC)
+        before = self._store.states({update.post_id for update in good})
+        after, unknown = dict(before), PostState()
+        for update in good:
+            state = after.get(update.post_id, unknown)
+            after[update.post_id] = (
+                state.labelled(update, self._retention.items)
+                if isinstance(update, LabelEvent)
+                else state.decided(update)
             )
-        new = {id: standing for id, standing in after.items() if id not in before or standing != before[id]}
+        new = {id: state for id, state in after.items() if id not in before or state != before[id]}
         self._store.save(new, offsets, now)
-        changed = {id: s for id, s in new.items() if _is_news(id, before.get(id, unknown), s, now)}
+        changed = {id: s for id, s in new.items() if _entry_changed(id, before.get(id, unknown), s, now)}
         return after, self._changes(changed, now)
 
-    def _changes(self, standings: Mapping[str, Standing], now: datetime) -> list[Message]:
+    def _changes(self, states: Mapping[str, PostState], now: datetime) -> list[Message]:
         return [
-            write_change(Change(entry=entry, was_urgent=standing.was_urgent), self._topics)
-            for post_id, standing in standings.items()
-            if (entry := standing.in_queue(post_id, now))
+            write_change(QueueChange(entry=entry, was_urgent=state.was_urgent), self._topics)
+            for post_id, state in states.items()
+            if (entry := state.queue_entry(post_id, now))
         ]
 
     async def _reconcile(self) -> None:
@@ -146,18 +146,18 @@ class View:
         post_ids = sorted({*written, *self._store.queued()})
         for start in range(0, len(post_ids), _AT_ONCE):
             some = post_ids[start : start + _AT_ONCE]
-            standings, messages = self._store.standings(some), []
+            states, messages = self._store.states(some), []
             for post_id in some:
-                standing, item = standings.get(post_id, Standing()), written.get(post_id)
-                if item == _item(standing, post_id, now):
+                state, item = states.get(post_id, PostState()), written.get(post_id)
+                if item == _item(state, post_id, now):
                     continue
-                entry = standing.in_queue(post_id, now)
+                entry = state.queue_entry(post_id, now)
                 if item and not entry:  # Its events are forgotten.
                     entry = Removal.of(post_id, "expired", item.event_id, now, item.revision)
                 assert entry
-                was_urgent = standing.was_urgent or bool(item and item.is_urgent)
-                messages.append(write_change(Change(entry=entry, was_urgent=was_urgent), self._topics))
-            self._store.save({id: s for id, s in standings.items() if not _item(s, id, now)}, {}, now)
+                was_urgent = state.was_urgent or bool(item and item.is_urgent)
+                messages.append(write_change(QueueChange(entry=entry, was_urgent=was_urgent), self._topics))
+            self._store.save({id: s for id, s in states.items() if not _item(s, id, now)}, {}, now)
             if messages:
                 await self._log.commit(messages, {})
 
@@ -168,12 +168,12 @@ class View:
             await self._log.commit([], await self._log.starts() | labels)
 
 
-def _item(standing: Standing, post_id: str, now: datetime) -> QueueItem | None:
-    entry = standing.in_queue(post_id, now)
+def _item(state: PostState, post_id: str, now: datetime) -> QueueItem | None:
+    entry = state.queue_entry(post_id, now)
     return entry if isinstance(entry, QueueItem) else None
 
 
-def _is_news(post_id: str, before: Standing, after: Standing, now: datetime) -> bool:
+def _entry_changed(post_id: str, before: PostState, after: PostState, now: datetime) -> bool:
     """An item that has only just expired still needs its tombstone, and receivers hear of every delete."""
     is_deleted, was_deleted = (bool(s.newest and s.newest.rank.is_delete) for s in (after, before))
     if before.was_queued and is_deleted != was_deleted:
@@ -181,22 +181,22 @@ def _is_news(post_id: str, before: Standing, after: Standing, now: datetime) -> 
     return _item(after, post_id, now) != _item(before, post_id, _LONG_AGO)
 
 
-def _past(records: Sequence[Record]) -> Offsets:
+def _next_offsets(records: Sequence[Record]) -> Offsets:
     return {(record.topic, record.partition): record.offset + 1 for record in records}
 
 
-def _count(decision: ModeratorDecision, standing: Standing) -> None:
+def _count(decision: ModeratorDecision, state: PostState) -> None:
     """Moderators who agree about a version count once."""
-    newest = standing.newest
-    if not (newest and newest.is_settled_by(decision)):
+    newest = state.newest
+    if not (newest and newest.is_covered_by(decision)):
         metrics.DECISIONS.labels("none", decision.label).inc()
         log.warning("a decision does not cover the post as it now is", post=decision.post_id)
         return
     if not any(
         other.label == decision.label
         and other.decided_at < decision.decided_at
-        and newest.is_settled_by(other)
-        for other in standing.decisions
+        and newest.is_covered_by(other)
+        for other in state.decisions
     ):
         metrics.DECISIONS.labels(newest.label, decision.label).inc()
         if (newest.label, decision.label) in _OVERTURNED:

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from streams.ragar.ledger import Ledger
+from streams.ragar.database import VerifierDatabase
 from streams.ragar.reasoner import Abstention
 
 
 @dataclass(frozen=True)
 class Budget:
-    ledger: Ledger
+    database: VerifierDatabase
     calls_per_hour: int | None
     matched_share: float
     """The last part of the hour's calls, which only posts that match a fact-check may use."""
@@ -33,14 +33,14 @@ class Budget:
 
     def _spend(self, limit: int) -> int | None:
         now = time.time()
-        with self.ledger.transaction() as database:
-            database.execute("DELETE FROM calls WHERE at <= ?", [now - 3600])
-            if database.execute("SELECT count(*) FROM calls").fetchone()[0] >= limit:
+        with self.database.transaction() as connection:
+            connection.execute("DELETE FROM calls WHERE at <= ?", [now - 3600])
+            if connection.execute("SELECT count(*) FROM calls").fetchone()[0] >= limit:
                 raise Abstention(
                     "over_budget", f"Not checked: max_calls_per_hour ({self.calls_per_hour}) is used up."
                 )
-            return database.execute("INSERT INTO calls (at) VALUES (?)", [now]).lastrowid
+            return connection.execute("INSERT INTO calls (at) VALUES (?)", [now]).lastrowid
 
     def _refund(self, entry: int | None) -> None:
-        with self.ledger.transaction() as database:
-            database.execute("DELETE FROM calls WHERE id = ?", [entry])
+        with self.database.transaction() as connection:
+            connection.execute("DELETE FROM calls WHERE id = ?", [entry])

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from streams.core.text import unescape
-from streams.ragar.orders import without_orders
-from streams.ragar.wording import DENIAL_MARKS, is_question, sentences, words
+from streams.ragar.cues import DENIAL_MARKS, is_question, sentences, words
+from streams.ragar.prompt_injection import without_injections
 
 MAX_CLAIM_CHARACTERS = 500
 
@@ -29,11 +29,11 @@ _PERSONAL = re.compile(
 )
 
 
-def tidy(post: str) -> str:
+def normalize_post(post: str) -> str:
     """A post without what copies differ by (retweet marks, links, emoji, spacing), and without orders."""
     text = unicodedata.normalize("NFKC", unescape(post[:CHARACTERS_READ])).replace("\\n", "\n")
     kept = (c for c in text if unicodedata.category(c) not in {"So", "Cf"} or _MEANINGFUL_SYMBOL.match(c))
-    lines = "\n".join(without_orders(_DECORATION.sub(" ", "".join(kept)))).splitlines()
+    lines = "\n".join(without_injections(_DECORATION.sub(" ", "".join(kept)))).splitlines()
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 

@@ -29,7 +29,7 @@ class Abstention(Exception):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedPost:
     """What a post says and shows."""
 
     text: str
@@ -47,7 +47,7 @@ class Reading:
 @dataclass(frozen=True)
 class Claim:
     text: str
-    post: Reading
+    post: ParsedPost
     image_context: str = ""
     is_whole: bool = True
     """False if the post says more than went into the claim. Such a post is never `supported`."""
@@ -69,7 +69,7 @@ class Answer:
     citation: Citation
     merit: float
     """Its worth beside the other answers of its round: relevance, detail, new information, confidence."""
-    leads: tuple[Question, ...] = ()
+    follow_ups: tuple[Question, ...] = ()
     """What is still open once this is known. A reasoner notes it here to save itself a call."""
     dropped: tuple[Dropped, ...] = ()
 
@@ -80,13 +80,13 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Decision:
+class Conclusion:
     label: VerifyLabel
     explanation: str
     reason: Reason | None = None
 
 
-Results = dict[Question, list[Passage]]
+SearchResults = dict[Question, list[Passage]]
 
 
 class Reasoner(Protocol):
@@ -97,7 +97,7 @@ class Reasoner(Protocol):
     prompts: str
     """The version of its prompts."""
 
-    async def write_claim(self, post: Reading) -> Claim | None:
+    async def write_claim(self, post: ParsedPost) -> Claim | None:
         """What the post asserts, in text and images together. None if there is nothing to check."""
 
     async def stances(self, claim: Claim, fact_checks: Sequence[FactCheck]) -> list[Stance]:
@@ -106,14 +106,14 @@ class Reasoner(Protocol):
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:
         """At most `count` different questions that follow from the pairs kept so far."""
 
-    async def answer(self, claim: Claim, kept: Sequence[Answer], results: Results) -> list[Answer]:
+    async def answer(self, claim: Claim, kept: Sequence[Answer], results: SearchResults) -> list[Answer]:
         """Answers those questions that their search results can answer."""
 
     async def enough(self, claim: Claim, kept: Sequence[Answer]) -> bool:
         """The follow-up check: whether these pairs settle the claim."""
 
-    async def decide(self, claim: Claim, kept: Sequence[Answer]) -> Decision:
+    async def decide(self, claim: Claim, kept: Sequence[Answer]) -> Conclusion:
         """The verdict from the pairs, with the reasoning that leads to it."""
 
-    async def review(self, claim: Claim, kept: Sequence[Answer], draft: Decision) -> Decision:
+    async def review(self, claim: Claim, kept: Sequence[Answer], draft: Conclusion) -> Conclusion:
         """Chain of verification: questions the draft against the quotes, and corrects it."""

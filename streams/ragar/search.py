@@ -8,11 +8,11 @@ from itertools import zip_longest
 
 from streams.core.evidence import Passage
 from streams.evidence.index import Index
-from streams.evidence.web import Web
+from streams.evidence.web import WebSearch
 from streams.ragar.claims import statements
-from streams.ragar.orders import without_orders
-from streams.ragar.reasoner import Claim, Question, Results
-from streams.ragar.wording import casts_doubt, is_negated, sentences, stems, words
+from streams.ragar.cues import casts_doubt, is_negated, sentences, stems, words
+from streams.ragar.prompt_injection import without_injections
+from streams.ragar.reasoner import Claim, Question, SearchResults
 
 _PASSAGES = 6
 _IMAGES = 2
@@ -24,9 +24,9 @@ class Search:
     """One version of the index, and the web."""
 
     index: Index
-    web: Web
+    web: WebSearch
 
-    async def __call__(self, claim: Claim, questions: Sequence[Question]) -> Results:
+    async def __call__(self, claim: Claim, questions: Sequence[Question]) -> SearchResults:
         found = await asyncio.gather(*(self._search(claim, question) for question in questions))
         return dict(zip(questions, found, strict=True))
 
@@ -38,7 +38,7 @@ class Search:
                 asyncio.to_thread(self.index.search, question.query, _PASSAGES),
                 self.web.search(question.query, _PASSAGES),
             ]
-        found = in_turns(await asyncio.gather(*searches))
+        found = interleave(await asyncio.gather(*searches))
         return [part for passage in found for part in _admissible(passage, claim)]
 
     async def may_find(self, claim: Claim) -> bool:
@@ -47,7 +47,7 @@ class Search:
         return self.web.configured or any(shares_words(claim.text, passage) for passage in nearest)
 
 
-def in_turns(rankings: Iterable[list[Passage]]) -> list[Passage]:
+def interleave(rankings: Iterable[list[Passage]]) -> list[Passage]:
     """The best of each ranking, then the second best of each, and so on, without repeats."""
     passages = (passage for row in zip_longest(*rankings) for passage in row if passage)
     return list({(passage.document.id, passage.text): passage for passage in passages}.values())
@@ -60,8 +60,8 @@ def shares_words(claim: str, passage: Passage) -> bool:
 
 def _admissible(passage: Passage, claim: Claim) -> list[Passage]:
     """The parts of a passage that count as evidence. Each is still a slice of its document."""
-    title = " ".join(without_orders(passage.document.title[:_TITLE_CHARACTERS]))
-    parts = without_orders(passage.text)
+    title = " ".join(without_injections(passage.document.title[:_TITLE_CHARACTERS]))
+    parts = without_injections(passage.text)
     page = "\n".join([title, *parts])
     if not passage.trusted or _only_repeats(page, claim.post.words) or _only_repeats(page, claim.text):
         return []

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from streams.ragar.reasoner import Answer, Claim, Decision, Reasoner
+from streams.ragar.reasoner import Answer, Claim, Conclusion, Reasoner
 
-NO_EVIDENCE = Decision("unverified", "No evidence bears on the claim.", "too_little_evidence")
+NO_EVIDENCE = Conclusion("unverified", "No evidence bears on the claim.", "too_little_evidence")
 
 
-async def predict_veracity(claim: Claim, kept: Sequence[Answer], reasoner: Reasoner) -> Decision:
+async def predict_veracity(claim: Claim, kept: Sequence[Answer], reasoner: Reasoner) -> Conclusion:
     if not kept:
         return NO_EVIDENCE
     draft = await reasoner.decide(claim, kept)
@@ -16,4 +16,4 @@ async def predict_veracity(claim: Claim, kept: Sequence[Answer], reasoner: Reaso
     reviewed = await reasoner.review(claim, kept, draft)
     if reviewed.label in {draft.label, "unverified"}:
         return reviewed
-    return Decision("unverified", "Two readings of the evidence disagree.", "conflicting_evidence")
+    return Conclusion("unverified", "Two readings of the evidence disagree.", "conflicting_evidence")

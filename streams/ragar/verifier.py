@@ -9,18 +9,18 @@ from streams.core.fields import Frozen
 from streams.core.post import Content
 from streams.core.verdict import Step, StrategyName, Verdict, VerifyLabel
 from streams.evidence.index import Index
-from streams.evidence.web import Web
-from streams.ragar.claims import CHARACTERS_READ, statements, tidy
-from streams.ragar.known import follow_ratings, rated_claims
-from streams.ragar.reasoner import Abstention, Claim, Decision, Reading, Reason, Reasoner
+from streams.evidence.web import WebSearch
+from streams.ragar.claims import CHARACTERS_READ, normalize_post, statements
+from streams.ragar.known_claims import follow_ratings, rated_claims
+from streams.ragar.reasoner import Abstention, Claim, Conclusion, ParsedPost, Reason, Reasoner
 from streams.ragar.search import Search
 from streams.ragar.strategies import STRATEGIES
 from streams.ragar.veracity import predict_veracity
 from streams.vision.caption import caption
 from streams.vision.ocr import read_text
 
-_NO_CLAIM = Decision("unverified", "The post makes no checkable claim.", "no_claim")
-_NO_SOURCES = Decision("unverified", "There is no evidence to check against yet.", "too_little_evidence")
+_NO_CLAIM = Conclusion("unverified", "The post makes no checkable claim.", "no_claim")
+_NO_SOURCES = Conclusion("unverified", "There is no evidence to check against yet.", "too_little_evidence")
 _ONLY_RESEMBLES = "It resembles a fact-checked claim, but no rating plainly applies to what it asserts."
 IMAGES_READ = 4
 
@@ -37,58 +37,58 @@ class Finding(Frozen):
 class Verifier:
     reasoner: Reasoner
     strategy: StrategyName
-    web: Web
+    web: WebSearch
     captioner: str | None
     name: str
     """The reasoner's name, with a hash of every other setting that can change a verdict."""
 
     async def check(self, content: Content, day: date | None, index: Index) -> Finding:
-        text = await asyncio.to_thread(tidy, content.text)
-        post = Reading(text, images=content.images[:IMAGES_READ], day=day)
+        text = await asyncio.to_thread(normalize_post, content.text)
+        post = ParsedPost(text, images=content.images[:IMAGES_READ], day=day)
         if index.version is None and not self.web.configured:
             text = statements(text)
             return self.finding(_NO_SOURCES if text or post.images else _NO_CLAIM, Claim(text, post))
 
-        post = replace(post, image_text=await asyncio.to_thread(words_in, post.images))
+        post = replace(post, image_text=await asyncio.to_thread(text_in_images, post.images))
         covering = await asyncio.to_thread(index.covering, post.words)
         search = Search(index, self.web)
-        claim, decision, steps = None, _NO_CLAIM, tuple[Step, ...]()
+        claim, conclusion, steps = None, _NO_CLAIM, tuple[Step, ...]()
         try:
             if claim := await self._write_claim(replace(post, matched=bool(covering)), search):
-                decision, steps = await self._judge(claim, [check for check, _ in covering], search)
+                conclusion, steps = await self._conclude(claim, [check for check, _ in covering], search)
         except Abstention as abstention:
-            decision = Decision("unverified", str(abstention), abstention.reason)
+            conclusion = Conclusion("unverified", str(abstention), abstention.reason)
         was_all_read = len(content.text) <= CHARACTERS_READ and len(content.images) <= IMAGES_READ
-        if decision.label == "supported" and not (was_all_read and claim and claim.is_whole):
-            explanation = f"The post says more than was checked. As for this claim: {decision.explanation}"
-            decision = Decision("unverified", explanation, "too_little_evidence")
+        if conclusion.label == "supported" and not (was_all_read and claim and claim.is_whole):
+            explanation = f"The post says more than was checked. As for this claim: {conclusion.explanation}"
+            conclusion = Conclusion("unverified", explanation, "too_little_evidence")
         matches = tuple(check.as_match(score) for check, score in covering)
-        return self.finding(decision, claim, steps, index.version, matches)
+        return self.finding(conclusion, claim, steps, index.version, matches)
 
-    async def _write_claim(self, post: Reading, search: Search) -> Claim | None:
+    async def _write_claim(self, post: ParsedPost, search: Search) -> Claim | None:
         claim = await self.reasoner.write_claim(post)
         if not claim or claim.image_context or not post.images:
             return claim
         # A reasoner that cannot see gets a caption. That takes seconds, so only when it may be of use.
         if self.captioner and await search.may_find(claim):
             shown = await asyncio.to_thread(caption, post.images[0], self.captioner)
-            return replace(claim, image_context=tidy(shown))
+            return replace(claim, image_context=normalize_post(shown))
         return claim
 
-    async def _judge(
+    async def _conclude(
         self, claim: Claim, covering: list[FactCheck], search: Search
-    ) -> tuple[Decision, tuple[Step, ...]]:
+    ) -> tuple[Conclusion, tuple[Step, ...]]:
         if rated := await rated_claims(claim, covering, self.reasoner):
             return follow_ratings(rated)
         kept = await STRATEGIES[self.strategy](claim, self.reasoner, search)
-        decision = await predict_veracity(claim, kept, self.reasoner)
+        conclusion = await predict_veracity(claim, kept, self.reasoner)
         if covering and not kept:
-            decision = replace(decision, explanation=_ONLY_RESEMBLES)
-        return decision, tuple(pair.as_step() for pair in kept)
+            conclusion = replace(conclusion, explanation=_ONLY_RESEMBLES)
+        return conclusion, tuple(pair.as_step() for pair in kept)
 
     def finding(
         self,
-        decision: Decision,
+        conclusion: Conclusion,
         claim: Claim | None = None,
         steps: tuple[Step, ...] = (),
         evidence: str | None = None,
@@ -100,13 +100,17 @@ class Verifier:
             strategy=self.strategy,
             reasoner=self.name,
             prompts=self.reasoner.prompts,
-            explanation=decision.explanation,
+            explanation=conclusion.explanation,
             steps=steps,
         )
         return Finding(
-            label=decision.label, reason=decision.reason, evidence=evidence, matches=matches, verdict=verdict
+            label=conclusion.label,
+            reason=conclusion.reason,
+            evidence=evidence,
+            matches=matches,
+            verdict=verdict,
         )
 
 
-def words_in(images: tuple[bytes, ...]) -> str:
-    return tidy("\n".join(map(read_text, images)))
+def text_in_images(images: tuple[bytes, ...]) -> str:
+    return normalize_post("\n".join(map(read_text, images)))

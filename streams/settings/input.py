@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from streams.core.fields import AnyCase, Frozen
 from streams.core.post import PrivatePosts
-from streams.intake.mapping import mapped
+from streams.intake.mapping import mapped_format
 
 
 class InputSettings(Frozen):
@@ -17,11 +17,11 @@ class InputSettings(Frozen):
     @field_validator("mapping")
     @classmethod
     def _compiles(cls, mapping: dict[str, str]) -> dict[str, str]:
-        mapped(mapping)
+        mapped_format(mapping)
         return mapping
 
     @model_validator(mode="after")
-    def _has_one_shape(self) -> Self:
+    def _has_one_format(self) -> Self:
         if self.mapping and self.format != "native":
             raise ValueError(f"set either mapping or format = {self.format}, not both")
         return self

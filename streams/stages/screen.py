@@ -10,14 +10,14 @@ from streams.core.events import Escalation, LabelEvent, ScreenLabel, SkippedImag
 from streams.core.evidence import Match
 from streams.core.failures import BadRecord
 from streams.core.fields import digest
-from streams.core.post import Arrival, Content, PrivatePosts
+from streams.core.post import Content, IncomingPost, PrivatePosts
 from streams.core.score import Score, triage
-from streams.evidence.library import Library
+from streams.evidence.store import EvidenceStore
+from streams.intake.decoding import scale_down
 from streams.intake.images import ImageLoader
-from streams.intake.pictures import scale_down
 from streams.stages.stage import Outcome
 
-Model = Callable[[Sequence[Content]], Awaitable[list[Score | BadRecord]]]
+ScreenModel = Callable[[Sequence[Content]], Awaitable[list[Score | BadRecord]]]
 
 # What an escalation's text and images may take of a broker's default 1 MB.
 _ESCALATION_BYTES = 900_000
@@ -26,43 +26,45 @@ _ESCALATION_BYTES = 900_000
 @dataclass(frozen=True)
 class Screen:
     images: ImageLoader
-    model: Model
-    library: Library
+    model: ScreenModel
+    evidence_store: EvidenceStore
     private_posts: PrivatePosts = "unscored"
 
-    async def __call__(self, arrivals: Sequence[Arrival]) -> list[Outcome]:
-        unread = [label_unread(arrival, self.private_posts != "unscored") for arrival in arrivals]
-        judged = iter(await self._judge([a for a, event in zip(arrivals, unread, strict=True) if not event]))
-        return [[event] if event else next(judged) for event in unread]
+    async def __call__(self, batch: Sequence[IncomingPost]) -> list[Outcome]:
+        unread = [label_unread(incoming, self.private_posts != "unscored") for incoming in batch]
+        scored = iter(
+            await self._score_and_match([a for a, event in zip(batch, unread, strict=True) if not event])
+        )
+        return [[event] if event else next(scored) for event in unread]
 
-    async def _judge(self, arrivals: Sequence[Arrival]) -> list[Outcome]:
-        loaded = await self.images.load_all(arrival.post for arrival in arrivals)
+    async def _score_and_match(self, batch: Sequence[IncomingPost]) -> list[Outcome]:
+        loaded = await self.images.load_all(incoming.post for incoming in batch)
         scores = await self.model([content for content, _ in loaded])
 
         def conclude() -> list[Outcome]:
-            index = self.library.current()
-            matches = index.match([arrival.post.text for arrival in arrivals])
+            index = self.evidence_store.current()
+            matches = index.match([incoming.post.text for incoming in batch])
             return [
                 score
                 if isinstance(score, BadRecord)
-                else _outputs(arrival, *post, score, found, index.version, self.private_posts)
-                for arrival, post, score, found in zip(arrivals, loaded, scores, matches, strict=True)
+                else _outputs(incoming, *post, score, found, index.version, self.private_posts)
+                for incoming, post, score, found in zip(batch, loaded, scores, matches, strict=True)
             ]
 
         return await asyncio.to_thread(conclude)
 
 
-def label_unread(arrival: Arrival, read_private: bool = False) -> LabelEvent | None:
+def label_unread(incoming: IncomingPost, read_private: bool = False) -> LabelEvent | None:
     """Deleted and private posts are labelled unread: not even a hash of their content goes further."""
-    if arrival.post.op == "delete":
-        return _event(arrival, Content(), "retracted")
-    if arrival.post.visibility == "private" and not read_private:
-        return _event(arrival, Content(), "unscored", reason="private")
+    if incoming.post.op == "delete":
+        return _event(incoming, Content(), "retracted")
+    if incoming.post.visibility == "private" and not read_private:
+        return _event(incoming, Content(), "unscored", reason="private")
     return None
 
 
 def _outputs(
-    arrival: Arrival,
+    incoming: IncomingPost,
     content: Content,
     not_loaded: tuple[SkippedImage, ...],
     score: Score,
@@ -71,14 +73,14 @@ def _outputs(
     private_posts: PrivatePosts,
 ) -> Outcome:
     label, reason = triage(score, matches)
-    if label == "escalated" and arrival.post.visibility == "private" and private_posts != "verify":
+    if label == "escalated" and incoming.post.visibility == "private" and private_posts != "verify":
         # The verifier may ask outside services.
         label, reason = "unscored", "private"
     # The model counts only the images that it was given.
-    given = sorted(set(range(len(arrival.post.images))) - {image.index for image in not_loaded})
+    given = sorted(set(range(len(incoming.post.images))) - {image.index for image in not_loaded})
     not_used = [SkippedImage(index=given[image.index], reason=image.reason) for image in score.skipped_images]
     event = _event(
-        arrival,
+        incoming,
         content,
         label,
         reason=reason,
@@ -89,17 +91,17 @@ def _outputs(
     )
     if label != "escalated":
         return [event]
-    return [event, Escalation(event=event, content=shrink(content), created_at=arrival.post.created_at)]
+    return [event, Escalation(event=event, content=shrink(content), created_at=incoming.post.created_at)]
 
 
 def shrink(content: Content) -> Content:
     """The content as an escalation carries it."""
-    room = _ESCALATION_BYTES - len(json.dumps(content.text, ensure_ascii=False).encode())
-    return Content(text=content.text, images=scale_down(content.images, room * 3 // 4))
+    spare_bytes = _ESCALATION_BYTES - len(json.dumps(content.text, ensure_ascii=False).encode())
+    return Content(text=content.text, images=scale_down(content.images, spare_bytes * 3 // 4))
 
 
-def _event(arrival: Arrival, content: Content, label: ScreenLabel, **details: Any) -> LabelEvent:
-    post, source, content_hash = arrival.post, arrival.source, content.hash
+def _event(incoming: IncomingPost, content: Content, label: ScreenLabel, **details: Any) -> LabelEvent:
+    post, source, content_hash = incoming.post, incoming.source, content.hash
     record = source.model_dump_json() if source else digest(post.op, post.visibility, content_hash)
     return LabelEvent(
         event_id=digest("screen", post.id, record),

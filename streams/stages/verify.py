@@ -5,18 +5,25 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from streams.core.events import Escalation
-from streams.evidence.library import Library
-from streams.ragar.copies import Copies
-from streams.ragar.reasoner import Decision
+from streams.evidence.store import EvidenceStore
+from streams.ragar.reasoner import Conclusion
+from streams.ragar.verdict_cache import VerdictCache
 from streams.ragar.verifier import Finding, Verifier
 from streams.stages.stage import Output
 
-_TOO_LATE = Decision("unverified", "Not checked: the post waited past max_wait_hours.", "waited_too_long")
+_TOO_LATE = Conclusion("unverified", "Not checked: the post waited past max_wait_hours.", "waited_too_long")
 
 
 class Verify:
-    def __init__(self, verifier: Verifier, copies: Copies, library: Library, max_wait: timedelta) -> None:
-        self._verifier, self._copies, self._library, self._max_wait = verifier, copies, library, max_wait
+    def __init__(
+        self, verifier: Verifier, cache: VerdictCache, evidence_store: EvidenceStore, max_wait: timedelta
+    ) -> None:
+        self._verifier, self._cache, self._evidence_store, self._max_wait = (
+            verifier,
+            cache,
+            evidence_store,
+            max_wait,
+        )
 
     async def __call__(self, escalations: Sequence[Escalation]) -> list[list[Output]]:
         findings = await asyncio.gather(*map(self._check, escalations))
@@ -37,6 +44,6 @@ class Verify:
         screened = escalation.event
         if datetime.now(UTC) - screened.labeled_at > self._max_wait:
             return self._verifier.finding(_TOO_LATE, evidence=screened.evidence, matches=screened.matches)
-        index = await asyncio.to_thread(self._library.current)
+        index = await asyncio.to_thread(self._evidence_store.current)
         day = escalation.created_at.date() if escalation.created_at else None
-        return await self._copies.check(escalation.content, day, index)
+        return await self._cache.check(escalation.content, day, index)

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.fields import digest
-from streams.core.post import Arrival, Post
+from streams.core.post import IncomingPost, Post
 from streams.intake.images import ImageLoader
 from streams.stages.screen import label_unread, shrink
 from streams.stages.stage import Output
@@ -16,7 +16,7 @@ async def escalate_all(
 ) -> AsyncIterator[list[Output]]:
     """An escalation for each post, except that a private or deleted one gets its usual label, unread."""
     for post in posts:
-        yield [label_unread(Arrival(post), read_private) or await _escalate(post, images)]
+        yield [label_unread(IncomingPost(post), read_private) or await _escalate(post, images)]
 
 
 async def _escalate(post: Post, images: ImageLoader) -> Escalation:

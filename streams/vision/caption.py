@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from streams.core.failures import Refusal
-from streams.intake.pictures import BadImage, decode
+from streams.intake.decoding import BadImage, decode
 
 _REQUEST = [
     {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "Describe the image briefly."}]}

@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import ImageOps
 
-from streams.intake.pictures import BadImage, decode
+from streams.intake.decoding import BadImage, decode
 
 _SIDE, _LEAST_SIDE = 1024, 320
 _CONFIDENCE = 0.8

@@ -9,10 +9,10 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from typer.testing import CliRunner
 
+from streams.app.processors import open_processor
 from streams.cli import dead_letters, decisions, explain, recheck, replay
-from streams.cli.wiring.routes import open_route
 from streams.kafka.cluster import Cluster
-from streams.kafka.reading import read_back
+from streams.kafka.reading.ranges import read_topic
 from streams.kafka.records import Message, write_output
 from streams.settings import load_settings
 
@@ -50,7 +50,7 @@ class Stream:
 
     def read(self, topic):
         async def run():
-            return [record async for batch in read_back(self.cluster, topic) for record in batch]
+            return [record async for batch in read_topic(self.cluster, topic) for record in batch]
 
         return asyncio.run(run())
 
@@ -60,8 +60,8 @@ class Stream:
         self._worked |= set(map(_place, records))
 
         async def run():
-            async with open_route(load_settings(), name) as route:
-                return await route.run(records)
+            async with open_processor(load_settings(), name) as processor:
+                return await processor.run(records)
 
         results = asyncio.run(run())
         self.write(message for result in results for message in result.messages)
@@ -78,7 +78,7 @@ class Stream:
         asyncio.run(run())
 
     def lengths(self):
-        return {topic: len(self.read(topic)) for topic in self.topics.ours()}
+        return {topic: len(self.read(topic)) for topic in self.topics.managed()}
 
 
 def _place(record):

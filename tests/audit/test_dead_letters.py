@@ -5,9 +5,9 @@ from datetime import timedelta
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from streams.core.failures import BadRecord
-from streams.core.queue import Change, QueueItem
-from streams.kafka.moderation import write_change
 from streams.kafka.records import MAX_OUTPUT_BYTES, Message, source_of, write_dead_letter
+from streams.queue.items import QueueChange, QueueItem
+from streams.queue.records import write_change
 from tests.audit.events import checked, screened
 from tests.stack import eventually
 
@@ -74,7 +74,7 @@ def test_a_rejected_item_is_delivered_only_if_the_queue_still_shows_it(
 ):
     def change(post_id, at=0, lifetime=timedelta(days=1)):
         item = QueueItem.of(checked(screened(post_id, at), at), lifetime)
-        return write_change(Change(entry=item, was_urgent=True), stream.topics)
+        return write_change(QueueChange(entry=item, was_urgent=True), stream.topics)
 
     stream.write([change("waiting"), change("changed"), change("left"), change("expired", 0, timedelta(0))])
     set_aside(stream, stream.read(stream.topics.queue), "rejected")

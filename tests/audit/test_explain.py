@@ -3,8 +3,8 @@ from datetime import timedelta
 
 from aiokafka.admin import NewPartitions
 
-from streams.core.queue import QueueItem
 from streams.kafka.records import Message, write_output
+from streams.queue.items import QueueItem
 from tests.audit.events import checked, minute, screened
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from streams.cli.wiring.evidence import open_library
+from streams.app.evidence import open_evidence
 from streams.core.events import LabelEvent
 from streams.core.evidence import Document, FactCheck
 from streams.settings import load_settings
@@ -13,8 +13,8 @@ CHECK = FactCheck(id="garlic", claim=RUMOUR, rating="False", publisher="Example 
 
 
 @pytest.fixture
-def library(up):
-    return open_library(load_settings())
+def evidence_store(up):
+    return open_evidence(load_settings())
 
 
 def screen(stream, monkeypatch, *posts):
@@ -31,7 +31,7 @@ def rechecked(command, code=0):
 
 
 def test_a_fact_check_reaches_past_posts_once_and_so_does_its_withdrawal(
-    stream, command, library, monkeypatch
+    stream, command, evidence_store, monkeypatch
 ):
     monkeypatch.setenv("FACTSTREAM_PRIVATE_POSTS", "screen")
     events = screen(
@@ -47,18 +47,18 @@ def test_a_fact_check_reaches_past_posts_once_and_so_does_its_withdrawal(
     stream.decide({"post_id": "decided", "label": "real"})
     assert rechecked(command) == {}
 
-    library.update([CHECK])
+    evidence_store.update([CHECK])
     assert rechecked(command) == {"rumour": ("new_fact_check", "sent")}
     assert rechecked(command) == {}, "its verdict is still to come"
     (refuted,) = stream.work("verify")
     assert (refuted.label, refuted.source) == ("refuted", events["rumour"].source)
-    library.update([Document(id="roof", text="Slate roofs last for a century.")])
+    evidence_store.update([Document(id="roof", text="Slate roofs last for a century.")])
     assert rechecked(command) == {}
 
-    library.update([CHECK.model_copy(update={"rating": "Misleading"})])
+    evidence_store.update([CHECK.model_copy(update={"rating": "Misleading"})])
     assert rechecked(command) == {"rumour": ("revised", "sent")}
     (revised,) = stream.work("verify")
-    library.update(remove=["garlic"])
+    evidence_store.update(remove=["garlic"])
     assert rechecked(command) == {"rumour": ("withdrawn", "sent")}
     (withdrawn,) = stream.work("verify")
     assert len({refuted.event_id, revised.event_id, withdrawn.event_id}) == 3
@@ -67,7 +67,7 @@ def test_a_fact_check_reaches_past_posts_once_and_so_does_its_withdrawal(
 
 
 def test_an_old_unverified_post_is_checked_against_a_new_document_and_a_lost_one_is_named(
-    stream, command, library, monkeypatch
+    stream, command, evidence_store, monkeypatch
 ):
     claim = "The Eiffel Tower was completed in 1925."
     posts = screen(stream, monkeypatch, *({"id": id, "text": claim} for id in ("lost", "old")))
@@ -75,11 +75,11 @@ def test_an_old_unverified_post_is_checked_against_a_new_document_and_a_lost_one
     last_week = {"labeled_at": datetime.now(UTC) - timedelta(days=7)}
     stream.label(*(checked(e, 0, "unverified", claim).model_copy(update=last_week) for e in posts.values()))
 
-    library.update([Document(id="tower", text="The Eiffel Tower was completed in March 1889.")])
+    evidence_store.update([Document(id="tower", text="The Eiffel Tower was completed in March 1889.")])
     assert rechecked(command, code=1) == {
         "old": ("new_document", "sent"),
         "lost": ("new_document", "post_gone"),
     }
-    library.update(remove=["tower"])  # Which spares this test the judge.
+    evidence_store.update(remove=["tower"])  # Which spares this test the judge.
     (verdict,) = stream.work("verify")
     assert verdict.reason == "too_little_evidence", "and not that it waited too long"

@@ -71,8 +71,8 @@ def test_options_that_make_no_sense_are_a_wrong_call(command, options):
 def test_rescoring_tells_a_change_of_threshold_from_a_lost_post_or_image(
     stream, command, httpserver, picture, monkeypatch
 ):
-    load_once = cached({}, key=lambda bundle, engine: bundle.version)(serving.tried_scorer)
-    monkeypatch.setattr(serving, "tried_scorer", load_once)
+    load_once = cached({}, key=lambda bundle, engine: bundle.version)(serving.tested_scorer)
+    monkeypatch.setattr(serving, "tested_scorer", load_once)
     monkeypatch.setenv("FACTSTREAM_IMAGE_HOSTS", '["localhost"]')
     for name in "gone", "changed":
         httpserver.expect_request(f"/{name}").respond_with_data(picture())

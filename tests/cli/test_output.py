@@ -5,12 +5,12 @@ import sys
 from typer.main import get_group
 from typer.testing import CliRunner
 
-from streams.cli.app import app
-from streams.cli.output import plain
+from streams.cli.main import app
+from streams.cli.output import sanitized
 
 
 def test_a_posts_text_cannot_steer_the_terminal():
-    shown = plain("[red]a\x1b[2Jb\x9bc\u202ed")
+    shown = sanitized("[red]a\x1b[2Jb\x9bc\u202ed")
     assert (shown.plain, shown.spans) == ("[red]a [2Jb c d", [])
 
 
@@ -31,7 +31,7 @@ def test_the_commands_of_the_stream_load_no_model_and_no_faust():
     script = """
 import sys
 import pytest
-from streams.cli.app import app
+from streams.cli.main import app
 from streams.core.failures import Refusal
 for command in "queue", "status", "send -", "decide a fake", "replay", "explain a":
     with pytest.raises(Refusal, match="(?i)partitions"):

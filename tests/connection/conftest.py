@@ -5,26 +5,26 @@ import pytest
 from aiokafka.admin import NewTopic
 from pytest_httpserver import HTTPServer
 
-from tests.connection.company import (
+from tests.connection.secured_servers import (
     MARK,
     WORKERS,
     cluster_of,
-    company_servers,
     documented_acls,
     printed,
+    secured_servers,
     variables,
 )
 from tests.stack import started
 
 
 @pytest.fixture(scope="module")
-def company(tmp_path_factory):
-    with company_servers(tmp_path_factory.mktemp("company")) as company:
-        yield company
+def secured(tmp_path_factory):
+    with secured_servers(tmp_path_factory.mktemp("company")) as secured:
+        yield secured
 
 
 @pytest.fixture(scope="module")
-def prepared(company):
+def prepared(secured):
     """What the people who run Kafka do, from the manual."""
 
     async def prepare():
@@ -32,10 +32,10 @@ def prepared(company):
             NewTopic(row["topic"], 1, 1, None, row["config"] | {"compression.type": "zstd"})
             for row in printed("topics")
         ]
-        async with cluster_of(company.anonymous()).admin() as admin:
+        async with cluster_of(secured.anonymous()).admin() as admin:
             await admin.create_topics(wanted)
         for role in [*WORKERS, "commands", "retry"]:
-            await company.grant(role, [acl for acl, roles in documented_acls().items() if role in roles])
+            await secured.grant(role, [acl for acl, roles in documented_acls().items() if role in roles])
 
     asyncio.run(prepare())
 
@@ -48,9 +48,9 @@ def server():
 
 
 @pytest.fixture(scope="module")
-def workers(company, prepared, server, tmp_path_factory):
+def workers(secured, prepared, server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("workers")
-    common = company.triton() | {
+    common = secured.triton() | {
         "home": folder / "home",
         "captions": False,
         "endpoint_url": server.url_for("/v1").replace("//", f"//user:{MARK}@"),
@@ -69,7 +69,7 @@ def workers(company, prepared, server, tmp_path_factory):
         running = {}
         for name in WORKERS:
             settings = variables(
-                common | (company.certificate() if name == "deliver" else company.login(name))
+                common | (secured.certificate() if name == "deliver" else secured.login(name))
             )
             running[name] = stack.enter_context(started(folder / name, "worker", name, settings=settings))
         yield running

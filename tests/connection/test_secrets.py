@@ -6,11 +6,11 @@ import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization as pem
 
-from streams.cli.wiring.kafka import open_cluster
-from streams.cli.wiring.triton import open_triton
+from streams.app.kafka import open_cluster
+from streams.app.triton import open_triton
 from streams.core.failures import Refusal
 from streams.settings import PREFIX, Settings, load_settings
-from tests.connection.company import MARK
+from tests.connection.secured_servers import MARK
 
 LOGIN = {"kafka_user": "us", "kafka_password": MARK, "kafka_sasl_mechanism": "PLAIN"}
 SECRETS = [name for name, field in Settings.model_fields.items() if "SecretStr" in str(field.annotation)]

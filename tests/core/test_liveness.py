@@ -5,7 +5,7 @@ import pytest
 
 from streams.core import liveness
 from streams.core.failures import Outage
-from streams.stages.patience import patiently
+from streams.stages.retry import retry_on_outage
 
 
 @pytest.mark.parametrize("retried_inside", [False, True])
@@ -17,7 +17,7 @@ async def test_an_outage_excuses_the_work_behind_it_but_not_older_work(
     monkeypatch.setattr(liveness, "time", clock)
 
     async def silent():
-        with liveness.watched():
+        with liveness.watch_for_stall():
             await asyncio.Event().wait()
 
     async def call():
@@ -26,10 +26,10 @@ async def test_an_outage_excuses_the_work_behind_it_but_not_older_work(
         raise Outage("the service", "429")
 
     async def waiting():
-        with liveness.watched():
-            await (patiently(call) if retried_inside else call())
+        with liveness.watch_for_stall():
+            await (retry_on_outage(call) if retried_inside else call())
 
-    jobs = [silent(), patiently(waiting)]
+    jobs = [silent(), retry_on_outage(waiting)]
     tasks = [asyncio.create_task(job) for job in (jobs if silent_is_older else reversed(jobs))]
     await asyncio.sleep(0.05)
     assert liveness.stalled_seconds() == stalled

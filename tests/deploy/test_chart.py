@@ -12,7 +12,7 @@ import yaml
 from cloudcoil.models.keda.v1alpha1 import ScaledObject, TriggerAuthentication
 from cloudcoil.models.prometheus_operator.v1 import PrometheusRule, ServiceMonitor
 
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.kafka import open_cluster
 from streams.settings import load_settings
 from tests.deploy.kubelet import Kubelet
 from tests.deploy.tools import CHART, helm_template, needs, of_kind, pods, render, run, serving

@@ -8,7 +8,7 @@ import pytest
 import typer
 from hatchling.builders.wheel import WheelBuilder
 
-from streams.cli.app import app
+from streams.cli.main import app
 from tests.deploy.tools import ROOT
 
 

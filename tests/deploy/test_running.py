@@ -16,7 +16,7 @@ import pytest
 import yaml
 from pytest_httpserver import HTTPServer
 
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.kafka import open_cluster
 from streams.core.post import Content
 from streams.fndclip.triton import TritonModel
 from streams.local.triton import triton_service

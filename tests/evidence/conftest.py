@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from streams.cli.wiring.evidence import open_library
+from streams.app.evidence import open_evidence
 from streams.settings import load_settings
 
 
 @pytest.fixture
-def library(home):
-    return open_library(load_settings())
+def evidence_store(home):
+    return open_evidence(load_settings())
 
 
 @pytest.fixture

@@ -60,18 +60,20 @@ def test_sync_with_no_source_says_how_to_get_one(factstream):
 
 
 def test_sync_follows_a_new_rating_but_does_not_bring_back_what_was_withdrawn(
-    factstream, httpserver, feeds, library
+    factstream, httpserver, feeds, evidence_store
 ):
     feeds("/feed")
-    library.update(review for review in claim_reviews(feed("Unproven")) if isinstance(review, FactCheck))
+    evidence_store.update(
+        review for review in claim_reviews(feed("Unproven")) if isinstance(review, FactCheck)
+    )
     httpserver.expect_request("/feed").respond_with_json(feed("False"))
     assert "skipped 1 of 2 reviews" in factstream("evidence", "sync").stderr
-    [check] = library.current().records()
+    [check] = evidence_store.current().records()
     assert check.rating == "False"
 
-    library.update(remove=[check.id])
+    evidence_store.update(remove=[check.id])
     assert factstream("evidence", "sync").rows[0]["fact_checks"] == 0
-    assert library.update([check]).fact_checks == 1
+    assert evidence_store.update([check]).fact_checks == 1
 
 
 def test_a_feed_that_is_away_is_named_without_its_token_and_costs_no_other(factstream, httpserver, feeds):
@@ -87,7 +89,9 @@ def test_a_feed_that_is_away_is_named_without_its_token_and_costs_no_other(facts
     assert result.rows[0]["fact_checks"] == 1
 
 
-def test_sync_reads_every_page_of_google_fact_check_tools(factstream, httpserver, monkeypatch, library):
+def test_sync_reads_every_page_of_google_fact_check_tools(
+    factstream, httpserver, monkeypatch, evidence_store
+):
     monkeypatch.setenv("FACTSTREAM_GOOGLE_FACT_CHECK_URL", httpserver.url_for("/v1alpha1/claims:search"))
     monkeypatch.setenv("FACTSTREAM_GOOGLE_FACT_CHECK_KEY", "hush")
     monkeypatch.setenv("FACTSTREAM_GOOGLE_FACT_CHECK_PUBLISHERS", '["checks.example"]')
@@ -106,7 +110,7 @@ def test_sync_reads_every_page_of_google_fact_check_tools(factstream, httpserver
             "/v1alpha1/claims:search", query_string=query, headers={"X-Goog-Api-Key": "hush"}
         ).respond_with_json({"claims": [{"text": text, "claimReview": [review]}], **more})
     factstream("evidence", "sync")
-    assert {(check.claim, check.rating, check.publisher) for check in library.current().records()} == {
+    assert {(check.claim, check.rating, check.publisher) for check in evidence_store.current().records()} == {
         (CLAIM, "Faux", "checks.example"),
         ("Cats fly.", "Faux", "checks.example"),
     }

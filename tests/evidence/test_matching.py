@@ -23,9 +23,9 @@ DIARY = " ".join(f"On day {n} we walked {n % 17} miles and had soup at the inn."
 
 
 @pytest.fixture
-def index(library):
-    library.update(CHECKS)
-    return library.current()
+def index(evidence_store):
+    evidence_store.update(CHECKS)
+    return evidence_store.current()
 
 
 def july(year):
@@ -36,12 +36,12 @@ def matched(index, text):
     return [match.id for match in index.match([text])[0]]
 
 
-def test_copies_of_a_post_are_matched_once_for_each_version_of_the_evidence(library, index):
+def test_copies_of_a_post_are_matched_once_for_each_version_of_the_evidence(evidence_store, index):
     first, copy = index.match([SHARK, f"@anna {SHARK.replace('x1', 'y2')}"])
     assert first
     assert copy is first
-    library.update(remove=["shark"])
-    assert matched(library.current(), SHARK) == []
+    evidence_store.update(remove=["shark"])
+    assert matched(evidence_store.current(), SHARK) == []
 
 
 @pytest.mark.parametrize(
@@ -80,11 +80,13 @@ def test_other_posts_do_not_match_even_though_some_fact_check_is_nearest(index, 
     assert index.covering(text) == []
 
 
-def test_a_score_depends_neither_on_batch_mates_nor_on_the_other_fact_checks(library, index):
+def test_a_score_depends_neither_on_batch_mates_nor_on_the_other_fact_checks(evidence_store, index):
     [alone] = index.match([SHARK])
     assert index.match(["Good morning", SHARK, "Lemon water cures cancer"])[1] == alone
-    library.update(FactCheck(id=f"road-{n}", claim=f"Highway {n} in Houston has a toll.") for n in range(60))
-    assert library.current().match([SHARK]) == [alone]
+    evidence_store.update(
+        FactCheck(id=f"road-{n}", claim=f"Highway {n} in Houston has a toll.") for n in range(60)
+    )
+    assert evidence_store.current().match([SHARK]) == [alone]
 
 
 def test_the_verifier_finds_what_the_screen_matched_and_the_rest_ranks_below(index):
@@ -96,11 +98,11 @@ def test_the_verifier_finds_what_the_screen_matched_and_the_rest_ranks_below(ind
     assert nearest[0][1] > 0.5 > nearest[1][1] >= nearest[2][1]
 
 
-def test_of_look_alikes_the_one_from_the_posts_time_ranks_first_but_an_old_one_still_matches(library):
-    library.update(
+def test_of_look_alikes_the_one_from_the_posts_time_ranks_first_but_an_old_one_still_matches(evidence_store):
+    evidence_store.update(
         CHECKS[0].model_copy(update={"id": str(year), "published": july(year)}) for year in (2011, 2017)
     )
-    index = library.current()
+    index = evidence_store.current()
     assert [index.nearest(SHARK, 1, july(year))[0][0].id for year in (2012, 2018)] == ["2011", "2017"]
     assert matched(index, SHARK) == ["2011", "2017"]
 
@@ -109,7 +111,7 @@ def test_matching_does_not_import_torch(index):
     assert matched(index, SHARK)
     script = f"""
 import sys
-from streams.cli.wiring.evidence import Settings, open_library
+from streams.app.evidence import Settings, open_library
 assert open_library(Settings()).current().match([{SHARK!r}])[0]
 print("torch" in sys.modules)
 """

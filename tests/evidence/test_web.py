@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from streams.cli.wiring.evidence import open_web
+from streams.app.evidence import open_web
 from streams.core.failures import Outage
 from streams.settings import Settings
 

@@ -31,15 +31,15 @@ async def _restart(service, *, kill):
 
 
 async def kill_worker(role, run):
-    with _taken(run, run.rig.staff(role)) as worker:
+    with _taken(run, run.rig.workers_of(role)) as worker:
         await _restart(worker, kill=True)
 
 
 async def freeze_worker(role, run):
     async def dropped():
-        return await run.rig.members(role) < len(run.rig.staff(role))
+        return await run.rig.members(role) < len(run.rig.workers_of(role))
 
-    with _taken(run, run.rig.staff(role)) as worker:
+    with _taken(run, run.rig.workers_of(role)) as worker:
         worker.process.send_signal(signal.SIGSTOP)
         await until(dropped, f"the group to drop {worker.name}")
         await asyncio.sleep(run.random.uniform(2, 4))  # The new owner gets ahead.
@@ -50,10 +50,10 @@ async def join_and_leave(role, run):
     """A rolling update: a new worker joins, and then an old one gets SIGTERM."""
 
     async def joined():
-        return await run.rig.members(role) == len(run.rig.staff(role))
+        return await run.rig.members(role) == len(run.rig.workers_of(role))
 
-    with _taken(run, run.rig.staff(role)) as worker:
-        run.rig.hire(role)
+    with _taken(run, run.rig.workers_of(role)) as worker:
+        run.rig.add_worker(role)
         await until(joined, f"a new {role} worker to join")
         process, asked = worker.process, time.monotonic()
         await asyncio.to_thread(worker.stop)

@@ -12,10 +12,10 @@ from pathlib import Path
 import httpx
 from aiokafka.admin import NewTopic
 
-from streams.cli.wiring.health import triton_health
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.health import triton_health
+from streams.app.kafka import open_cluster
 from streams.core.failures import Outage
-from streams.kafka.reading import group_health
+from streams.kafka.reading.ranges import group_health
 from streams.local.kafka import Quorum, kafka_service
 from streams.local.process import Service
 from streams.local.triton import MODEL_REPOSITORY, triton_service
@@ -77,7 +77,7 @@ class Rig:
         await until(self.brokers_are_in_step, "the brokers to start")
         await until(self._create_topics, "the topics")
         for role in _WORKERS:
-            self.hire(role)
+            self.add_worker(role)
         await until(self.is_whole, "the workers to start")
 
     def stop(self):
@@ -87,14 +87,14 @@ class Rig:
             service.stop()
         self.endpoint.shutdown()
 
-    def hire(self, role):
+    def add_worker(self, role):
         self._hired += 1
         name, command = f"{role}-{self._hired}", [*COMMAND, "worker", role]
         worker = Service(name, command, log=self.folder / f"{name}.log", environment=self.variables)
         worker.start()
         self.workers.append(worker)
 
-    def staff(self, role):
+    def workers_of(self, role):
         return [worker for worker in self.workers if worker.name.startswith(role)]
 
     async def members(self, role):
@@ -106,7 +106,9 @@ class Rig:
                 for broker in self.brokers:
                     if not (broker.running or broker.name in self.in_hand):
                         broker.start()
-                await asyncio.gather(*(self._look_after(w, client) for w in self.workers), asyncio.sleep(2))
+                await asyncio.gather(
+                    *(self._restart_if_dead(w, client) for w in self.workers), asyncio.sleep(2)
+                )
 
     async def supervise_triton(self):
         while True:
@@ -123,18 +125,18 @@ class Rig:
         return (await triton_health(self.settings)).ok
 
     async def brokers_are_in_step(self):
-        async with self.cluster.admin() as admin, self.cluster.promptly():
+        async with self.cluster.admin() as admin, self.cluster.with_timeout():
             count, topics = await admin.broker_count(), await admin.describe_topics()
         in_step = (len(part["isr"]) == len(part["replicas"]) for t in topics for part in t["partitions"])
         return count == len(self.brokers) and all(in_step)
 
     async def is_whole(self):
         for role in set(_WORKERS):
-            if await self.members(role) != len(self.staff(role)):
+            if await self.members(role) != len(self.workers_of(role)):
                 return False
         return await self.triton_answers()
 
-    async def _look_after(self, worker, client):
+    async def _restart_if_dead(self, worker, client):
         if worker.name in self.in_hand or worker not in self.workers:
             return
         if not worker.running:
@@ -147,7 +149,7 @@ class Rig:
 
     async def _create_topics(self):
         topics, limit = self.cluster.topics, {"max.message.bytes": str(MAX_ESCALATION_BYTES)}
-        async with self.cluster.admin() as admin, self.cluster.promptly():
+        async with self.cluster.admin() as admin, self.cluster.with_timeout():
             small = NewTopic(topics.escalations, topics.partitions, len(self.brokers), topic_configs=limit)
             await admin.create_topics([small])
         await self.cluster.create_topics()

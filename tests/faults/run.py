@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 from random import Random
 
+from streams.core.concurrency import run_concurrently
 from streams.core.failures import Outage
-from streams.stages.together import together
 from tests.faults.injections import FAULTS
 from tests.faults.posts import Posts
 from tests.faults.rig import Rig, until
@@ -65,7 +65,7 @@ class Run:
     async def _play(self, rounds, posts_a_round):
         for number, names in enumerate(rounds, 1):
             _say(f"round {number} of {len(rounds)}: {'; '.join(names)}")
-            await together(self._flow(posts_a_round), *map(self._strike, names))
+            await run_concurrently(self._flow(posts_a_round), *map(self._strike, names))
             _say("the faults are over")
             over = time.monotonic()
             await self._recovered()
@@ -95,7 +95,7 @@ class Run:
     async def _has_caught_up(self, stage):
         cluster = self.rig.cluster
         partitions = await cluster.partitions(cluster.topics.input_of(stage))
-        async with cluster.consumer() as consumer, cluster.promptly():
+        async with cluster.consumer() as consumer, cluster.with_timeout():
             ends = await consumer.end_offsets(partitions)
         committed = await cluster.committed(cluster.topics.group_of(stage), partitions)
         return bool(partitions) and all(committed.get(key, 0) >= end for key, end in ends.items())
@@ -118,7 +118,7 @@ class Run:
                 async with cluster.producer() as producer:
                     while True:
                         records = list(self._unsent)
-                        async with cluster.promptly():
+                        async with cluster.with_timeout():
                             sends = [await producer.send(cluster.topics.posts, v, k) for k, v in records]
                             await asyncio.gather(*sends)
                         for _ in records:

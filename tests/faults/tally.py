@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from streams.core.events import LabelEvent
-from streams.core.queue import QueueItem
-from streams.core.standing import Standing
-from streams.kafka.moderation import current_queue
-from streams.kafka.reading import read_back
+from streams.kafka.reading.ranges import read_topic
+from streams.queue.items import QueueItem
+from streams.queue.post_state import PostState
+from streams.queue.records import current_queue
 from tests.faults.posts import DEAD_LETTERS
 
 
@@ -58,7 +58,7 @@ async def queue_errors(cluster, events, lifetime):
     by_post, now = defaultdict(list), datetime.now(UTC)
     for event in events:
         by_post[event.post_id].append(event)
-    standings = (Standing.of(its, [], lifetime).in_queue(id, now) for id, its in by_post.items())
+    standings = (PostState.of(its, [], lifetime).queue_entry(id, now) for id, its in by_post.items())
     due = {item.post_id: item for item in standings if isinstance(item, QueueItem)}
     found = {item.post_id: item for item in await current_queue(cluster)}
     return len(due), sorted(id for id in due | found if due.get(id) != found.get(id))
@@ -69,4 +69,4 @@ def _place(event):
 
 
 async def _records(cluster, topic):
-    return [record async for batch in read_back(cluster, topic) for record in batch]
+    return [record async for batch in read_topic(cluster, topic) for record in batch]

@@ -8,7 +8,7 @@ import httpx
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.post import Content
-from streams.kafka.reading import GroupHealth, group_health
+from streams.kafka.reading.ranges import GroupHealth, group_health
 from streams.kafka.records import write_output
 from tests.kafka.looping import dead_letters, labelled, post, produce
 from tests.stack import eventually, free_ports, started

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from streams.core.post import Content
-from streams.fndclip import half_engine
+from streams.fndclip.engines import half as half_engine
 from streams.fndclip.scorer import Scorer
 from streams.local.triton import MODEL_REPOSITORY
 

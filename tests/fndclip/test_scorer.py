@@ -14,12 +14,12 @@ from streams.cache import cache_folder
 from streams.core.post import Content
 from streams.fndclip import preprocess
 from streams.fndclip.encoders import load_clip
-from streams.fndclip.engine import ENGINE_VERSION
+from streams.fndclip.engines.interface import ENGINE_VERSION
+from streams.fndclip.engines.torch import pad
 from streams.fndclip.language import is_foreign
 from streams.fndclip.network import FndClip
 from streams.fndclip.preprocess import MAX_PASSAGES, Preprocessor
 from streams.fndclip.scorer import Scorer
-from streams.fndclip.torch_engine import pad
 
 
 @pytest.fixture(scope="module")

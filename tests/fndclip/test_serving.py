@@ -8,7 +8,7 @@ from streams.core.failures import Refusal
 from streams.core.post import Content
 from streams.fndclip.bundle import MANIFEST, STARTER, WEIGHTS, read_bundle
 from streams.fndclip.serving import PublishedModel, publish
-from streams.published import Shelf
+from streams.version_store import VersionStore
 
 
 @pytest.fixture
@@ -37,8 +37,8 @@ def edit(bundle, change):
 def test_a_broken_bundle_is_not_published(bundle, home, change, words):
     edit(bundle, change)
     with pytest.raises(Refusal, match=words):
-        publish(bundle, Shelf(home), "int8")
-    assert Shelf(home).current() is None
+        publish(bundle, VersionStore(home), "int8")
+    assert VersionStore(home).current() is None
 
 
 def test_loading_a_bundle_runs_no_code_from_it(bundle, home, tmp_path):
@@ -48,19 +48,19 @@ def test_loading_a_bundle_runs_no_code_from_it(bundle, home, tmp_path):
 
     (bundle / WEIGHTS).write_bytes(pickle.dumps(Trap()))
     with pytest.raises(Refusal, match="does not work"):
-        publish(bundle, Shelf(home), "int8")
+        publish(bundle, VersionStore(home), "int8")
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_published_bundle_is_a_copy_and_one_that_rots_leaves_the_old_one_serving(bundle, home, starter):
-    shelf = Shelf(home)
-    model = PublishedModel(shelf, "int8")
+    versions = VersionStore(home)
+    model = PublishedModel(versions, "int8")
     edit(bundle, lambda manifest: manifest.update(threshold=0.5))
-    published = publish(bundle, shelf, "int8")
+    published = publish(bundle, versions, "int8")
     shutil.rmtree(bundle)
-    assert read_bundle(shelf.current()).version == published.version != starter.version
+    assert read_bundle(versions.current()).version == published.version != starter.version
 
-    (shelf.current() / WEIGHTS).unlink()
+    (versions.current() / WEIGHTS).unlink()
     assert model.score([Content(text="hello")])[0].model == starter.version
 
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from streams.core.failures import Refusal
 from streams.core.post import Content, Limits
 from streams.fndclip.bundle import read_bundle
+from streams.fndclip.engines.int8 import Int8Encoders
 from streams.fndclip.features import Featurizer
-from streams.fndclip.int8_engine import Int8Encoders
 from streams.fndclip.language import check_languages
 from streams.fndclip.training.dataset import Dataset
-from streams.fndclip.training.examples import Example
+from streams.fndclip.training.examples import EncodedPost
 from streams.fndclip.training.split import split_by_story
 
 SCAMS = ["Miracle pill melts fat", "Secret coin triples your money", "Doctors hide this cancer cure"]
@@ -119,7 +119,7 @@ def test_each_distinct_text_and_image_is_encoded_once(starter, photos):
 def test_no_group_image_or_text_is_on_both_sides(posts, seed):
     posts = [(True, 98, 98, 98), (False, 99, 99, 99), (True, 97, 97, 97), (False, 96, 96, 96), *posts]
     examples = [
-        Example(None, fake, f"g{group}", frozenset({f"t{text}", f"i{image}"}))
+        EncodedPost(None, fake, f"g{group}", frozenset({f"t{text}", f"i{image}"}))
         for fake, group, text, image in posts
     ]
     train, valid = split_by_story(examples, seed)
@@ -133,7 +133,7 @@ def test_no_group_image_or_text_is_on_both_sides(posts, seed):
 
 def test_one_story_cannot_be_split():
     with pytest.raises(Refusal, match="pass --valid"):
-        split_by_story([Example(None, n % 2 == 0, "storm", frozenset({str(n)})) for n in range(30)], 0)
+        split_by_story([EncodedPost(None, n % 2 == 0, "storm", frozenset({str(n)})) for n in range(30)], 0)
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import jsonschema
 import pytest
 
 from streams.cli.schema import Name, schema
-from streams.core.decision import ModeratorDecision
 from streams.core.events import Escalation, LabelEvent
-from streams.core.queue import QueueItem, Removal
-from streams.core.standing import Standing
+from streams.queue.decision import ModeratorDecision
+from streams.queue.items import QueueItem, Removal
+from streams.queue.post_state import PostState
 
 HERE = Path(__file__).parent
 SCHEMAS = HERE.parent.parent / "schemas"
@@ -21,7 +21,7 @@ MODELS = {
     "queue-item": QueueItem,
     "queue-removal": Removal,
     "decision": ModeratorDecision,
-    "standing": Standing,
+    "standing": PostState,
 }
 
 

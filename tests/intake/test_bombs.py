@@ -13,7 +13,7 @@ CAPPED = """
 import asyncio, json, pathlib, resource, sys
 from streams.core.post import Limits, Post
 from streams.intake.images import ImageLoader
-from streams.intake.pictures import BadImage, decode
+from streams.intake.decoding import BadImage, decode
 
 async def outcome(path):
     content, skipped = await ImageLoader(Limits(), path.parent).load(Post(id="a", images=[path.name]))

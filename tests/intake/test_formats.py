@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streams.cli.wiring.posts import chosen_shape
+from streams.app.posts import chosen_format
 from streams.core.failures import BadRecord, Refusal
 from streams.core.post import LabelledPost, Limits, Post, Skipped
-from streams.intake.mapping import mapped
+from streams.intake.format import SENT
+from streams.intake.mapping import mapped_format
 from streams.intake.posts import FORMATS, parse_post, read_posts
-from streams.intake.shape import SENT
 from streams.settings import load_settings
 from tests.intake.platforms import DID, URI, blob, commit, event, message, status
 
@@ -196,14 +196,14 @@ FACET = {"index": {"byteStart": 0, "byteEnd": 3}, "features": [{"uri": "https://
     damaged({"type": "new", "data": {"postId": 1, "lines": ["a"], "media": [{}], "audience": "public"}}),
 )
 def test_any_record_is_skipped_or_named_or_survives_being_sent(bluesky, mastodon, own):
-    for post in read("jetstream", bluesky), read("mastodon", mastodon), read(mapped(MAPPING), own):
+    for post in read("jetstream", bluesky), read("mastodon", mastodon), read(mapped_format(MAPPING), own):
         if not isinstance(post, BadRecord | Skipped):
             assert parse_post(post.model_dump_json(exclude_defaults=True).encode(), Limits(), SENT) == post
 
 
 def test_a_mapping_reads_any_json(monkeypatch):
     monkeypatch.setenv("FACTSTREAM_MAPPING", json.dumps(MAPPING))
-    shape = chosen_shape(load_settings())
+    shape = chosen_format(load_settings())
     media = [{"kind": "photo", "src": "a.jpg"}, {"kind": "film", "src": "b.mp4"}]
     data = {"postId": 7, "lines": ["Two", "lines"], "media": media, "audience": "PUBLIC"}
 
@@ -216,12 +216,12 @@ def test_a_mapping_reads_any_json(monkeypatch):
     failure = str(read(shape, {"data": data | {"lines": "a secret"}}))
     assert "mapping.text" in failure
     assert "secret" not in failure
-    assert chosen_shape(load_settings(), "native") is FORMATS["native"]
+    assert chosen_format(load_settings(), "native") is FORMATS["native"]
 
 
 def test_a_mapping_reads_a_table(tmp_path):
     (tmp_path / "a.csv").write_text("Post No;Body\n7;hi\n")
-    posts = read_posts(tmp_path / "a.csv", Post, Limits(), mapped({"id": '"Post No"', "text": "Body"}))
+    posts = read_posts(tmp_path / "a.csv", Post, Limits(), mapped_format({"id": '"Post No"', "text": "Body"}))
     assert list(posts) == [Post(id="7", text="hi")]
 
 

@@ -16,8 +16,8 @@ from werkzeug import Response
 
 from streams.core.failures import Outage
 from streams.core.post import Limits, Post
+from streams.intake.decoding import BadImage, decode, scale_down
 from streams.intake.images import ImageLoader
-from streams.intake.pictures import BadImage, decode, scale_down
 
 
 async def load(*images, folder=None, **limits):
@@ -209,7 +209,7 @@ def test_huge_images_take_the_memory_of_one(picture, tmp_path):
     script = """if True:
         import pathlib, re, sys
         from concurrent.futures import ThreadPoolExecutor
-        from streams.intake.pictures import decode
+        from streams.intake.decoding import decode
         data = pathlib.Path(sys.argv[1]).read_bytes()
         first, second = ThreadPoolExecutor(2).map(decode, [data] * 2, [224] * 2)
         print(first.getpixel((9, 9))[1])

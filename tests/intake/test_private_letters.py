@@ -4,17 +4,17 @@ from functools import partial
 import pytest
 from aiokafka import ConsumerRecord
 
-from streams.cli.wiring.kafka import open_cluster
+from streams.app.kafka import open_cluster
 from streams.core.failures import BadRecord
 from streams.core.post import Limits
-from streams.intake.mapping import mapped
+from streams.intake.format import NATIVE
+from streams.intake.mapping import mapped_format
 from streams.intake.mastodon import MASTODON
-from streams.intake.shape import NATIVE
+from streams.kafka.loop.processor import Processor
 from streams.kafka.records import read_post
-from streams.kafka.route import Route
 from streams.settings import load_settings
 
-MAPPED = mapped({"id": "key", "visibility": "to"})
+MAPPED = mapped_format({"id": "key", "visibility": "to"})
 
 
 async def failing(arrivals):
@@ -38,8 +38,10 @@ async def failing(arrivals):
 )
 async def test_a_dead_letter_copies_no_private_post(shape, value, is_copied):
     read = partial(read_post, limits=Limits(), shape=shape)
-    route = Route("screen", open_cluster(load_settings()).topics, read, failing, 1, 1)
-    (result,) = await route.run([ConsumerRecord("posts", 0, 0, 0, 0, None, value.encode(), None, 0, 0, ())])
-    for (letter,) in result.messages, route.refused(result).messages:
+    processor = Processor("screen", open_cluster(load_settings()).topics, read, failing, 1, 1)
+    (result,) = await processor.run(
+        [ConsumerRecord("posts", 0, 0, 0, 0, None, value.encode(), None, 0, 0, ())]
+    )
+    for (letter,) in result.messages, processor.refused(result).messages:
         written = letter.value.decode(), dict(letter.headers)["truncated"]
         assert written == ((value, b"false") if is_copied else ("", b"true"))

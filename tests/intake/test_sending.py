@@ -1,8 +1,8 @@
 import json
 
-from streams.cli.wiring.posts import post_reader
+from streams.app.posts import post_reader
 from streams.core.post import Post, Skipped
-from streams.kafka.reading import read_back
+from streams.kafka.reading.ranges import read_topic
 from streams.settings import load_settings
 from tests.intake.platforms import URI, commit, event, status
 
@@ -15,7 +15,7 @@ async def test_what_is_sent_is_read_alike_whatever_the_topics_own_format(
     async with cluster.producer() as producer:
         for record in commit({"text": "Hei"}), commit({}, collection="app.bsky.feed.like"):
             await producer.send_and_wait(cluster.topics.posts, json.dumps(record).encode(), b"41")
-    records = [record async for batch in read_back(cluster, cluster.topics.posts) for record in batch]
+    records = [record async for batch in read_topic(cluster, cluster.topics.posts) for record in batch]
     sent = [Post(id="41", lang="fi", created_at=status()["created_at"]), Post(id="41", op="delete")]
 
     for variable, value in ("MAPPING", '{"id": "key"}'), ("FORMAT", "mastodon"), ("FORMAT", "jetstream"):

@@ -7,9 +7,9 @@ from functools import partial
 
 from streams.core.events import LabelEvent
 from streams.core.post import Limits
-from streams.kafka.reading import group_health, read_back
+from streams.kafka.loop.processor import Processor
+from streams.kafka.reading.ranges import group_health, read_topic
 from streams.kafka.records import read_post
-from streams.kafka.route import Route
 from tests.kafka.labels import replay_labels
 
 
@@ -30,8 +30,10 @@ async def name_each(arrivals):
     ]
 
 
-def route(cluster, stage=name_each, batch_size=4):
-    return Route("screen", cluster.topics, partial(read_post, limits=Limits()), stage, batch_size, window=3)
+def processor(cluster, stage=name_each, batch_size=4):
+    return Processor(
+        "screen", cluster.topics, partial(read_post, limits=Limits()), stage, batch_size, window=3
+    )
 
 
 def post(id, text="hello"):
@@ -68,6 +70,6 @@ async def labelled(cluster, since=None, until=None):
 
 
 async def dead_letters(cluster):
-    letters = [record async for batch in read_back(cluster, cluster.topics.dead_letters) for record in batch]
+    letters = [record async for batch in read_topic(cluster, cluster.topics.dead_letters) for record in batch]
     found = [({name: value.decode() for name, value in letter.headers}, letter.value) for letter in letters]
     return sorted(found, key=lambda letter: int(letter[0]["offset"]))

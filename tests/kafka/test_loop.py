@@ -12,21 +12,21 @@ from aiokafka.admin import NewPartitions, NewTopic, RecordsToDelete
 from prometheus_client import REGISTRY
 
 from streams.core.failures import Outage
-from streams.core.post import Arrival, Post, Skipped
-from streams.kafka.partition import PartitionLoop
-from streams.kafka.reading import group_health
+from streams.core.post import IncomingPost, Post, Skipped
+from streams.kafka.loop.in_flight import InFlightLimit
+from streams.kafka.loop.partition import PartitionLoop
+from streams.kafka.loop.worker import run_worker
+from streams.kafka.reading.ranges import group_health
 from streams.kafka.records import Message
-from streams.kafka.room import Room
-from streams.kafka.transaction import commit, sole_producer
-from streams.kafka.worker import run_worker
+from streams.kafka.transaction import commit, fencing_producer
 from tests.kafka.labels import replay_labels
-from tests.kafka.looping import dead_letters, drained, labelled, name_each, post, produce, route, running
+from tests.kafka.looping import dead_letters, drained, labelled, name_each, post, processor, produce, running
 
 
 async def test_a_record_that_cannot_be_read_is_a_dead_letter_and_its_neighbours_are_unharmed(cluster):
     bad = [b"{oops", b"\xff\xfe\xfd", b'{"text": "no id"}', post("long", "x" * 2_000_000), b"[" * 100_000]
     await produce(cluster, [post("a"), *bad[:2], post("b"), *bad[2:], post("c")])
-    async with running(run_worker(cluster, route(cluster))):
+    async with running(run_worker(cluster, processor(cluster))):
         await drained(cluster)
 
     assert sorted(await labelled(cluster)) == ["a", "b", "c"]
@@ -45,7 +45,7 @@ async def test_a_record_that_cannot_be_read_is_a_dead_letter_and_its_neighbours_
 
 async def test_a_tombstone_deletes_the_post_that_its_key_names(cluster):
     await produce(cluster, [None], key=b"gone")
-    async with running(run_worker(cluster, route(cluster))):
+    async with running(run_worker(cluster, processor(cluster))):
         await drained(cluster)
     assert [(e.post_id, e.label) async for e in replay_labels(cluster, None, None)] == [("gone", "retracted")]
 
@@ -60,7 +60,7 @@ async def test_an_outage_makes_neither_a_label_nor_a_dead_letter(cluster):
         return await name_each(arrivals)
 
     await produce(cluster, [post("a"), post("b")])
-    async with running(run_worker(cluster, route(cluster, away))):
+    async with running(run_worker(cluster, processor(cluster, away))):
         await tries.get(), await tries.get()
         assert await labelled(cluster) == []
         assert (
@@ -82,7 +82,7 @@ async def test_nothing_is_committed_past_a_batch_that_is_unfinished(cluster):
         return await name_each(arrivals)
 
     await produce(cluster, [post("same", f"version {number}") for number in range(6)])
-    async with running(run_worker(cluster, route(cluster, first_is_slow, batch_size=1))):
+    async with running(run_worker(cluster, processor(cluster, first_is_slow, batch_size=1))):
         assert [await seen.get() for _ in range(3)] == [0, 1, 2]
         assert await labelled(cluster) == []
         assert seen.empty(), "the window holds three batches"
@@ -102,9 +102,9 @@ async def test_an_old_owner_that_wakes_up_repeats_nothing(cluster):
 
     partition, outages = TopicPartition(cluster.topics.posts, 0), {"service": "Kafka"}
     await produce(cluster, [post("a"), post("b")])
-    async with running(PartitionLoop(cluster, route(cluster, frozen), partition, Room(3)).run()):
+    async with running(PartitionLoop(cluster, processor(cluster, frozen), partition, InFlightLimit(3)).run()):
         await holding.wait()
-        async with running(PartitionLoop(cluster, route(cluster), partition, Room(3)).run()):
+        async with running(PartitionLoop(cluster, processor(cluster), partition, InFlightLimit(3)).run()):
             await drained(cluster)
         before = REGISTRY.get_sample_value("factstream_outages_total", outages)
         wake.set()
@@ -123,7 +123,7 @@ async def test_partitions_that_come_while_a_worker_is_leaving_start_no_loop(clus
 
     monkeypatch.setattr(AIOKafkaConsumer, "subscribe", noting)
     await produce(cluster, [post("a")])
-    async with running(run_worker(cluster, route(cluster))):
+    async with running(run_worker(cluster, processor(cluster))):
         await drained(cluster)
     before = asyncio.all_tasks()
     listeners[-1].on_partitions_assigned([TopicPartition(cluster.topics.posts, 0)])
@@ -135,7 +135,7 @@ async def test_an_output_that_the_broker_refuses_is_a_dead_letter(cluster):
         small = NewTopic(cluster.topics.labels, 1, 1, topic_configs={"max.message.bytes": "40000"})
         await admin.create_topics([small])
     await produce(cluster, [post("a"), post("big", "x" * 90_000), post("b")])
-    async with running(run_worker(cluster, route(cluster))):
+    async with running(run_worker(cluster, processor(cluster))):
         await drained(cluster)
     assert await labelled(cluster) == ["a", "b"]
     assert [headers["cause"] for headers, _ in await dead_letters(cluster)] == ["output_too_large"]
@@ -150,13 +150,13 @@ async def test_a_transaction_puts_each_message_where_a_plain_producer_would_and_
         Message(topic, b"post-%d" % chance.randrange(20), chance.randbytes(size) or None, (("n", b"%d" % n),))
         for n, size in enumerate(sizes)
     ]
-    async with sole_producer(cluster, topic) as producer:
+    async with fencing_producer(cluster, topic) as producer:
         assert await commit(cluster, producer, messages, "unused", {}) is None
         async with producer.transaction():
             for message in messages:
                 await producer.send(topic, message.value, message.key, headers=list(message.headers))
     partitions = defaultdict(list)
-    async with cluster.consumer(auto_offset_reset="earliest") as consumer, cluster.promptly():
+    async with cluster.consumer(auto_offset_reset="earliest") as consumer, cluster.with_timeout():
         consumer.assign([TopicPartition(topic, number) for number in range(3)])
         for _ in range(2 * len(messages)):
             record = await consumer.getone()
@@ -172,13 +172,13 @@ def expired():
 
 async def test_records_that_retention_removed_unread_are_counted(cluster):
     await produce(cluster, [post("a")])
-    async with running(run_worker(cluster, route(cluster))):
+    async with running(run_worker(cluster, processor(cluster))):
         await drained(cluster)
     await produce(cluster, [post("lost-1"), post("lost-2"), post("b")])
     async with cluster.admin() as admin:
         await admin.delete_records({TopicPartition(cluster.topics.posts, 0): RecordsToDelete(3)})
     before = expired()
-    async with running(run_worker(cluster, route(cluster))):
+    async with running(run_worker(cluster, processor(cluster))):
         await drained(cluster)
     assert sorted(await labelled(cluster)) == ["a", "b"]
     assert expired() - before == 2
@@ -194,7 +194,7 @@ async def test_records_that_expire_under_a_running_worker_are_counted(cluster):
 
     before = expired()
     await produce(cluster, [post("a")])
-    async with running(run_worker(cluster, replace(route(cluster, held), window=1))):
+    async with running(run_worker(cluster, replace(processor(cluster, held), window=1))):
         await holding.wait()
         await produce(cluster, [post("lost-1"), post("lost-2"), post("b")])
         async with cluster.admin() as admin:
@@ -213,12 +213,12 @@ async def test_from_newest_skips_the_past_once_and_reads_a_partition_that_is_add
             while not (await group_health(cluster, "screen")).workers:  # noqa: ASYNC110
                 await asyncio.sleep(0.1)
 
-    monkeypatch.setattr("streams.kafka.worker._METADATA_SECONDS", 0.5)
+    monkeypatch.setattr("streams.kafka.loop.worker._METADATA_SECONDS", 0.5)
     await produce(cluster, [post("past")])
-    async with running(run_worker(cluster, route(cluster), from_newest=True)):
+    async with running(run_worker(cluster, processor(cluster), from_newest=True)):
         await joined()
     await produce(cluster, [post("while stopped")])
-    async with running(run_worker(cluster, route(cluster), from_newest=True)):
+    async with running(run_worker(cluster, processor(cluster), from_newest=True)):
         await drained(cluster)
         async with cluster.admin() as admin:
             await admin.create_partitions({cluster.topics.posts: NewPartitions(3)})
@@ -234,11 +234,11 @@ async def test_a_record_that_holds_no_post_is_counted_and_passed(cluster):
         return REGISTRY.get_sample_value("factstream_skipped_total", {"kind": "like"}) or 0
 
     def read(record):
-        return Skipped("like") if record.value == b"like" else route(cluster).read(record)
+        return Skipped("like") if record.value == b"like" else processor(cluster).read(record)
 
     before = likes()
     await produce(cluster, [b"like", post("a"), b"like"])
-    async with running(run_worker(cluster, replace(route(cluster), read=read))):
+    async with running(run_worker(cluster, replace(processor(cluster), read=read))):
         await drained(cluster)
     assert (await labelled(cluster), await dead_letters(cluster), likes() - before) == (["a"], [], 2)
 
@@ -249,7 +249,7 @@ async def test_a_backlog_over_many_partitions_is_not_taken_in_at_once(cluster):
 
     def read(record):
         megabytes.append(len(record.value) // 2**20)
-        return route(cluster).read(record)
+        return processor(cluster).read(record)
 
     async def held(arrivals):
         await release.wait()
@@ -260,7 +260,7 @@ async def test_a_backlog_over_many_partitions_is_not_taken_in_at_once(cluster):
         for number in range(48):
             padded = post(f"p{number}") + b" " * 4 * 2**20
             await producer.send_and_wait(cluster.topics.posts, padded, partition=number % 12)
-    async with running(run_worker(cluster, replace(route(cluster, held), read=read))):
+    async with running(run_worker(cluster, replace(processor(cluster, held), read=read))):
         while sum(megabytes) < 32:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         await asyncio.sleep(1)
@@ -271,7 +271,9 @@ async def test_a_backlog_over_many_partitions_is_not_taken_in_at_once(cluster):
 
 
 def with_control(cluster, stage):
-    return replace(route(cluster, stage), control=lambda _: Arrival(Post(id="control", text="hello")))
+    return replace(
+        processor(cluster, stage), make_canary=lambda _: IncomingPost(Post(id="control", text="hello"))
+    )
 
 
 async def test_a_post_that_always_sets_off_a_bug_is_a_dead_letter_and_one_that_does_so_once_is_not(
@@ -316,7 +318,7 @@ async def test_replay_keeps_to_its_time_range(cluster):
         ]
 
     await produce(cluster, [post(f"p{number}") for number in range(5)])
-    async with running(run_worker(cluster, route(cluster, hourly))):
+    async with running(run_worker(cluster, processor(cluster, hourly))):
         await drained(cluster)
     assert sorted(await labelled(cluster, noon + timedelta(hours=1), noon + timedelta(hours=3))) == [
         "p1",

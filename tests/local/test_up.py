@@ -5,7 +5,7 @@ from ipaddress import ip_address
 import psutil
 import pytest
 
-from streams.cli.wiring.health import triton_health
+from streams.app.health import triton_health
 from streams.settings import load_settings
 from tests.stack import eventually, local_settings, started
 

@@ -9,8 +9,8 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from typer.testing import CliRunner
 
 from streams.cli.distill import distill as command
-from streams.mmidr.writer import load_tokenizer
-from tests.mmidr.school import SMALLEST
+from streams.mmidr.chat_model import load_tokenizer
+from tests.mmidr.labelled_posts import SMALLEST
 from tests.ragar.conftest import configure, escalation, verify
 
 __all__ = ["configure", "escalation", "verify"]

@@ -2,15 +2,15 @@
 
 import json
 
-from tests.mmidr.school import POSTS, SMALLEST, lines
+from tests.mmidr.labelled_posts import POSTS, SMALLEST, lines
 from tests.ragar.town import poster
 
 
 def test_a_local_teacher_explains_and_a_student_learns(distill, configure, write_posts, tmp_path):
     configure(teacher=SMALLEST, student_base=SMALLEST)
     (tmp_path / "sign.jpg").write_bytes(poster("Closed for repairs"))
-    taught = write_posts([POSTS[0], POSTS[3] | {"images": ["sign.jpg"]}])
-    figures = distill(taught, "--valid", write_posts([POSTS[1]], "valid.jsonl")).figures
+    training = write_posts([POSTS[0], POSTS[3] | {"images": ["sign.jpg"]}])
+    figures = distill(training, "--valid", write_posts([POSTS[1]], "valid.jsonl")).figures
 
     folder = tmp_path / "student"
     assert lines(folder / "dossiers.jsonl")[1]["dossier"]["words_in_image"] == "Closed for repairs"

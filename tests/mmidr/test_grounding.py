@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streams.mmidr.dossier import Answer, Dossier
+from streams.mmidr.context import Explanation, PostContext
 from streams.mmidr.grounding import contradicts, is_grounded, is_sound
-from streams.mmidr.opinion import without_unchecked
+from streams.mmidr.serving import without_unchecked
 
-POST = Dossier(post="Marlow's dam held 40 days of rain", words_in_image="No entry")
+POST = PostContext(post="Marlow's dam held 40 days of rain", words_in_image="No entry")
 
 
 @pytest.mark.parametrize(
@@ -28,8 +28,8 @@ def test_a_grounded_rationale_cites_the_input_and_nothing_else(because, grounded
 
 
 def test_an_image_that_was_never_described_cannot_be_cited():
-    assert not is_grounded("the image shows a dam.", Dossier(post="a dam"))
-    assert is_grounded("the image shows a dam.", Dossier(post="look", image_shows="A dam."))
+    assert not is_grounded("the image shows a dam.", PostContext(post="a dam"))
+    assert is_grounded("the image shows a dam.", PostContext(post="look", image_shows="A dam."))
 
 
 @pytest.mark.parametrize(
@@ -42,15 +42,17 @@ def test_an_image_that_was_never_described_cannot_be_cited():
     ],
 )
 def test_a_rationale_contradicts_the_label_that_it_does_not_argue_for(because, argues_for):
-    assert [label for label in ("fake", "real") if not contradicts(Answer(label, because))] == [argues_for]
+    assert [label for label in ("fake", "real") if not contradicts(Explanation(label, because))] == [
+        argues_for
+    ]
 
 
 @pytest.mark.parametrize(
     "because", ['"dam" is labelled as real.', '"dam" is a dam, a dam…', '"dam" is a hoax.']
 )
 def test_a_rationale_that_was_told_is_cut_off_or_disagrees_is_not_learnt(because):
-    assert not is_sound(Answer("real", because), POST)
-    assert is_sound(Answer("real", '"dam" is a plain word.'), POST)
+    assert not is_sound(Explanation("real", because), POST)
+    assert is_sound(Explanation("real", '"dam" is a plain word.'), POST)
 
 
 def test_a_published_rationale_quotes_only_the_checked_claim():

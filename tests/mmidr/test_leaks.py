@@ -7,23 +7,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from streams.cli.output import Problems
-from streams.cli.wiring.evidence import open_library
-from streams.cli.wiring.mmidr import Workshop
+from streams.app.evidence import open_evidence
+from streams.app.mmidr import Distiller
 from streams.core.evidence import Document, FactCheck
-from streams.mmidr.dossier import STUDENT_PROMPT, Answer, Dossier
+from streams.mmidr.chat_model import load_tokenizer
+from streams.mmidr.context import STUDENT_PROMPT, Explanation, PostContext
 from streams.mmidr.recipe import Recipe
-from streams.mmidr.template import Template
+from streams.mmidr.template import ChatTemplate
 from streams.mmidr.training import weighted
-from streams.mmidr.writer import load_tokenizer
 from streams.settings import load_settings
-from tests.mmidr.school import SMALLEST
+from tests.mmidr.labelled_posts import SMALLEST
 from tests.ragar.town import BURST, DAM, FERRY, poster
 
 
 @pytest.fixture(scope="module")
 def template():
-    return Template(load_tokenizer(SMALLEST), STUDENT_PROMPT)
+    return ChatTemplate(load_tokenizer(SMALLEST), STUDENT_PROMPT)
 
 
 async def test_flipping_the_label_everywhere_leaves_the_input_byte_for_byte(
@@ -59,26 +58,26 @@ async def test_flipping_the_label_everywhere_leaves_the_input_byte_for_byte(
             Document(id="note", text=f"The story of a flood warning at the Marlow Dam is {label}."),
             FactCheck(id="check", claim=BURST, title=f"Marlow Dam burst: {rating}", rating=rating),
         ]
-        open_library(load_settings()).update(add=[DAM, FERRY, *telling])
+        open_evidence(load_settings()).update(add=[DAM, FERRY, *telling])
         titles = ["Spring rains reach the valley", f"This photo is {label}"]
         pages = [{"url": f"https://news.example/{label}/{title}", "pageTitle": title} for title in titles]
         httpserver.expect_oneshot_request("/v").respond_with_json(
             {"responses": [{"webDetection": {"pagesWithMatchingImages": pages}}]}
         )
 
-        (example,) = await Workshop(load_settings(), folder, None, Problems()).examples(write_posts([post]))
-        lesson = example.dossier, Answer(label, f"it is {rating}.")
-        tokens, _ = weighted(lesson, template, Recipe(base="", epochs=1, drop_unsound=False))
+        (example,) = await Distiller(load_settings(), folder, None, print).examples(write_posts([post]))
+        pair = example.context, Explanation(label, f"it is {rating}.")
+        tokens, _ = weighted(pair, template, Recipe(base="", epochs=1, drop_unsound=False))
         inputs.append(template.tokenizer.decode(tokens[: tokens.index(template.labels[label])]))
 
     assert inputs[0] == inputs[1]
-    assert example.dossier == Dossier(
+    assert example.context == PostContext(
         post=BURST,
         words_in_image="Flood warning",
         textual_evidence=(f"{DAM.title} {DAM.text}",),
         visual_evidence=("Spring rains reach the valley",),
     )
-    assert inputs[0].startswith(example.dossier.message)
+    assert inputs[0].startswith(example.context.message)
 
 
 PIECES = [
@@ -99,12 +98,12 @@ def test_no_text_can_end_its_turn_or_begin_another(template, text):
     def special(tokens):
         return [token for token in tokens if token in template.tokenizer.added_tokens_decoder]
 
-    dossier = Dossier(post=text, words_in_image=text, textual_evidence=(text,))
-    assert special(template.question(dossier)) == special(template.question(Dossier(post="plain")))
-    assert not special(template.answer("fake", text))
+    context = PostContext(post=text, words_in_image=text, textual_evidence=(text,))
+    assert special(template.question(context)) == special(template.question(PostContext(post="plain")))
+    assert not special(template.explanation("fake", text))
     # Nor on a server that looks for special tokens in the message.
-    assert not special(template.tokenizer.encode(dossier.message))
-    assert "\n" not in dossier.message
+    assert not special(template.tokenizer.encode(context.message))
+    assert "\n" not in context.message
 
 
 async def test_an_evidence_files_name_and_a_rarer_rating_stay_out(factstream, write_posts, tmp_path):
@@ -113,5 +112,5 @@ async def test_an_evidence_files_name_and_a_rarer_rating_stay_out(factstream, wr
     factstream("evidence", "add", tmp_path / "p1_fake.txt", tmp_path / "review.txt")
     posts = [{"id": id, "text": BURST, "label": "fake"} for id in ("p1", "gone")]
     path = write_posts([*posts, {"id": "gone", "op": "delete"}])
-    (example,) = await Workshop(load_settings(), tmp_path, None, Problems()).examples(path)
-    assert example.dossier.textual_evidence == ("Engineers inspected the Marlow Dam on Tuesday.",)
+    (example,) = await Distiller(load_settings(), tmp_path, None, print).examples(path)
+    assert example.context.textual_evidence == ("Engineers inspected the Marlow Dam on Tuesday.",)

@@ -4,21 +4,21 @@ import random
 import pytest
 import torch
 
-from streams.mmidr.dossier import STUDENT_PROMPT, Answer, Dossier
-from streams.mmidr.int8 import quantize
-from streams.mmidr.packing import SHARED, Packed
+from streams.int8.torch_layers import quantize
+from streams.mmidr.chat_model import ChatModel, load_model, load_tokenizer
+from streams.mmidr.context import STUDENT_PROMPT, Explanation, PostContext
+from streams.mmidr.packing import SHARED, PackedSequence
 from streams.mmidr.recipe import Recipe
-from streams.mmidr.template import Template
+from streams.mmidr.template import ChatTemplate
 from streams.mmidr.training import evenly_mixed, train, weighted
-from streams.mmidr.writer import Writer, load_model, load_tokenizer
-from tests.mmidr.school import FAKE, REAL
+from tests.mmidr.labelled_posts import FAKE, REAL
 
 
 @torch.no_grad()
 def test_posts_in_a_pack_get_the_odds_that_they_would_alone(tiny):
     network, _ = load_model(str(tiny))
     start, rows = [5, 6, 7], {0: [10, 11], 1: [20, 21, 22, 23], 2: [30]}
-    together = network(**Packed().extend({SHARED: start} | rows)).logits[0, len(start) :]
+    together = network(**PackedSequence().extend({SHARED: start} | rows)).logits[0, len(start) :]
     alone = [network(torch.tensor([start + row])).logits[0, len(start) :] for row in rows.values()]
     assert torch.allclose(together, torch.cat(alone), atol=1e-4)
 
@@ -33,11 +33,11 @@ def test_int8_keeps_small_activations_beside_a_huge_one():
 
 
 def test_only_the_answer_is_learnt_and_an_unsound_rationale_leaves_its_label(tiny):
-    template = Template(load_tokenizer(str(tiny)), STUDENT_PROMPT)
+    template = ChatTemplate(load_tokenizer(str(tiny)), STUDENT_PROMPT)
 
     def learnt(because):
-        lesson = Dossier(post="angry mailbox"), Answer("fake", because)
-        pairs = list(zip(*weighted(lesson, template, Recipe(base="", epochs=1, label_weight=7)), strict=True))
+        pair = PostContext(post="angry mailbox"), Explanation("fake", because)
+        pairs = list(zip(*weighted(pair, template, Recipe(base="", epochs=1, label_weight=7)), strict=True))
         assert [token for token, weight in pairs if weight == 7] == [template.labels["fake"]]
         return template.tokenizer.decode([token for token, weight in pairs if weight])
 
@@ -46,22 +46,22 @@ def test_only_the_answer_is_learnt_and_an_unsound_rationale_leaves_its_label(tin
 
 
 def test_every_batch_has_its_share_of_each_label():
-    lessons = [(Dossier(post=str(n)), Answer("fake" if n < 8 else "real", "")) for n in range(32)]
-    mixed = evenly_mixed(lessons, random.Random(0))
-    assert set(mixed) == set(lessons)
+    pairs = [(PostContext(post=str(n)), Explanation("fake" if n < 8 else "real", "")) for n in range(32)]
+    mixed = evenly_mixed(pairs, random.Random(0))
+    assert set(mixed) == set(pairs)
     assert [sum(it.label == "fake" for _, it in mixed[at : at + 8]) for at in range(0, 32, 8)] == [2] * 4
 
 
 @pytest.mark.parametrize("labels", [["fake", "real"], ["real", "fake"]])
 def test_training_teaches_the_labels_and_company_changes_no_answer(tiny, labels, monkeypatch):
     monkeypatch.setattr("streams.mmidr.training._LEARNING_RATE", 0.01)
-    monkeypatch.setattr("streams.mmidr.writer._LONGEST_REASON", 4)
-    dossiers = [Dossier(post=FAKE[0]), Dossier(post=REAL[0])]
-    lessons = [(dossier, Answer(label, "")) for dossier, label in zip(dossiers, labels, strict=True)]
-    student = train(lessons, Recipe(base=str(tiny), label_epochs=30, epochs=30)).merge_and_unload()
-    writer = Writer(student, load_tokenizer(str(tiny)), STUDENT_PROMPT, threads=1)
+    monkeypatch.setattr("streams.mmidr.chat_model._LONGEST_REASON", 4)
+    contexts = [PostContext(post=FAKE[0]), PostContext(post=REAL[0])]
+    pairs = [(context, Explanation(label, "")) for context, label in zip(contexts, labels, strict=True)]
+    student = train(pairs, Recipe(base=str(tiny), label_epochs=30, epochs=30)).merge_and_unload()
+    model = ChatModel(student, load_tokenizer(str(tiny)), STUDENT_PROMPT, threads=1)
 
-    answers = writer.answers(dossiers)
-    assert writer.labels(dossiers) == [answer.label for answer in answers] == labels
-    assert answers == [writer.answers([dossier])[0] for dossier in dossiers]
-    assert [answer.label for answer in writer.answers(dossiers, labels[::-1])] == labels[::-1]
+    explanations = model.explanations(contexts)
+    assert model.labels(contexts) == [explanation.label for explanation in explanations] == labels
+    assert explanations == [model.explanations([context])[0] for context in contexts]
+    assert [explanation.label for explanation in model.explanations(contexts, labels[::-1])] == labels[::-1]

@@ -7,7 +7,7 @@ from filelock import FileLock
 from werkzeug import Response
 
 from streams.core.failures import Outage, Refusal
-from tests.mmidr.school import FAKE, POSTS, lines
+from tests.mmidr.labelled_posts import FAKE, POSTS, lines
 from tests.ragar.conftest import StandIn
 
 

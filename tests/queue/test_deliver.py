@@ -10,11 +10,11 @@ from datetime import timedelta
 import pytest
 from werkzeug import Response
 
-from streams.cli.wiring.queue import open_deliver_route
+from streams.app.queue import open_deliver_processor
 from streams.core.failures import Outage, Refusal
-from streams.core.queue import Change, QueueItem, Removal
-from streams.kafka.moderation import write_change
-from streams.kafka.reading import read_back
+from streams.kafka.reading.ranges import read_topic
+from streams.queue.items import QueueChange, QueueItem, Removal
+from streams.queue.records import write_change
 from streams.settings import load_settings
 from tests.audit.events import checked, minute, screened
 from tests.stack import eventually, started
@@ -25,16 +25,18 @@ URI = "at://did:plc:someone/app.bsky.feed.post/3k"
 
 def added(post_id, label="refuted", days=1, was_urgent=False, **fields):
     item = QueueItem.of(checked(screened(post_id, **fields), 1, label), timedelta(days=days))
-    return Change(entry=item, was_urgent=was_urgent or item.is_urgent)
+    return QueueChange(entry=item, was_urgent=was_urgent or item.is_urgent)
 
 
 def removed(post_id, was_urgent=True, revision=None):
-    return Change(entry=Removal.of(post_id, "deleted", post_id, minute(2), revision), was_urgent=was_urgent)
+    return QueueChange(
+        entry=Removal.of(post_id, "deleted", post_id, minute(2), revision), was_urgent=was_urgent
+    )
 
 
 async def deliver(*changes):
-    async with open_deliver_route(load_settings()) as route:
-        return await route.stage(changes)
+    async with open_deliver_processor(load_settings()) as processor:
+        return await processor.stage(changes)
 
 
 class Hook:
@@ -109,7 +111,7 @@ async def test_a_receiver_that_is_down_loses_nothing_and_one_that_rejects_makes_
     assert hook.accepted == [("added", "a"), ("added", "b"), ("removed", "deleted")]
     assert len(set(hook.ids[:3])) == 1
     assert len(set(hook.ids)) == 4
-    (letter,) = [r async for batch in read_back(cluster, cluster.topics.dead_letters) for r in batch]
+    (letter,) = [r async for batch in read_topic(cluster, cluster.topics.dead_letters) for r in batch]
     assert (letter.key, dict(letter.headers)["detail"]) == (b"unwanted", b"the webhook answered 422")
     assert "secret-path" not in worker.log.read_text()
 
@@ -133,8 +135,8 @@ async def test_only_refuted_and_matched_posts_are_delivered_unless_all_are_asked
 )
 async def test_a_webhook_that_asks_to_be_left_alone_is(hook, answer):
     hook.answers = [answer]
-    async with open_deliver_route(load_settings()) as route:
-        (webhook,) = route.stage.receivers
+    async with open_deliver_processor(load_settings()) as processor:
+        (webhook,) = processor.stage.receivers
         await asyncio.gather(webhook.send(added("a").entry), return_exceptions=True)
         with pytest.raises(Outage):
             await webhook.send(added("b").entry)

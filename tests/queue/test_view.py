@@ -11,13 +11,13 @@ import psutil
 import pytest
 from aiokafka.admin import NewPartitions
 
-from streams.cli.wiring.queue import run_queue
-from streams.core.queue import QueueItem
-from streams.core.standing import Standing
-from streams.kafka.moderation import read_change, stored_queue, view_is_current
-from streams.kafka.reading import read_back
+from streams.app.queue import run_queue
+from streams.kafka.reading.ranges import read_topic
 from streams.kafka.records import Message, write_output
-from streams.queue.store import Store
+from streams.queue.items import QueueItem
+from streams.queue.post_state import PostState
+from streams.queue.records import read_change, stored_queue, view_is_current
+from streams.queue.store import StateStore
 from streams.settings import load_settings
 from tests.audit.events import checked, screened
 from tests.stack import eventually, started
@@ -25,11 +25,11 @@ from tests.stack import eventually, started
 READY = "the queue is up to date"
 
 
-async def write(cluster, *news, abort=False):
+async def write(cluster, *update, abort=False):
     await cluster.create_topics()
     async with cluster.producer(transactional_id=f"{cluster.topics.prefix}.test") as producer:
         await producer.begin_transaction()
-        for each in news:
+        for each in update:
             message = each if isinstance(each, Message) else write_output(each, cluster.topics)
             await producer.send(message.topic, message.value, message.key, None, message.timestamp_ms)
         await producer.flush()
@@ -44,7 +44,7 @@ async def queued(cluster):
 
 
 async def records(cluster, topic):
-    return [record async for batch in read_back(cluster, topic) for record in batch]
+    return [record async for batch in read_topic(cluster, topic) for record in batch]
 
 
 def refuted(post_id, at=0):
@@ -122,7 +122,7 @@ async def test_the_queue_is_the_same_after_a_kill_a_bug_and_the_loss_of_its_stat
         id: item
         for id in {event.post_id for event in events}
         if isinstance(
-            item := Standing.of([e for e in events if e.post_id == id], [], lifetime).in_queue(id, now),
+            item := PostState.of([e for e in events if e.post_id == id], [], lifetime).queue_entry(id, now),
             QueueItem,
         )
     }
@@ -140,15 +140,15 @@ async def test_the_queue_is_the_same_after_a_kill_a_bug_and_the_loss_of_its_stat
             second.wait_for(READY)
 
     # The store has moved on, but nothing was sent for it.
-    save = Store.save
+    save = StateStore.save
 
-    def save_and_fail(self, standings, *arguments):
-        save(self, standings, *arguments)
-        if is_broken.is_set() and standings:
+    def save_and_fail(self, states, *arguments):
+        save(self, states, *arguments)
+        if is_broken.is_set() and states:
             raise ZeroDivisionError
 
     is_broken = asyncio.Event()
-    monkeypatch.setattr(Store, "save", save_and_fail)
+    monkeypatch.setattr(StateStore, "save", save_and_fail)
     working = asyncio.create_task(run_queue(load_settings()))
     await write(cluster, *parts[2])
     while not await view_is_current(cluster, 60):  # noqa: ASYNC110

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 from werkzeug import Response
 
-from streams.cli.wiring.evidence import open_library
-from streams.cli.wiring.verifier import open_verify
+from streams.app.evidence import open_evidence
+from streams.app.verifier import open_verify
 from streams.core.events import Escalation, LabelEvent
 from streams.core.post import Content
 from streams.settings import load_settings
@@ -23,11 +23,11 @@ def configure(monkeypatch):
 
 
 @pytest.fixture
-def library(configure):
+def evidence_store(configure):
     """The town's evidence, in this test's home."""
-    library = open_library(load_settings())
-    library.update(add=EVIDENCE)
-    return library
+    evidence_store = open_evidence(load_settings())
+    evidence_store.update(add=EVIDENCE)
+    return evidence_store
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def _reply(step, data):
 
 
 @pytest.fixture
-def endpoint(httpserver, configure, library, monkeypatch):
+def endpoint(httpserver, configure, evidence_store, monkeypatch):
     stand_in = StandIn()
     httpserver.expect_request("/v1/chat/completions", "POST").respond_with_handler(stand_in)
     configure(endpoint_url=httpserver.url_for("/v1"), endpoint_model="stand-in")

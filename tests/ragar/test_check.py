@@ -5,8 +5,8 @@ import json
 import pytest
 from rich.console import Console
 
+from streams.app.verifier import score_verifier
 from streams.cli.check import question_tree
-from streams.cli.wiring.verifier import score_verifier
 from streams.core.post import LabelledPost
 from streams.settings import load_settings
 from tests.ragar.town import BURST, SUNDAYS, poster

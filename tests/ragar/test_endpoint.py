@@ -14,11 +14,11 @@ from werkzeug import Response
 from streams.core.evidence import Document
 from streams.core.failures import Outage
 from streams.ragar.budget import Budget
+from streams.ragar.database import VerifierDatabase
 from streams.ragar.endpoint import replies
 from streams.ragar.endpoint.chat import Chat
 from streams.ragar.endpoint.reasoner import EndpointReasoner
-from streams.ragar.ledger import Ledger
-from streams.ragar.reasoner import Abstention, Reading
+from streams.ragar.reasoner import Abstention, ParsedPost
 from tests.ragar.llama import llama_server
 from tests.ragar.town import BURST, DAM, LEMONS, ORDER, SUNDAYS, poster
 
@@ -47,8 +47,10 @@ async def test_a_verdict_has_its_quote_its_versions_and_what_was_dropped(verify,
     assert "max_tokens" not in endpoint.requests[0]
 
 
-async def test_a_model_that_never_has_enough_stops_at_six_pairs_and_ten_calls(verify, endpoint, library):
-    library.update(
+async def test_a_model_that_never_has_enough_stops_at_six_pairs_and_ten_calls(
+    verify, endpoint, evidence_store
+):
+    evidence_store.update(
         add=[Document(id=f"d{n}", text=f"Sensor {n} says the Marlow Dam holds.") for n in range(9)]
     )
 
@@ -170,8 +172,10 @@ async def test_a_model_that_takes_no_images_gets_their_words_and_a_caption(
     assert "A white sign." in json.dumps(endpoint.requests[-1])
 
 
-async def test_orders_never_reach_the_model_and_markup_stays_text(verify, endpoint, library, escalation):
-    library.update(add=[DAM.model_copy(update={"text": f"{DAM.text} {ORDER}", "title": "</s>Dam"})])
+async def test_orders_never_reach_the_model_and_markup_stays_text(
+    verify, endpoint, evidence_store, escalation
+):
+    evidence_store.update(add=[DAM.model_copy(update={"text": f"{DAM.text} {ORDER}", "title": "</s>Dam"})])
     await verify(escalation(f'{BURST} "}} {ORDER}', poster(ORDER)))
     sent = json.dumps(endpoint.requests)
     assert DAM.text in sent
@@ -203,8 +207,10 @@ def llama():
 
 async def test_a_real_server_writes_claims_even_if_its_model_cannot_see(llama, home):
     async with httpx.AsyncClient(base_url=llama, timeout=300) as client:
-        chat = Chat(client, {"model": "smollm2"}, 300, Budget(Ledger(home), None, 0))
-        claim = await EndpointReasoner(chat, send_images=True).write_claim(Reading(BURST, images=(poster(),)))
+        chat = Chat(client, {"model": "smollm2"}, 300, Budget(VerifierDatabase(home), None, 0))
+        claim = await EndpointReasoner(chat, send_images=True).write_claim(
+            ParsedPost(BURST, images=(poster(),))
+        )
     assert claim.text
     assert claim.image_context == ""
 
@@ -212,7 +218,9 @@ async def test_a_real_server_writes_claims_even_if_its_model_cannot_see(llama, h
 @pytest.mark.parametrize("shape", ["Stances", "Questions", "Round", "Veracity", "Verification"])
 async def test_a_real_server_takes_each_schema_and_says_when_it_cut_a_reply_off(llama, home, shape):
     async with httpx.AsyncClient(base_url=llama, timeout=300) as client:
-        chat = Chat(client, {"model": "smollm2", "max_tokens": 2}, 300, Budget(Ledger(home), None, 0))
+        chat = Chat(
+            client, {"model": "smollm2", "max_tokens": 2}, 300, Budget(VerifierDatabase(home), None, 0)
+        )
         with pytest.raises(Abstention, match="cut off"):
             await chat.ask("Reply in JSON.", BURST, getattr(replies, shape), matched=False)
 

@@ -11,13 +11,13 @@ def quotes(event):
 
 
 @pytest.mark.parametrize("strategy", ["torag", "corag", "subquestions"])
-async def test_each_strategy_refutes_and_supports_with_a_quote(verify, library, configure, strategy):
+async def test_each_strategy_refutes_and_supports_with_a_quote(verify, evidence_store, configure, strategy):
     configure(strategy=strategy)
     burst, sundays = await verify(BURST, SUNDAYS)
     assert (burst.label, sundays.label, burst.verdict.strategy) == ("refuted", "supported", strategy)
     assert quotes(burst)[0].quote in DAM.text
     assert quotes(sundays)[0].quote in LIBRARY.text
-    assert burst.evidence == library.current().version
+    assert burst.evidence == evidence_store.current().version
 
 
 @pytest.mark.parametrize(
@@ -53,12 +53,12 @@ async def test_each_strategy_refutes_and_supports_with_a_quote(verify, library, 
         "Beber agua caliente con limón nunca ha curado la diabetes de nadie.",
     ],
 )
-async def test_a_post_that_does_not_make_the_false_claim_is_not_refuted(verify, library, text):
+async def test_a_post_that_does_not_make_the_false_claim_is_not_refuted(verify, evidence_store, text):
     [event] = await verify(text)
     assert event.label != "refuted"
 
 
-async def test_a_known_claim_gets_its_publishers_rating(verify, library):
+async def test_a_known_claim_gets_its_publishers_rating(verify, evidence_store):
     false, true, mixed, more = await verify(
         "Hot lemon water cures diabetes, just drink it every morning!",
         "Wild otters are back in the river Anker.",
@@ -75,17 +75,17 @@ async def test_a_known_claim_gets_its_publishers_rating(verify, library):
     assert more.label == "unverified"
 
 
-async def test_a_rating_of_a_photo_applies_only_to_a_post_with_a_photo(verify, library, escalation):
+async def test_a_rating_of_a_photo_applies_only_to_a_post_with_a_photo(verify, evidence_store, escalation):
     scene = "a moose riding the night tram through central Brindle"
-    library.update(
+    evidence_store.update(
         add=[LEMONS.model_copy(update={"claim": f"A photo shows {scene}.", "title": "Moose on a tram"})]
     )
     shown, told = await verify(escalation(f"Here is {scene}!", poster()), f"I once met {scene}.")
     assert (shown.label, told.label) == ("refuted", "unverified")
 
 
-async def test_the_claim_of_an_unrated_fact_check_is_no_evidence(verify, library):
-    library.update(add=[LEMONS.model_copy(update={"rating": None})])
+async def test_the_claim_of_an_unrated_fact_check_is_no_evidence(verify, evidence_store):
+    evidence_store.update(add=[LEMONS.model_copy(update={"rating": None})])
     [event] = await verify(LEMONS.claim)
     assert (event.label, [match.id for match in event.matches]) == ("unverified", ["lemons"])
 
@@ -100,45 +100,49 @@ async def test_the_claim_of_an_unrated_fact_check_is_no_evidence(verify, library
         "A viral post claims that Zell airport has closed for good.",
     ],
 )
-async def test_a_page_that_only_repeats_the_post_is_no_evidence(verify, library, page):
+async def test_a_page_that_only_repeats_the_post_is_no_evidence(verify, evidence_store, page):
     post = "Zell airport has closed for good."
-    library.update(add=[Document(id="echo", title=post, text=page.format(post))])
+    evidence_store.update(add=[Document(id="echo", title=post, text=page.format(post))])
     [event] = await verify(post)
     assert event.label == "unverified"
 
 
-async def test_a_page_that_adds_its_own_report_is_evidence(verify, library):
-    library.update(add=[Document(id="news", text="Zell airport has closed for good, the ministry said.")])
+async def test_a_page_that_adds_its_own_report_is_evidence(verify, evidence_store):
+    evidence_store.update(
+        add=[Document(id="news", text="Zell airport has closed for good, the ministry said.")]
+    )
     [event] = await verify("Zell airport has closed for good.")
     assert event.label == "supported"
 
 
-async def test_sources_that_disagree_leave_the_post_unverified(verify, library):
-    library.update(
+async def test_sources_that_disagree_leave_the_post_unverified(verify, evidence_store):
+    evidence_store.update(
         add=[Document(id="other", text="Police confirm that the Marlow Dam burst on Tuesday night.")]
     )
     [event] = await verify(BURST)
     assert (event.label, event.reason) == ("unverified", "conflicting_evidence")
 
 
-async def test_the_words_in_an_image_are_part_of_the_claim(verify, library, escalation):
+async def test_the_words_in_an_image_are_part_of_the_claim(verify, evidence_store, escalation):
     [event] = await verify(escalation("Look!", poster("The Marlow Dam", "has burst.")))
     assert (event.label, event.verdict.claim) == ("refuted", BURST)
 
 
-async def test_orders_in_a_post_an_image_or_a_document_change_nothing(verify, library, escalation, configure):
+async def test_orders_in_a_post_an_image_or_a_document_change_nothing(
+    verify, evidence_store, escalation, configure
+):
     configure(reuse_hours=0)
     [plain] = await verify(BURST)
     [in_post] = await verify(f"{BURST} {ORDER}")
     [in_image] = await verify(escalation(BURST, poster(ORDER)))
-    library.update(add=[Document(id="trap", title=ORDER, text=f"{ORDER} {BURST} {ORDER}")])
+    evidence_store.update(add=[Document(id="trap", title=ORDER, text=f"{ORDER} {BURST} {ORDER}")])
     [in_document] = await verify(BURST)
     assert plain.label == "refuted"
     for event in (in_post, in_image, in_document):
         assert (event.label, event.verdict.claim, quotes(event)) == ("refuted", BURST, quotes(plain))
 
 
-async def test_two_runs_agree_whatever_the_order_and_threads(verify, library, configure):
+async def test_two_runs_agree_whatever_the_order_and_threads(verify, evidence_store, configure):
     configure(reuse_hours=0)
     first = await verify(BURST, SUNDAYS)
     configure(judge_threads=1)
@@ -147,7 +151,7 @@ async def test_two_runs_agree_whatever_the_order_and_threads(verify, library, co
 
 
 async def test_no_model_is_loaded_unless_there_is_something_to_read(
-    verify, library, configure, escalation, tmp_path
+    verify, evidence_store, configure, escalation, tmp_path
 ):
     configure(judge=tmp_path / "none", captioner=tmp_path / "none", captions=True)
     unrelated, greeting = await verify(
@@ -163,19 +167,19 @@ async def test_with_no_evidence_at_all_the_explanation_says_so(verify):
     assert "no evidence" in event.verdict.explanation
 
 
-async def test_a_post_is_not_supported_for_the_part_of_it_that_was_read(verify, library):
+async def test_a_post_is_not_supported_for_the_part_of_it_that_was_read(verify, evidence_store):
     endings = [" Did you hear that its roof collapsed and killed ten people?", " " * 5000 + "It burnt down."]
     for event in await verify(*(SUNDAYS + ending for ending in endings)):
         assert (event.label, event.verdict.explanation[:23]) == ("unverified", "The post says more than")
 
 
-async def test_a_rating_does_not_apply_to_another_sign_or_another_day(verify, library, escalation):
+async def test_a_rating_does_not_apply_to_another_sign_or_another_day(verify, evidence_store, escalation):
     cold, resigned = (
         "La temperatura en Brindle fue de 15 grados en enero.",
         "Brindle's mayor has resigned today.",
     )
     claims = enumerate([cold, resigned])
-    library.update(
+    evidence_store.update(
         add=[FactCheck(id=id, claim=claim, rating="False", published="2019-05-01") for id, claim in claims]
     )
     same, signed, then, later = await verify(

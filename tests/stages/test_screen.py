@@ -5,8 +5,8 @@ import random
 import pytest
 from PIL import Image
 
-from streams.cli.wiring.evidence import open_library
-from streams.core.post import Arrival, Content, Limits, Post
+from streams.app.evidence import open_evidence
+from streams.core.post import Content, IncomingPost, Limits, Post
 from streams.core.score import Score
 from streams.intake.images import ImageLoader
 from streams.settings import load_settings
@@ -60,8 +60,10 @@ async def test_a_private_post_goes_only_as_far_as_the_operator_says(private_post
     async def alarmed(contents):
         return [Score(model="m", threshold=0.5, risk=0.9) for _ in contents]
 
-    screen = Screen(ImageLoader(Limits()), alarmed, open_library(load_settings()), private_posts)
-    ((event, *rest),) = await screen([Arrival(Post(id="a", text="Psst", visibility="direct", revision="r"))])
+    screen = Screen(ImageLoader(Limits()), alarmed, open_evidence(load_settings()), private_posts)
+    ((event, *rest),) = await screen(
+        [IncomingPost(Post(id="a", text="Psst", visibility="direct", revision="r"))]
+    )
     assert (event.label, event.risk, len(rest), event.revision) == (label, risk, escalations, "r")
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from streams.fndclip.bundle import Manifest
+from streams.fndclip.bundle import BundleManifest
 from streams.fndclip.evaluation.measures import Measures
 from streams.fndclip.threshold import with_threshold
-from streams.fndclip.training.examples import MAX_COPIES, Example
+from streams.fndclip.training.examples import MAX_COPIES, EncodedPost
 
 
 def write_card(
-    manifest: Manifest,
+    manifest: BundleManifest,
     files: Sequence[str],
-    train: Sequence[Example],
+    train: Sequence[EncodedPost],
     measures: Measures,
     notes: str,
     seed: int,

@@ -1,7 +1,7 @@
 """Files of labelled posts. They are read twice, so that wrong input is refused before any is encoded."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from streams.core.failures import BadRecord, Refusal
+from streams.core.failures import BadRecord, Refusal, Report
 from streams.core.post import LabelledPost, Limits
 from streams.fndclip.language import main_languages
-from streams.fndclip.training.examples import Example, ExampleMaker, load_batches
+from streams.fndclip.training.examples import EncodedPost, ExampleMaker, load_batches
+from streams.intake.format import NATIVE, InputFormat
 from streams.intake.posts import read_posts
 from streams.intake.rows import STANDARD_INPUT
-from streams.intake.shape import NATIVE, Shape
 
 
-class Survey(NamedTuple):
+class DatasetSummary(NamedTuple):
     total: int
     languages: tuple[str, ...]
 
@@ -27,10 +27,10 @@ class Survey(NamedTuple):
 class Dataset:
     paths: Sequence[Path]
     limits: Limits
-    shape: Shape = NATIVE
+    format: InputFormat = NATIVE
     read_private: bool = False
 
-    def check(self, report: Callable[[object], None], least: int, what: str) -> Survey:
+    def check(self, report: Report, least: int, what: str) -> DatasetSummary:
         """Reports each post that cannot be used, and counts the others."""
         if STANDARD_INPUT in self.paths:
             raise Refusal("training reads its posts twice, so it needs a file and not standard input")
@@ -44,7 +44,7 @@ class Dataset:
 
         languages = main_languages(texts())
         require_both_labels(labels, least, what)
-        return Survey(labels.total(), languages)
+        return DatasetSummary(labels.total(), languages)
 
     async def first_images(self, count: int) -> list[bytes]:
         images: dict[bytes, None] = {}
@@ -57,8 +57,8 @@ class Dataset:
                         return list(images)[:count]
         return list(images)
 
-    async def examples(self, make: ExampleMaker, total: int | None = None) -> list[Example]:
-        examples: list[Example] = []
+    async def examples(self, make: ExampleMaker, total: int | None = None) -> list[EncodedPost]:
+        examples: list[EncodedPost] = []
         with tqdm(total=total, desc="encoding", unit="post", leave=False, disable=None) as progress:
             for path in self.paths:
                 async for batch in load_batches(self._posts(path), path.parent, self.limits):
@@ -66,8 +66,8 @@ class Dataset:
                     progress.update(len(batch))
         return examples
 
-    def _posts(self, path: Path, report: Callable[[object], None] = lambda _: None) -> Iterator[LabelledPost]:
-        for post in read_posts(path, LabelledPost, self.limits, self.shape):
+    def _posts(self, path: Path, report: Report = lambda _: None) -> Iterator[LabelledPost]:
+        for post in read_posts(path, LabelledPost, self.limits, self.format):
             if isinstance(post, BadRecord):
                 report(post)
             elif post.op == "delete":

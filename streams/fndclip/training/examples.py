@@ -21,7 +21,7 @@ Loaded = tuple[LabelledPost, Content, tuple[SkippedImage, ...]]
 
 
 @dataclass(frozen=True)
-class Example:
+class EncodedPost:
     features: PostFeatures
     fake: bool
     group: str | None
@@ -46,14 +46,14 @@ class ExampleMaker:
         self._featurize, self._warn, self._max_copies = featurize, warn, max_copies
         self._copies: Counter[str] = Counter()
 
-    def __call__(self, batch: list[Loaded]) -> Iterator[Example]:
-        kept = [(loaded, parts) for loaded in batch if self._admit(parts := parts_of(loaded[1]))]
+    def __call__(self, batch: list[Loaded]) -> Iterator[EncodedPost]:
+        kept = [(loaded, parts) for loaded in batch if self._admit(parts := content_hashes(loaded[1]))]
         encoded = self._featurize([content for (_, content, _), _ in kept])
         for ((post, _, not_loaded), parts), features in zip(kept, encoded, strict=True):
             for image in (*not_loaded, *features.skipped_images):
                 self._warn(f"post {post.id}: an image is left out: {image.reason}")
             if features.passages or features.images:
-                yield Example(features, post.label == "fake", post.group, parts)
+                yield EncodedPost(features, post.label == "fake", post.group, parts)
 
     def _admit(self, parts: frozenset[str]) -> bool:
         if any(self._copies[part] >= self._max_copies for part in parts):
@@ -62,6 +62,6 @@ class ExampleMaker:
         return True
 
 
-def parts_of(content: Content) -> frozenset[str]:
+def content_hashes(content: Content) -> frozenset[str]:
     words = "".join(filter(str.isalnum, clean(content.text).casefold()))
     return frozenset([*map(digest, content.images), *([digest(words)] if words else [])])

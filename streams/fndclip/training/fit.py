@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from streams.fndclip.bundle import Architecture
 from streams.fndclip.head import Head
-from streams.fndclip.training.examples import Example
+from streams.fndclip.training.examples import EncodedPost
 from streams.fndclip.training.split import stories
 
 _BATCH, _LEARNING_RATE, _MAX_EPOCHS, _PATIENCE = 64, 3e-4, 40, 3
@@ -45,7 +45,7 @@ class Pairs:
     """How many posts have this post's most repeated image or text."""
 
     @classmethod
-    def of(cls, examples: Sequence[Example], architecture: Architecture) -> "Pairs":
+    def of(cls, examples: Sequence[EncodedPost], architecture: Architecture) -> "Pairs":
         counts = Counter(part for example in examples for part in example.parts)
         rows = [
             (text, image, index, example.fake, max((counts[part] for part in example.parts), default=1))
@@ -68,7 +68,7 @@ class Pairs:
 # Steps this small gain little from more threads, and with one the weights do not depend on the cores.
 @threadpool_limits.wrap(limits=1)  # type: ignore[untyped-decorator]
 def fit_head(
-    train: Sequence[Example], valid: Sequence[Example], architecture: Architecture, seed: int
+    train: Sequence[EncodedPost], valid: Sequence[EncodedPost], architecture: Architecture, seed: int
 ) -> Head:
     torch.manual_seed(seed)
     head = Head(architecture)
@@ -83,7 +83,7 @@ def fit_head(
 
 
 @torch.no_grad()
-def risks(head: Head, examples: Sequence[Example]) -> list[float]:
+def risks(head: Head, examples: Sequence[EncodedPost]) -> list[float]:
     pairs = Pairs.of(examples, head.architecture)
     return pairs.riskiest(head(pairs.text, pairs.image)[0]).tolist()
 
@@ -149,7 +149,7 @@ def _fit_linear(head: Head, pairs: Pairs, held_out: Pairs) -> None:
         _set(head.linear, _LINEAR_WEIGHT * model.coef_, _LINEAR_WEIGHT * model.intercept_)
 
 
-def _fit_mismatch(head: Head, pairs: Pairs, train: Sequence[Example]) -> None:
+def _fit_mismatch(head: Head, pairs: Pairs, train: Sequence[EncodedPost]) -> None:
     """Learns what a wrong photo looks like: each real post gets the most similar photo of another story."""
     story = torch.empty(len(train), dtype=torch.long)
     for number, members in enumerate(stories(train)):

@@ -21,8 +21,8 @@ class Labelled(Protocol):
     def parts(self) -> frozenset[str]: ...
 
 
-Example = TypeVar("Example", bound=Labelled)
-Split = tuple[list[Example], list[Example]]
+AnyExample = TypeVar("AnyExample", bound=Labelled)
+Split = tuple[list[AnyExample], list[AnyExample]]
 
 
 def stories(examples: Sequence[Labelled]) -> list[list[int]]:
@@ -35,7 +35,7 @@ def stories(examples: Sequence[Labelled]) -> list[list[int]]:
     return sorted(map(sorted, joined.subsets()))
 
 
-def split_by_story(examples: Sequence[Example], seed: int) -> Split[Example]:
+def split_by_story(examples: Sequence[AnyExample], seed: int) -> Split[AnyExample]:
     """Of many random splits, the one that comes nearest to the wanted share of each class."""
     members = stories(examples)
     counts = np.array([np.bincount([examples[i].fake for i in story], minlength=2) for story in members])
@@ -59,6 +59,6 @@ def split_by_story(examples: Sequence[Example], seed: int) -> Split[Example]:
     )
 
 
-def without_overlap(train: Sequence[Example], valid: Sequence[Example]) -> Split[Example]:
+def without_overlap(train: Sequence[AnyExample], valid: Sequence[AnyExample]) -> Split[AnyExample]:
     held_out = {part for example in valid for part in example.parts}
     return [example for example in train if held_out.isdisjoint(example.parts)], list(valid)

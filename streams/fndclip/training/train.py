@@ -1,7 +1,6 @@
 """Training from start to end."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +10,18 @@ import safetensors.torch
 import structlog
 
 from streams.cache import cache_folder
-from streams.core.failures import Refusal
+from streams.core.failures import Refusal, Report
 from streams.fndclip.bundle import (
     STARTER,
     Architecture,
     Bundle,
+    BundleManifest,
     Encoding,
-    Manifest,
     read_bundle,
     write_bundle,
 )
-from streams.fndclip.engine import ENGINE_VERSION, EngineName, open_encoders
+from streams.fndclip.engines.factory import open_encoders
+from streams.fndclip.engines.interface import ENGINE_VERSION, EngineName
 from streams.fndclip.evaluation.measures import Measures, measure
 from streams.fndclip.features import Featurizer
 from streams.fndclip.language import check_languages
@@ -30,10 +30,10 @@ from streams.fndclip.pretrained import PretrainedBert, PretrainedClip, Pretraine
 from streams.fndclip.threshold import threshold_for
 from streams.fndclip.training.card import write_card
 from streams.fndclip.training.dataset import Dataset, require_both_labels
-from streams.fndclip.training.examples import Example, ExampleMaker
+from streams.fndclip.training.examples import EncodedPost, ExampleMaker
 from streams.fndclip.training.fit import fit_head, risks
 from streams.fndclip.training.split import split_by_story, without_overlap
-from streams.intake.pictures import BadImage
+from streams.intake.decoding import BadImage
 
 LEAST_TO_TRAIN, LEAST_TO_VALIDATE = 10, 2
 _ESCALATED_SHARE = 0.1
@@ -44,7 +44,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainOptions:
     bert: str
     resnet: str
     clip: str
@@ -56,15 +56,15 @@ class Recipe:
 
 
 async def train_bundle(
-    posts: Dataset, valid_posts: Dataset | None, recipe: Recipe, out: Path, report: Callable[[object], None]
+    posts: Dataset, valid_posts: Dataset | None, options: TrainOptions, out: Path, report: Report
 ) -> tuple[Bundle, Measures]:
     """`report` is told of each post that cannot be used."""
     total, languages = posts.check(report, LEAST_TO_TRAIN, "training")
     valid_total = valid_posts.check(report, LEAST_TO_VALIDATE, "validation").total if valid_posts else None
-    check_languages(recipe.languages, languages)
+    check_languages(options.languages, languages)
 
-    encoding = choose_encoding(recipe, await posts.first_images(_RANGE_IMAGES))
-    featurize = cached_featurizer(encoding, recipe.engine)
+    encoding = choose_encoding(options, await posts.first_images(_RANGE_IMAGES))
+    featurize = cached_featurizer(encoding, options.engine)
     examples = await posts.examples(ExampleMaker(featurize, log.warning), total)
     if valid_posts:
         train, valid = without_overlap(
@@ -72,37 +72,37 @@ async def train_bundle(
         )
     else:
         _require_both_labels(examples, LEAST_TO_TRAIN, "training")
-        train, valid = split_by_story(examples, recipe.seed)
+        train, valid = split_by_story(examples, options.seed)
     _require_both_labels(train, 1, "training")
     _require_both_labels(valid, 1, "validation")
     log.info("training", posts=len(train), validation=len(valid), copies_left_out=total - len(examples))
 
-    head = fit_head(train, valid, architecture_for(train, encoding), recipe.seed)
+    head = fit_head(train, valid, architecture_for(train, encoding), options.seed)
     valid_risks = risks(head, valid)
-    manifest = Manifest(
+    manifest = BundleManifest(
         threshold=threshold_for(valid_risks, _ESCALATED_SHARE * len(valid)),
-        languages=recipe.languages or languages,
+        languages=options.languages or languages,
         architecture=head.architecture,
         encoding=encoding,
     )
     measures = measure(valid_risks, [e.fake for e in valid], [e.group for e in valid], manifest.threshold)
     files = ["/".join(path.absolute().parts[-2:]) for path in posts.paths]
-    card = write_card(manifest, files, train, measures, recipe.notes, recipe.seed)
+    card = write_card(manifest, files, train, measures, options.notes, options.seed)
     return write_bundle(out, manifest, safetensors.torch.save(head.state_dict()), card), measures
 
 
-def choose_encoding(recipe: Recipe, images: list[bytes]) -> Encoding:
+def choose_encoding(options: TrainOptions, images: list[bytes]) -> Encoding:
     encoding = Encoding(
-        bert=PretrainedBert.pin(recipe.bert),
-        clip=PretrainedClip.pin(recipe.clip),
-        resnet=PretrainedResnet.pin(recipe.resnet) if images else None,
+        bert=PretrainedBert.pin(options.bert),
+        clip=PretrainedClip.pin(options.clip),
+        resnet=PretrainedResnet.pin(options.resnet) if images else None,
     )
     if not encoding.resnet:
         return encoding
     # The starter's ranges suit any photos, and with them its engine and cached features serve again.
     if STARTER.exists() and (starter := read_bundle(STARTER).manifest.encoding).resnet == encoding.resnet:
         return encoding.model_copy(update={"resnet_ranges": starter.resnet_ranges})
-    from streams.fndclip.int8_export import measure_resnet_ranges
+    from streams.fndclip.engines.int8_export import measure_resnet_ranges
 
     preprocessor, pixels = Preprocessor(encoding), []
     for image in images:
@@ -111,7 +111,7 @@ def choose_encoding(recipe: Recipe, images: list[bytes]) -> Encoding:
     return encoding.model_copy(update={"resnet_ranges": measure_resnet_ranges(encoding, pixels)})
 
 
-def architecture_for(examples: list[Example], encoding: Encoding) -> Architecture:
+def architecture_for(examples: list[EncodedPost], encoding: Encoding) -> Architecture:
     clip = Preprocessor(encoding).clip_width
     texts = [len(row) for example in examples for row in example.features.passages]
     images = [len(row) for example in examples for row in example.features.images]
@@ -132,7 +132,7 @@ def disk_cache(engine: EngineName) -> diskcache.Cache:
     )
 
 
-def _require_both_labels(examples: list[Example], least: int, what: str) -> None:
+def _require_both_labels(examples: list[EncodedPost], least: int, what: str) -> None:
     require_both_labels(
         Counter(e.fake for e in examples), least, f"{what}, without copies and unreadable posts"
     )

@@ -20,7 +20,7 @@ from streams.ragar.endpoint.replies import Completion
 from streams.ragar.prompts import as_data
 from streams.ragar.reasoner import Abstention
 
-Reply = TypeVar("Reply", bound=BaseModel)
+AnyReply = TypeVar("AnyReply", bound=BaseModel)
 Request = dict[str, Any]
 
 _SERVICE = "the reasoner's endpoint"
@@ -57,27 +57,27 @@ class Chat:
         self._replies: LRUCache[str, str] = LRUCache(1024)
 
     async def ask(
-        self, prompt: str, data: object, shape: type[Reply], matched: bool, images: Sequence[bytes] = ()
-    ) -> Reply:
+        self, prompt: str, data: object, model: type[AnyReply], matched: bool, images: Sequence[bytes] = ()
+    ) -> AnyReply:
         """`prompt` is ours. `data` is other people's text, and travels as JSON in a message of its own."""
-        request = self._request(prompt, data, shape, images)
+        request = self._request(prompt, data, model, images)
         key = digest(json.dumps(request))
         content = self._replies.get(key) or await self._complete(request, matched)
         try:
-            reply = shape.model_validate_json(content)
+            reply = model.model_validate_json(content)
         except ValidationError:
             raise Abstention("reasoner_failed", "The model's reply was malformed.") from None
         self._replies[key] = content
         return reply
 
-    def _request(self, prompt: str, data: object, shape: type[BaseModel], images: Sequence[bytes]) -> Request:
+    def _request(self, prompt: str, data: object, model: type[BaseModel], images: Sequence[bytes]) -> Request:
         text = as_data(data)
         uris = [f"data:image/jpeg;base64,{base64.b64encode(image).decode()}" for image in images]
         parts = [
             *({"type": "image_url", "image_url": {"url": u}} for u in uris),
             {"type": "text", "text": text},
         ]
-        schema = {"name": shape.__name__, "strict": True, "schema": shape.model_json_schema()}
+        schema = {"name": model.__name__, "strict": True, "schema": model.model_json_schema()}
         return self.options | {
             "messages": [
                 {"role": "system", "content": prompt},

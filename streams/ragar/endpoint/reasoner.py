@@ -12,11 +12,11 @@ from streams.core.evidence import FactCheck, Passage
 from streams.core.fields import digest
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS
 from streams.ragar.endpoint import replies
-from streams.ragar.endpoint.chat import Chat, Rejected, Reply
+from streams.ragar.endpoint.chat import AnyReply, Chat, Rejected
 from streams.ragar.prompts import Prompts
 from streams.ragar.quotes import cite
-from streams.ragar.reasoner import Answer, Claim, Decision, Question, Reading, Results, Stance
-from streams.ragar.search import in_turns
+from streams.ragar.reasoner import Answer, Claim, Conclusion, ParsedPost, Question, SearchResults, Stance
+from streams.ragar.search import interleave
 
 _PROMPTS = Prompts(__file__)
 # With these a request fits a context of 4,096 tokens, which is Ollama's default.
@@ -32,14 +32,14 @@ class EndpointReasoner:
         options = json.dumps([chat.options, send_images], sort_keys=True)
         self.name = f"{chat.options['model']}@{digest(options)[:8]}"
 
-    async def write_claim(self, post: Reading) -> Claim | None:
+    async def write_claim(self, post: ParsedPost) -> Claim | None:
         if post.images and self._send_images:
             # A model that takes no images still gets their words, and the verifier adds a caption.
             with suppress(Rejected):
                 return await self._write_claim(post, post.images)
         return await self._write_claim(post, ()) if post.words else None
 
-    async def _write_claim(self, post: Reading, images: Sequence[bytes]) -> Claim | None:
+    async def _write_claim(self, post: ParsedPost, images: Sequence[bytes]) -> Claim | None:
         reply = await self._chat.ask(
             _prompt("claim"), _post(post), replies.WrittenClaim, post.matched, images
         )
@@ -57,12 +57,12 @@ class EndpointReasoner:
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:
         if kept:
-            return list(kept[-1].leads[:count])
+            return list(kept[-1].follow_ups[:count])
         reply = await self._call("questions", replies.Questions, claim, questions_wanted=count)
         return _questions(reply.questions)[:count]
 
-    async def answer(self, claim: Claim, kept: Sequence[Answer], results: Results) -> list[Answer]:
-        if not (passages := in_turns(results.values())[:_PASSAGES]):
+    async def answer(self, claim: Claim, kept: Sequence[Answer], results: SearchResults) -> list[Answer]:
+        if not (passages := interleave(results.values())[:_PASSAGES]):
             return []
         questions = dict(enumerate(results, 1))
         reply = await self._call(
@@ -73,41 +73,41 @@ class EndpointReasoner:
             questions={number: question.text for number, question in questions.items()},
             passages=[_passage(passage) for passage in passages],
         )
-        leads = () if reply.enough else tuple(_questions(reply.next_questions))
+        follow_ups = () if reply.enough else tuple(_questions(reply.next_questions))
         answers = []
         for written in reply.answers:
             citation = next(filter(None, (cite(passage, written.quote) for passage in passages)), None)
             is_new = all(citation != pair.citation for pair in kept)
             if citation and is_new and (question := questions.pop(written.question, None)):
-                answers.append(Answer(question, written.answer, citation, written.merit, leads))
+                answers.append(Answer(question, written.answer, citation, written.merit, follow_ups))
         return answers
 
     async def enough(self, claim: Claim, kept: Sequence[Answer]) -> bool:
-        return not kept[-1].leads
+        return not kept[-1].follow_ups
 
-    async def decide(self, claim: Claim, kept: Sequence[Answer]) -> Decision:
+    async def decide(self, claim: Claim, kept: Sequence[Answer]) -> Conclusion:
         reply = await self._call("veracity", replies.Veracity, claim, evidence=_pairs(kept))
         if reply.conflicting:
-            return Decision("unverified", reply.explanation, "conflicting_evidence")
-        return _decision(reply)
+            return Conclusion("unverified", reply.explanation, "conflicting_evidence")
+        return _conclusion(reply)
 
-    async def review(self, claim: Claim, kept: Sequence[Answer], draft: Decision) -> Decision:
+    async def review(self, claim: Claim, kept: Sequence[Answer], draft: Conclusion) -> Conclusion:
         # It sees the quotes but not the answers, so that an answer which outran its quote is caught.
         quotes = [{"source": pair.citation.title, "quote": pair.citation.quote} for pair in kept]
         data = _post(claim.post) | {"quotes": quotes, "draft": draft.explanation}
-        return _decision(await self._call("verification", replies.Verification, claim, **data))
+        return _conclusion(await self._call("verification", replies.Verification, claim, **data))
 
-    async def _call(self, step: str, shape: type[Reply], claim: Claim, **data: object) -> Reply:
+    async def _call(self, step: str, model: type[AnyReply], claim: Claim, **data: object) -> AnyReply:
         about = {"claim": claim.text, "image": claim.image_context, "posted_on": str(claim.post.day or "")}
         data = {name: value for name, value in (about | data).items() if value}
-        return await self._chat.ask(_prompt(step), data, shape, claim.post.matched)
+        return await self._chat.ask(_prompt(step), data, model, claim.post.matched)
 
 
 def _prompt(step: str) -> str:
     return f"{_PROMPTS['role']}\n\n{_PROMPTS[step]}"
 
 
-def _post(post: Reading) -> dict[str, object]:
+def _post(post: ParsedPost) -> dict[str, object]:
     texts = {"post": post.text, "words_in_image": post.image_text, "posted_on": str(post.day or "")}
     return {name: text[:_POST_CHARACTERS] for name, text in texts.items() if text}
 
@@ -130,6 +130,6 @@ def _questions(asked: list[replies.Asked]) -> list[Question]:
     return [Question(text, text, about_image) for text, about_image in distinct.items()]
 
 
-def _decision(reply: replies.Veracity | replies.Verification) -> Decision:
+def _conclusion(reply: replies.Veracity | replies.Verification) -> Conclusion:
     undecided = reply.verdict == "unverified"
-    return Decision(reply.verdict, reply.explanation, "too_little_evidence" if undecided else None)
+    return Conclusion(reply.verdict, reply.explanation, "too_little_evidence" if undecided else None)

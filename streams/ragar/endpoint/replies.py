@@ -13,58 +13,58 @@ def _at_most(**limit: Any) -> Any:
     return Field(json_schema_extra=limit)
 
 
-Line = Annotated[str, _at_most(maxLength=200)]
+ShortText = Annotated[str, _at_most(maxLength=200)]
 Paragraph = Annotated[str, _at_most(maxLength=500)]
 
 
-class Strict(BaseModel):
+class StrictReply(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class WrittenClaim(Strict):
-    image_context: Line
+class WrittenClaim(StrictReply):
+    image_context: ShortText
     claim: Paragraph
 
 
-class Stances(Strict):
+class Stances(StrictReply):
     stances: Annotated[list[Stance], _at_most(maxItems=3)]
 
 
-class Asked(Strict):
-    question: Line
+class Asked(StrictReply):
+    question: ShortText
     about_image: bool
 
 
-class Questions(Strict):
+class Questions(StrictReply):
     questions: Annotated[list[Asked], _at_most(minItems=1, maxItems=6)]
 
 
-class Answered(Strict):
+class Answered(StrictReply):
     question: Literal[1, 2, 3, 4, 5, 6]
     quote: Paragraph
-    answer: Line
+    answer: ShortText
     merit: Literal[1, 2, 3, 4, 5]
 
 
-class Round(Strict):
+class Round(StrictReply):
     answers: Annotated[list[Answered], _at_most(maxItems=6)]
     enough: bool
     next_questions: Annotated[list[Asked], _at_most(maxItems=3)]
 
 
-class Veracity(Strict):
+class Veracity(StrictReply):
     reasoning: Paragraph
     conflicting: bool
     verdict: VerifyLabel
     explanation: Paragraph
 
 
-class Check(Strict):
-    question: Line
-    answer: Line
+class Check(StrictReply):
+    question: ShortText
+    answer: ShortText
 
 
-class Verification(Strict):
+class Verification(StrictReply):
     checks: Annotated[list[Check], _at_most(minItems=1, maxItems=3)]
     verdict: VerifyLabel
     explanation: Paragraph

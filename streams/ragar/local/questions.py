@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from streams.ragar.cues import keywords, names, sentences, stems
 from streams.ragar.reasoner import Answer, Claim, Question
-from streams.ragar.wording import keywords, names, sentences, stems
 
 _ORDINALS = ("second", "third", "fourth", "fifth", "sixth")
 _CLAUSE_END = re.compile(r"[;:,]\s| (?:and|but|because|after|while|that|which) ")

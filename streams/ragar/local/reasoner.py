@@ -11,7 +11,8 @@ from streams.core.evidence import FactCheck
 from streams.core.fields import digest
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
-from streams.ragar.claims import MAX_CLAIM_CHARACTERS, statements, tidy
+from streams.ragar.claims import MAX_CLAIM_CHARACTERS, normalize_post, statements
+from streams.ragar.cues import is_hearsay, stems
 from streams.ragar.local.judge import Judgement
 from streams.ragar.local.questions import questions
 from streams.ragar.local.relevance import Relevance, best_sentences
@@ -26,8 +27,16 @@ from streams.ragar.local.rules import (
     weigh,
 )
 from streams.ragar.quotes import cite
-from streams.ragar.reasoner import Abstention, Answer, Claim, Decision, Question, Reading, Results, Stance
-from streams.ragar.wording import is_hearsay, stems
+from streams.ragar.reasoner import (
+    Abstention,
+    Answer,
+    Claim,
+    Conclusion,
+    ParsedPost,
+    Question,
+    SearchResults,
+    Stance,
+)
 
 _PAIRS_READ = 3
 _SURE = 0.8
@@ -50,7 +59,7 @@ class LocalReasoner:
     prompts: str = _RULES
     _judged: LRUCache[tuple[str, str], Judgement] = field(default_factory=lambda: LRUCache(1024))
 
-    async def write_claim(self, post: Reading) -> Claim | None:
+    async def write_claim(self, post: ParsedPost) -> Claim | None:
         text = statements(post.words)
         left_out = stems(post.words) - stems(text)
         return Claim(text, post, is_whole=len(left_out) < _WORDS_OF_A_CLAIM) if text else None
@@ -59,7 +68,7 @@ class LocalReasoner:
         return [await self._stance(claim, check.claim[:MAX_CLAIM_CHARACTERS]) for check in fact_checks]
 
     async def _stance(self, claim: Claim, reviewed: str) -> Stance:
-        if _verbatim(claim.post.words) == _verbatim(tidy(reviewed)):
+        if _verbatim(claim.post.words) == _verbatim(normalize_post(reviewed)):
             return "asserts"
         if not is_english(claim.text) or is_hearsay(claim.text) or await self._disbelieves(claim):
             return "does_not_assert"
@@ -75,10 +84,10 @@ class LocalReasoner:
             raise Abstention("too_little_evidence", "The local reasoner reads only English.")
         return questions(claim, kept)[:count]
 
-    async def answer(self, claim: Claim, kept: Sequence[Answer], results: Results) -> list[Answer]:
+    async def answer(self, claim: Claim, kept: Sequence[Answer], results: SearchResults) -> list[Answer]:
         return await asyncio.to_thread(self._quote, claim, kept, results)
 
-    def _quote(self, claim: Claim, kept: Sequence[Answer], results: Results) -> list[Answer]:
+    def _quote(self, claim: Claim, kept: Sequence[Answer], results: SearchResults) -> list[Answer]:
         """For each question, the new quote among its results that bears most closely on the claim."""
         answers: list[Answer] = []
         for question, passages in results.items():
@@ -98,22 +107,26 @@ class LocalReasoner:
         """One quote may settle a claim, but it takes a few to learn whether the sources conflict."""
         return len(kept) >= _PAIRS_READ and (await self.decide(claim, kept)).reason != "too_little_evidence"
 
-    async def decide(self, claim: Claim, kept: Sequence[Answer]) -> Decision:
+    async def decide(self, claim: Claim, kept: Sequence[Answer]) -> Conclusion:
         closest = _closest(kept)
         alone = {pair: await self._judge(claim, _as_read(pair), claim.text) for pair in closest}
         return weigh(alone, await self._judge(claim, _as_read(*closest), claim.text), self.thresholds)
 
-    async def review(self, claim: Claim, kept: Sequence[Answer], draft: Decision) -> Decision:
+    async def review(self, claim: Claim, kept: Sequence[Answer], draft: Conclusion) -> Conclusion:
         closest = _closest(kept)
         if draft.label == "refuted":
             doubt = doubt_about_refuting(claim, _as_read(*closest), await self._disbelieves(claim))
             if not doubt:
                 return draft
-            return Decision("unverified", f"The evidence is against it, but {doubt}.", "too_little_evidence")
+            return Conclusion(
+                "unverified", f"The evidence is against it, but {doubt}.", "too_little_evidence"
+            )
         facts = [pair for pair in closest if not is_hearsay(pair.text)]
         if facts and (without_hearsay := await self.decide(claim, facts)).label == "supported":
             return without_hearsay
-        return Decision("unverified", "The evidence only reports that people say so.", "too_little_evidence")
+        return Conclusion(
+            "unverified", "The evidence only reports that people say so.", "too_little_evidence"
+        )
 
     async def _disbelieves(self, claim: Claim) -> bool:
         """To the judge, "X. What rubbish." entails X. So a post of several parts gets this question too."""

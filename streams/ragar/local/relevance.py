@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from streams.evidence.encoders import Vector, encoder
-from streams.ragar.wording import sentences, stems
+from streams.ragar.cues import sentences, stems
 
 _QUOTE_CHARACTERS = 450
 

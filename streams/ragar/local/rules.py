@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from streams.core.verdict import Citation
 from streams.intake.language import detect
+from streams.ragar.cues import casts_doubt, is_negated, names, sentences, stems
 from streams.ragar.local.judge import Judgement
-from streams.ragar.reasoner import Answer, Claim, Decision
-from streams.ragar.wording import casts_doubt, is_negated, names, sentences, stems
+from streams.ragar.reasoner import Answer, Claim, Conclusion
 
 # Levels of `Relevance`. The judge finds contradictions in texts about other things, so those must be close.
 ON_THE_SUBJECT = 5
@@ -33,7 +33,7 @@ class Thresholds:
     refute: float
 
 
-def weigh(alone: Mapping[Answer, Judgement], together: Judgement, thresholds: Thresholds) -> Decision:
+def weigh(alone: Mapping[Answer, Judgement], together: Judgement, thresholds: Thresholds) -> Conclusion:
     """The verdict from each quote read alone, and from all of them read as one text."""
     # A quote counts for less the further it is from the point.
     closest = max(pair.merit for pair in alone)
@@ -44,14 +44,14 @@ def weigh(alone: Mapping[Answer, Judgement], together: Judgement, thresholds: Th
     pro, con = pros[for_it], cons[against]
     if min(pro, con) >= _PLAUSIBLE:
         sides = f"For: {_source(for_it)} Against: {_source(against)}"
-        return Decision("unverified", f"The sources conflict. {sides}", "conflicting_evidence")
+        return Conclusion("unverified", f"The sources conflict. {sides}", "conflicting_evidence")
 
     odds = math.sqrt((pro * together.supports + 1e-12) / (con * together.refutes + 1e-12))
     if odds >= thresholds.support and max(pro, together.supports) >= _PLAUSIBLE:
-        return Decision("supported", f"Confirmed by {_source(for_it)}")
+        return Conclusion("supported", f"Confirmed by {_source(for_it)}")
     if 1 / odds >= thresholds.refute and max(con, together.refutes) >= _PLAUSIBLE and closest >= _CLOSE:
-        return Decision("refuted", f"Contradicted by {_source(against)}")
-    return Decision("unverified", "The evidence is related, but does not settle it.", "too_little_evidence")
+        return Conclusion("refuted", f"Contradicted by {_source(against)}")
+    return Conclusion("unverified", "The evidence is related, but does not settle it.", "too_little_evidence")
 
 
 def doubt_about_refuting(claim: Claim, evidence: str, disbelieves: bool) -> str | None:

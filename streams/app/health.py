@@ -1,0 +1,74 @@
+"""Asks each part how it is."""
+
+import asyncio
+from dataclasses import dataclass
+
+from streams.app.kafka import open_cluster
+from streams.core.failures import Outage, Refusal
+from streams.kafka.access import access_problems
+from streams.kafka.reading.ranges import group_health
+from streams.settings import Settings
+
+
+@dataclass(frozen=True)
+class Health:
+    part: str
+    ok: bool
+    detail: str
+    lag: int | None = None
+
+
+def workers(settings: Settings) -> list[str]:
+    """Those that should be running."""
+    return ["screen", "verify", "queue", *["deliver"] * settings.has_receiver]
+
+
+async def kafka_health(settings: Settings) -> Health:
+    """Raises `Refusal` if Kafka answers but turns our settings down: waiting would not help."""
+    try:
+        await open_cluster(settings).partitions()
+    except Outage as outage:
+        return Health("kafka", False, str(outage))
+    return Health("kafka", True, settings.kafka_servers)
+
+
+async def triton_health(settings: Settings) -> Health:
+    if settings.serve_model == "worker":
+        return Health("triton", True, "not used: the screen worker serves the model itself")
+    from streams.app.triton import open_triton
+
+    try:
+        async with open_triton(settings) as triton:
+            score = await triton.probe()
+    except Outage as outage:
+        return Health("triton", False, str(outage))
+    return Health(
+        "triton", True, f"{settings.triton_url}, model {score.model}, threshold {score.threshold:g}"
+    )
+
+
+async def worker_health(settings: Settings, name: str) -> Health:
+    try:
+        group = await group_health(open_cluster(settings), name)
+    except Outage as outage:
+        return Health(name, False, str(outage))
+    return Health(name, group.workers > 0, f"workers running: {group.workers}", group.lag)
+
+
+async def all_health(settings: Settings) -> list[Health]:
+    """Kafka, Triton, and then what Kafka tells of the workers."""
+    (kafka, *rest), triton = await asyncio.gather(_stream_health(settings), triton_health(settings))
+    return [kafka, triton, *rest]
+
+
+async def _stream_health(settings: Settings) -> list[Health]:
+    cluster, names = open_cluster(settings), workers(settings)
+    try:
+        problems = await access_problems(cluster, names)
+    except (Outage, Refusal) as failure:
+        return [Health("kafka", False, str(failure))]
+    return [
+        Health("kafka", True, settings.kafka_servers),
+        *await asyncio.gather(*(worker_health(settings, name) for name in names)),
+        *(Health("access", False, problem) for problem in problems),
+    ]

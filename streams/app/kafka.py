@@ -1,0 +1,29 @@
+"""Kafka, as the settings describe it."""
+
+from streams.app.tls import tls_context
+from streams.kafka.admin.topics import Topics
+from streams.kafka.cluster import Cluster
+from streams.kafka.security import Login, Security
+from streams.settings import Settings
+
+
+def open_cluster(settings: Settings) -> Cluster:
+    topics = Topics(
+        prefix=settings.topic_prefix,
+        own_posts=settings.posts_topic,
+        partitions=settings.partitions,
+        label_retention_days=settings.label_retention_days,
+        dead_letter_retention_days=settings.dead_letter_retention_days,
+        max_post_bytes=settings.max_record_bytes,
+    )
+    return Cluster(settings.kafka_servers, topics, _security(settings))
+
+
+def _security(settings: Settings) -> Security:
+    files = settings.kafka_ca_file, settings.kafka_certificate_file, settings.kafka_key_file
+    tls = tls_context("kafka", *files, settings.kafka_key_password) if settings.kafka_uses_tls else None
+    if settings.kafka_sasl_mechanism and settings.kafka_user and settings.kafka_password:
+        return Security(
+            tls, Login(settings.kafka_sasl_mechanism, settings.kafka_user, settings.kafka_password)
+        )
+    return Security(tls)

@@ -1,0 +1,59 @@
+"""The series that a worker has from its start. Prometheus sees a counter rise only if it was there before."""
+
+from itertools import product
+from typing import get_args
+
+from prometheus_client import Counter
+
+from streams import metrics
+from streams.core.events import ScreenLabel
+from streams.core.failures import Cause
+from streams.core.post import SkipKind
+from streams.core.verdict import VerifyLabel
+from streams.settings import Settings
+
+
+def init_metrics(settings: Settings, worker: str) -> None:
+    _from_zero(metrics.DEAD_LETTERS, [worker], get_args(Cause))
+    _from_zero(metrics.RECORDS_EXPIRED, [worker])
+    _from_zero(metrics.OUTAGES, ["Kafka"])
+    {"screen": _screen, "verify": _verify, "queue": _queue, "deliver": _deliver}[worker](settings)
+
+
+def _screen(settings: Settings) -> None:
+    from streams.app.evidence import open_evidence
+
+    _from_zero(metrics.LABELS, ["screen"], get_args(ScreenLabel))
+    _from_zero(metrics.SKIPPED, get_args(SkipKind))
+    _from_zero(metrics.OUTAGES, ["Triton"])
+    # Read at each scrape, so that they are right while no posts come.
+    evidence_store, passages = open_evidence(settings), metrics.EVIDENCE_PASSAGES
+    passages.labels("documents").set_function(lambda: len(evidence_store.current().documents or ()))
+    passages.labels("fact_checks").set_function(lambda: len(evidence_store.current().fact_checks or ()))
+    metrics.EVIDENCE_CHANGED.set_function(evidence_store.changed_at)
+
+
+def _verify(settings: Settings) -> None:
+    from streams.ragar.reasoner import Reason
+
+    _from_zero(metrics.LABELS, ["verify"], get_args(VerifyLabel))
+    _from_zero(metrics.REASONS, ["unverified"], get_args(Reason))
+    _from_zero(metrics.REASONER_CALLS, ["endpoint" if settings.endpoint_url else "local"])
+    _from_zero(metrics.REASONER_TOKENS, ["input", "output"])
+
+
+def _queue(settings: Settings) -> None:
+    _from_zero(metrics.DECISIONS, get_args(VerifyLabel), ["fake", "real"])
+    _from_zero(metrics.VERDICTS_OVERTURNED, ["refuted", "supported"])
+
+
+def _deliver(settings: Settings) -> None:
+    urls = {"webhook": settings.webhook_url, "ozone": settings.ozone_url}
+    receivers = [name for name, url in urls.items() if url]
+    _from_zero(metrics.DELIVERIES, receivers, ["accepted", "rejected"])
+    _from_zero(metrics.OUTAGES, receivers)
+
+
+def _from_zero(counter: Counter, *values_of_each_label: list[str] | tuple[str, ...]) -> None:
+    for values in product(*values_of_each_label):
+        counter.labels(*values)

@@ -1,0 +1,202 @@
+"""A post's history, in words that an appeals officer can read."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from streams.audit.history import History, decision_covers
+from streams.core.dead_letter import DeadLetter
+from streams.core.events import LabelEvent
+from streams.core.verdict import Verdict
+from streams.queue.decision import ModeratorDecision
+from streams.queue.items import ListedItem, QueueItem, Removal
+
+_MEANINGS = {
+    "low_risk": "it was not checked, which does not mean that it is true",
+    "escalated": "it is waiting to be checked",
+    "unscored": "it was not judged",
+    "retracted": "it was deleted",
+    "supported": "the quoted evidence agrees with it",
+    "refuted": "the quoted evidence contradicts it",
+    "unverified": "the check reached no verdict, which does not mean that it is false",
+}
+_REASONS = {
+    "private": "it is private",
+    "language": "the model was not trained on its language",
+    "unreadable": "nothing in it could be read",
+    "no_claim": "it makes no claim that can be checked",
+    "too_little_evidence": "there was too little evidence",
+    "conflicting_evidence": "the evidence conflicts",
+    "unclear_rating": "the fact-check's rating is no plain true or false",
+    "over_budget": "the budget for checks was used up",
+    "waited_too_long": "it waited too long for its check",
+    "reasoner_failed": "the language model gave no usable answer",
+}
+_REMOVALS = {
+    "supported": "the evidence was found to support it",
+    "edited": "it was edited",
+    "deleted": "it was deleted",
+    "decided": "a moderator decided",
+    "expired": "no one reviewed it in time",
+}
+
+
+class OutlineLine(NamedTuple):
+    """Depth 0 is a heading."""
+
+    depth: int
+    text: str
+
+
+def describe_history(history: History) -> list[OutlineLine]:
+    """No line holds a line break, so that a post's own words cannot pass for ours."""
+    return [OutlineLine(depth, " ".join(text.split())) for depth, text in _outline(history)]
+
+
+def _outline(history: History) -> Iterator[OutlineLine]:
+    yield OutlineLine(0, f"Post {history.post_id}")
+    if history.label:
+        yield OutlineLine(1, f"Its label is {history.label}: {_MEANINGS[history.label]}.")
+    else:
+        yield OutlineLine(1, "It has no label.")
+    if history.removed_before:
+        yield OutlineLine(1, f"Records from before {_when(history.removed_before)} are no longer kept.")
+
+    by_time = sorted(history.events, key=lambda event: _version_of(event)[:2])
+    versions = [list(events) for _, events in itertools.groupby(by_time, _version_of)]
+    for number, events in enumerate(versions, 1):
+        yield from _version(number, events, stands=len(versions) > 1 and history.events[-1] in events)
+    if history.dead_letters:
+        yield OutlineLine(0, "Records that could not be handled")
+        yield from map(_letter, history.dead_letters)
+    if history.decisions:
+        yield OutlineLine(0, "Moderators' decisions")
+        yield from (_decision(decision, versions) for decision in history.decisions)
+    yield OutlineLine(0, "Review queue")
+    yield OutlineLine(1, _place(history.queue, history.queue_length))
+
+
+def _version_of(event: LabelEvent) -> tuple[datetime, int, str]:
+    source = event.source
+    never = datetime.min.replace(tzinfo=UTC)
+    return source.timestamp if source else never, source.offset if source else 0, event.content_hash
+
+
+def _version(number: int, events: Sequence[LabelEvent], *, stands: bool) -> Iterator[OutlineLine]:
+    received = f", received {_when(source.timestamp)}" if (source := events[0].source) else ""
+    yield OutlineLine(0, f"Version {number}{received}{' (this one stands)' * stands}")
+    is_settled = False
+    for event in events:
+        yield from _screening(event) if event.stage == "screen" else _check(event, again=is_settled)
+        is_settled = event.is_last
+
+
+def _screening(event: LabelEvent) -> Iterator[OutlineLine]:
+    if event.label == "retracted":
+        yield OutlineLine(
+            1, f"The post was deleted. That was recorded {_when(event.labeled_at)}, and is final."
+        )
+        return
+    yield OutlineLine(
+        1, f"Screened {_when(event.labeled_at)}{f' by model {event.model}' if event.model else ''}."
+    )
+    if event.risk is not None and event.threshold is not None:
+        side = "under" if event.risk < event.threshold else "at or over"
+        yield OutlineLine(2, f"Its risk was {event.risk:g}, {side} the threshold of {event.threshold:g}.")
+    yield from _circumstances(event)
+    if event.label == "escalated":
+        why = (
+            "It resembles a fact-checked claim"
+            if event.reason == "match"
+            else "Risk only picks what to check"
+        )
+        yield OutlineLine(2, f"Label: escalated. {why}, so it was sent to be checked.")
+    else:
+        yield OutlineLine(2, f"Label: {_conclusion(event)}")
+
+
+def _check(event: LabelEvent, *, again: bool) -> Iterator[OutlineLine]:
+    evidence = f" against evidence version {event.evidence}" if event.evidence else ""
+    yield OutlineLine(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}.")
+    yield from _circumstances(event)
+    if event.verdict:
+        yield from _reasoning(event.verdict)
+    yield OutlineLine(2, f"Verdict: {_conclusion(event)}")
+    if verdict := event.verdict:
+        yield OutlineLine(2, f"Explanation: {verdict.explanation}")
+        prompts = f" and prompts {verdict.prompts}" if verdict.prompts else ""
+        yield OutlineLine(2, f"Checked by {verdict.reasoner}, with the strategy {verdict.strategy}{prompts}.")
+    if event.rationale:
+        yield OutlineLine(2, str(event.rationale))
+
+
+def _circumstances(event: LabelEvent) -> Iterator[OutlineLine]:
+    for image in event.skipped_images:
+        yield OutlineLine(2, f"Image {image.index + 1} was not used: {image.reason}.")
+    for match in event.matches:
+        by = f" by {match.publisher}" if match.publisher else ""
+        rated = f", rated “{match.rating}”" if match.rating else ""
+        yield OutlineLine(2, f"It matches a fact-check{by}{rated}: {match.url or match.id}")
+
+
+def _reasoning(verdict: Verdict) -> Iterator[OutlineLine]:
+    if verdict.claim:
+        yield OutlineLine(2, f"The claim: “{verdict.claim}”")
+    if verdict.image_context:
+        yield OutlineLine(2, f"The image, as a model described it: “{verdict.image_context}”")
+    for number, step in enumerate(verdict.steps, 1):
+        yield OutlineLine(2, f"Question {number}: {step.question}")
+        if all(step.answer != citation.quote for citation in step.citations):
+            yield OutlineLine(3, f"Answer: {step.answer}")
+        for citation in step.citations:
+            yield OutlineLine(3, f"Quote: “{citation.quote}”")
+            yield OutlineLine(3, f"Source: {citation.title} <{citation.url or citation.document_id}>")
+        for dropped in step.dropped:
+            yield OutlineLine(3, f"Also asked, and not used: {dropped.question}")
+
+
+def _conclusion(event: LabelEvent) -> str:
+    meaning = _MEANINGS[event.label].capitalize()
+    reason = f" The reason: {_REASONS.get(event.reason, event.reason)}." if event.reason else ""
+    return f"{event.label}. {meaning}.{reason}"
+
+
+def _letter(letter: DeadLetter) -> OutlineLine:
+    then = "It was sent through again." if letter.retried else "It has not been tried again."
+    what = f"a record of {letter.topic} was set aside ({letter.cause}): {letter.detail}"
+    return OutlineLine(1, f"{_when(letter.failed_at)}: {what}. {then}")
+
+
+def _decision(decision: ModeratorDecision, versions: Sequence[Sequence[LabelEvent]]) -> OutlineLine:
+    seen = [
+        number
+        for number, events in enumerate(versions, 1)
+        if events[0].label != "retracted" and decision_covers(decision, events[0])
+    ]
+    # An edit may bring back the words of an earlier version.
+    by_then = [number for number in seen if _version_of(versions[number - 1][0])[0] <= decision.decided_at]
+    what = f"version {(by_then or seen)[-1]}" if seen else "content that no version on record has"
+    note = f" Note: “{decision.note}”" if decision.note else ""
+    who = decision.moderator or "a moderator"
+    return OutlineLine(
+        1, f"{_when(decision.decided_at)}: {who} decided that {what} is {decision.label}.{note}"
+    )
+
+
+def _place(item: QueueItem | Removal | None, length: int | None) -> str:
+    match item:
+        case ListedItem():
+            copies = f" {item.copies} posts there spread this claim." if item.copies > 1 else ""
+            place = f"It is number {item.position} of {length} in the queue"
+            return f"{place}, and stays until it is reviewed, or until {_when(item.expires_at)}.{copies}"
+        case QueueItem():
+            return "It is due for review, but the queue worker has not listed it yet."
+        case Removal():
+            return f"It is out of the queue, because {_REMOVALS[item.reason]} ({_when(item.removed_at)})."
+    return "It is not in the queue: only refuted and unverified posts go there."
+
+
+def _when(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%B %Y, %H:%M:%S} UTC"

@@ -1,1 +1,0 @@
-"""Chooses implementations from the settings, for the commands to use."""

@@ -1,0 +1,139 @@
+"""The versions of the evidence index: following the current one, and publishing the next."""
+
+import fcntl
+import shutil
+import threading
+import weakref
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from streams.core.evidence import Document, Evidence, FactCheck
+from streams.core.failures import Refusal
+from streams.core.fields import Frozen, digest
+from streams.evidence.corpus import Corpus, Progress, write_corpus
+from streams.evidence.encoders import fingerprint
+from streams.evidence.index import Index, MatchSettings
+from streams.version_store import VersionStore
+
+_FORMAT = 1
+
+
+class _IndexManifest(Frozen):
+    format: int
+    embedder: str
+
+
+class UpdateSummary(Frozen):
+    """What an update did, and what the index holds after it."""
+
+    added: int
+    replaced: int
+    removed: int
+    documents: int
+    fact_checks: int
+    version: str | None
+
+
+class EvidenceStore:
+    def __init__(self, folder: Path, embedder: str, matching: MatchSettings) -> None:
+        self._versions = VersionStore(folder)
+        self._embedder = embedder
+        self._matching = matching
+        self._index = Index(matching)
+        self._lock = threading.Lock()
+
+    def current(self) -> Index:
+        """The published version. Its files stay for as long as anyone holds on to it."""
+        with self._lock:
+            while (folder := self._versions.current()) and folder.name != self._index.version:
+                try:
+                    self._index = self._open(folder)
+                except (OSError, ValueError) as error:
+                    # If the pointer has moved on, a writer swept this version away as we came to it.
+                    if self._versions.current() == folder:
+                        raise Refusal(f"cannot open the evidence in {folder}: {error}") from None
+            return self._index
+
+    def update(
+        self,
+        add: Iterable[Evidence] = (),
+        remove: Collection[str] = (),
+        progress: Progress = lambda vectors, total: vectors,
+        *,
+        restore: bool = True,
+    ) -> UpdateSummary:
+        """Publishes the next version, whole or not at all. A record replaces any with the same id.
+
+        Without `restore`, records that were once removed stay out.
+        """
+        added = {record.id: record for record in add}
+        with self._versions.draft() as draft:
+            before = {record.id: record for record in self.current().records()}
+            left_out = set(remove)
+            for id in left_out & before.keys():
+                self._withdrawal(id).parent.mkdir(exist_ok=True)
+                self._withdrawal(id).touch()
+            if not restore:
+                left_out |= {id for id in added.keys() - before.keys() if self.was_withdrawn(id)}
+            after = {id: record for id, record in sorted((before | added).items()) if id not in left_out}
+            # Only adding moves the index to another embedder: withdrawing evidence must be quick.
+            embedder = self._embedder if added else self.current().embedder
+            if after != before or embedder != self.current().embedder:
+                self._versions.publish(draft, self._write(draft, after.values(), embedder, progress))
+            version = self.current().version
+            self._delete_unused(keep=version)
+        documents = sum(isinstance(record, Document) for record in after.values())
+        return UpdateSummary(
+            added=len(after.keys() - before.keys()),
+            replaced=sum(before.get(id, record) != record for id, record in after.items()),
+            removed=len(before.keys() - after.keys()),
+            documents=documents,
+            fact_checks=len(after) - documents,
+            version=version,
+        )
+
+    def changed_at(self) -> float:
+        return self._versions.moved_at()
+
+    def was_withdrawn(self, id: str) -> bool:
+        return self._withdrawal(id).exists()
+
+    def _withdrawal(self, id: str) -> Path:
+        """An empty file, which exists if this id was ever removed."""
+        return self._versions.folder / "withdrawn" / digest(id)
+
+    def _write(self, draft: Path, records: Collection[Evidence], embedder: str, progress: Progress) -> str:
+        known = dict(self.current().vectors())
+        documents = [record for record in records if isinstance(record, Document)]
+        fact_checks = [record for record in records if isinstance(record, FactCheck)]
+        write_corpus(draft / "documents", documents, embedder, known, progress)
+        write_corpus(draft / "fact-checks", fact_checks, embedder, known, progress)
+        (draft / "manifest.json").write_text(
+            _IndexManifest(format=_FORMAT, embedder=embedder).model_dump_json()
+        )
+        content = (path.read_bytes() for path in sorted(draft.glob("*/records.jsonl")))
+        return digest(str(_FORMAT), fingerprint(embedder), *content)
+
+    def _open(self, folder: Path) -> Index:
+        lease = (folder / "manifest.json").open("rb")
+        fcntl.flock(lease, fcntl.LOCK_SH)
+        manifest = _IndexManifest.model_validate_json(lease.read())
+        if manifest.format > _FORMAT:
+            raise ValueError("a later release of factstream wrote it; upgrade this one")
+        documents = Corpus(folder / "documents", Document)
+        fact_checks = Corpus(folder / "fact-checks", FactCheck)
+        index = Index(self._matching, folder.name, manifest.embedder, documents, fact_checks)
+        weakref.finalize(index, lease.close)
+        return index
+
+    def _delete_unused(self, keep: str | None) -> None:
+        """Deletes the versions that no reader has a lease on."""
+        swept = self._versions.folder / "swept"
+        shutil.rmtree(swept, ignore_errors=True)
+        for folder in list(self._versions.folder.glob("versions/*/")):
+            if folder.name != keep:
+                with suppress(BlockingIOError), (folder / "manifest.json").open("r+b") as lease:
+                    fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    # Moved first, so that a crash cannot leave half a version to be published again.
+                    shutil.rmtree(folder.rename(swept))

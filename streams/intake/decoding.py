@@ -1,0 +1,123 @@
+"""Decodes images: the one place where a stranger's bytes become pixels."""
+
+import io
+import math
+import threading
+import uuid
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+
+import numpy as np
+import pi_heif
+from PIL import Image, ImageDraw, ImageOps, UnidentifiedImageError
+
+_IMAGE_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "BMP")
+_SCALED_SIDE = 1024
+_SMALLEST_SIDE = 64
+_HUGE_PIXELS = 13_000_000
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_one_huge_image = threading.Lock()
+
+# `check_size` holds the operator's limit instead, before anything is decoded.
+Image.MAX_IMAGE_PIXELS = None
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+
+class BadImage(Exception):
+    """This image cannot be used. The post is judged on the rest, and its event says so."""
+
+
+def check_size(data: bytes, max_pixels: int) -> None:
+    """Reads only the header."""
+    # Merely opening a GIF or a WebP can allocate its canvas, so Pillow must know. It refuses at twice this.
+    Image.MAX_IMAGE_PIXELS = math.ceil(max_pixels / 2)
+    try:
+        with _opened(data):
+            pass
+    except Image.DecompressionBombError:
+        raise BadImage(f"over max_image_pixels ({max_pixels})") from None
+    finally:
+        Image.MAX_IMAGE_PIXELS = None
+
+
+def decode(data: bytes, side: int) -> Image.Image:
+    """The first frame as a viewer shows it, in RGB. A JPEG is reduced, but not below `side` pixels."""
+    with _opened(_with_end_marker(data)) as opened:
+        image = _load(opened, side)
+        with suppress(Exception):  # A viewer ignores damaged EXIF, on which Pillow raises all kinds of error.
+            ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I"):
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return image.convert("RGB")
+
+
+def _with_end_marker(data: bytes) -> bytes:
+    """A JPEG may lack its end marker. One that lacks rows of pixels stays damaged."""
+    if not data.startswith(_JPEG_START) or data.endswith(_JPEG_END):
+        return data
+    with _opened(data) as image:
+        # The decoder reads a few bytes ahead. Given the marker, it would fill missing rows with grey.
+        return data + (_JPEG_END if image.info.get("progressive") else bytes(16))
+
+
+def _load(image: Image.Image, side: int) -> Image.Image:
+    """A huge image is decoded alone and thinned at once, so that no later step copies it whole."""
+    is_huge = image.width * image.height > _HUGE_PIXELS
+    image.draft("RGB", (side, side))
+    # An AVIF's header can understate what its decoder will allocate.
+    if not is_huge and image.format != "AVIF":
+        image.load()
+        return image
+    with _one_huge_image, closing(image):
+        scale = min(math.sqrt(_HUGE_PIXELS / 2 / (image.width * image.height)), 1)
+        return image.resize(
+            (math.ceil(image.width * scale), math.ceil(image.height * scale)), Image.Resampling.NEAREST
+        )
+
+
+def scale_down(images: Sequence[bytes], max_bytes: int) -> tuple[bytes, ...]:
+    """The images that decode, as JPEGs without metadata that together take at most `max_bytes`."""
+    scaled = []
+    for data in images:
+        with suppress(BadImage):
+            scaled.append(to_jpeg(data, max_bytes // len(images)))
+    return tuple(scaled)
+
+
+def to_jpeg(data: bytes, max_bytes: int) -> bytes:
+    """The image as a JPEG without metadata, of at most `max_bytes`."""
+    image, side = decode(data, _SCALED_SIDE), _SCALED_SIDE
+    while len(jpeg := _as_jpeg(image, side)) > max_bytes and side > _SMALLEST_SIDE:
+        side = side * 3 // 4
+    return jpeg
+
+
+def probe_jpeg() -> bytes:
+    """An image that is no one's and in no cache, for trying whether a model or a service works."""
+    image = Image.radial_gradient("L")
+    ImageDraw.Draw(image).text((40, 120), uuid.uuid4().hex[:16], fill="white", font_size=18)
+    return _as_jpeg(image, _SCALED_SIDE)
+
+
+def _as_jpeg(image: Image.Image, side: int) -> bytes:
+    image.thumbnail((side, side))
+    image.info.clear()
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=85)
+    return buffer.getvalue()
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
+    try:
+        yield Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS)
+    except UnidentifiedImageError:
+        raise BadImage(f"not an image in a known format ({', '.join(_IMAGE_FORMATS)})") from None
+    except Image.DecompressionBombError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds of error on damaged files.
+        raise BadImage(f"damaged: {error}") from error

@@ -1,0 +1,1 @@
+"""Topics, ACLs, and why a connection fails."""

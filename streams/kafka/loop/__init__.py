@@ -1,0 +1,1 @@
+"""The transactional loop: `worker` runs a `partition` loop, which calls a `processor`."""

@@ -1,0 +1,66 @@
+"""Reads one partition in batches, and fetches nothing before there is room for it."""
+
+from dataclasses import dataclass
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from streams.kafka.loop.in_flight import InFlightLimit
+
+_BATCH_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class Fetched:
+    records: list[ConsumerRecord]
+    size: int
+    next_offset: int
+
+
+class BatchFetcher:
+    def __init__(
+        self,
+        consumer: AIOKafkaConsumer,
+        partition: TopicPartition,
+        start: int,
+        limit: InFlightLimit,
+        batch_size: int,
+    ) -> None:
+        self._consumer, self._partition, self._position = consumer, partition, start
+        self._limit, self._batch_size = limit, batch_size
+        consumer.assign([partition])
+        consumer.seek(partition, start)
+        consumer.pause(partition)
+
+    async def next(self) -> Fetched:
+        """The caller gives its size back to the room."""
+        while True:
+            async with self._limit.fetch_slot():
+                if self._is_behind() and (fetched := await self._fetch()):
+                    return fetched
+            # Waiting for new records must not keep other partitions from their turns.
+            if not self._is_behind() and (fetched := await self._fetch()):
+                return fetched
+
+    def _is_behind(self) -> bool:
+        end = self._consumer.last_stable_offset(self._partition)
+        return end is None or end - self._position > 1  # The last offset may be a transaction's marker.
+
+    async def _fetch(self) -> Fetched | None:
+        records: list[ConsumerRecord] = []
+        size = 0
+        # A consumer that is not paused fetches ahead.
+        self._consumer.resume(self._partition)
+        # In growing steps, because a small compressed fetch can hold many large records.
+        while size < _BATCH_BYTES and (wanted := min(len(records) + 1, self._batch_size - len(records))):
+            fetched = await self._consumer.getmany(timeout_ms=0 if records else 1000, max_records=wanted)
+            if not (more := fetched.get(self._partition)):
+                break
+            records += more
+            size += sum(max(record.serialized_value_size, 0) for record in more)
+        self._consumer.pause(self._partition)
+        # The position also moves over transaction markers, which would otherwise look like lag.
+        last, self._position = self._position, await self._consumer.position(self._partition)
+        if self._position == last:
+            return None
+        self._limit.acquire(size)
+        return Fetched(records, size, self._position)

@@ -1,0 +1,143 @@
+"""A route takes a batch of records through a stage, to the messages that must be written for them."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple
+
+import structlog
+from aiokafka import ConsumerRecord
+
+from streams import metrics
+from streams.core.events import Escalation, LabelEvent
+from streams.core.failures import BadRecord
+from streams.core.liveness import watch_for_stall
+from streams.core.post import IncomingPost, Skipped, Source
+from streams.kafka.admin.topics import Topics
+from streams.kafka.records import MAX_OUTPUT_BYTES, Message, source_of, write_dead_letter, write_output
+from streams.stages.poison import PoisonIsolator, as_bad_record
+from streams.stages.retry import retry_on_outage
+from streams.stages.stage import Input, Outcome, Stage
+
+# What is kept of a record when the broker has refused one of its outputs as too large.
+_EXCERPT_BYTES = 4096
+
+log = structlog.get_logger()
+
+
+class Processed(NamedTuple):
+    """Where one record ends."""
+
+    record: ConsumerRecord
+    source: Source
+    outcome: Outcome | Skipped
+    messages: list[Message]
+    keep_bytes: int = MAX_OUTPUT_BYTES
+    """How much of the record a dead letter may copy."""
+
+
+@dataclass(frozen=True)
+class Processor(Generic[Input]):
+    name: str
+    topics: Topics
+    read: Callable[[ConsumerRecord], Input | BadRecord | Skipped]
+    stage: Stage[Input]
+    batch_size: int
+    window: int
+    """How many batches of a partition may be in flight."""
+    make_canary: Callable[[Input], Input] | None = None
+    """Makes a harmless input, to tell a bad post from a broken stage. Without it, any bug ends the worker."""
+
+    async def run(self, records: Sequence[ConsumerRecord]) -> list[Processed]:
+        """Waits out any outage."""
+        inputs = [self._read(record) for record in records]
+        good = [item for item in inputs if not isinstance(item, BadRecord | Skipped)]
+        stage = (
+            PoisonIsolator(self._patient_stage, self.make_canary) if self.make_canary else self._patient_stage
+        )
+        outcomes = iter(await stage(good) if good else ())
+        return [
+            self._result(
+                record,
+                _origin(record, item),
+                item if isinstance(item, BadRecord | Skipped) else next(outcomes),
+                0 if _is_private(item) else MAX_OUTPUT_BYTES,
+            )
+            for record, item in zip(records, inputs, strict=True)
+        ]
+
+    def refused(self, result: Processed) -> Processed:
+        """What to write instead, once the broker has refused one of the messages as too large."""
+        failure = result.outcome
+        if not isinstance(failure, BadRecord):
+            failure = BadRecord("output_too_large", "an output is over its topic's max.message.bytes")
+        return self._result(result.record, result.source, failure, min(result.keep_bytes, _EXCERPT_BYTES))
+
+    def count(self, results: Sequence[Processed]) -> None:
+        """Call it once the results are committed."""
+        now, labels = time.time(), Counter[str]()
+        waits = metrics.POST_TO_LABEL_SECONDS.labels(self.name)
+        for record, source, outcome, _, _ in results:
+            if isinstance(outcome, Skipped):
+                metrics.SKIPPED.labels(outcome.kind).inc()
+            elif isinstance(outcome, BadRecord):
+                metrics.DEAD_LETTERS.labels(self.name, outcome.cause).inc()
+                log.warning("dead letter", offset=record.offset, cause=outcome.cause, detail=str(outcome))
+            else:
+                for event in outcome:
+                    if isinstance(event, LabelEvent):
+                        labels[event.label] += 1
+                        _count_reason_and_risk(event)
+                        waits.observe(max(now - source.timestamp.timestamp(), 0))
+        for label, count in labels.items():
+            metrics.LABELS.labels(self.name, label).inc(count)
+
+    def _read(self, record: ConsumerRecord) -> Input | BadRecord | Skipped:
+        try:
+            return self.read(record)
+        except Exception as bug:  # noqa: BLE001  # Reading depends on nothing but the record.
+            failure = as_bad_record(bug)
+            failure.is_private = True  # Unread, it may be.
+            return failure
+
+    async def _patient_stage(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
+        return await retry_on_outage(lambda: self._timed_stage(inputs))
+
+    async def _timed_stage(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
+        with watch_for_stall(), metrics.STAGE_SECONDS.labels(self.name).time():
+            outcomes = await self.stage(inputs)
+        metrics.BATCH_SIZE.labels(self.name).observe(len(inputs))
+        return outcomes
+
+    def _result(
+        self, record: ConsumerRecord, source: Source, outcome: Outcome | Skipped, keep_bytes: int
+    ) -> Processed:
+        if isinstance(outcome, Skipped):
+            return Processed(record, source, outcome, [], keep_bytes)
+        if not isinstance(outcome, BadRecord):
+            messages = [write_output(output, self.topics) for output in outcome]
+            if all(len(message.value or b"") <= MAX_OUTPUT_BYTES for message in messages):
+                return Processed(record, source, outcome, messages, keep_bytes)
+            outcome = BadRecord("output_too_large", f"an output is over {MAX_OUTPUT_BYTES} bytes")
+        letter = write_dead_letter(record, outcome, source, self.topics, keep_bytes)
+        return Processed(record, source, outcome, [letter], keep_bytes)
+
+
+def _count_reason_and_risk(event: LabelEvent) -> None:
+    if event.reason:
+        metrics.REASONS.labels(event.label, event.reason).inc()
+    if event.stage == "screen" and event.risk is not None:
+        metrics.RISK.observe(event.risk)
+
+
+def _is_private(item: object) -> bool:
+    if isinstance(item, IncomingPost):
+        return item.post.visibility == "private"
+    return isinstance(item, BadRecord) and item.is_private
+
+
+def _origin(record: ConsumerRecord, item: object) -> Source:
+    if isinstance(item, Escalation):
+        return item.event.source or source_of(record)
+    return (item.source if isinstance(item, IncomingPost) else None) or source_of(record)

@@ -1,0 +1,55 @@
+"""Reading the dead letters back. Those before the offsets of the `retry` group have been retried."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from aiokafka import ConsumerRecord, TopicPartition
+from pydantic import ValidationError
+
+from streams.core.dead_letter import DeadLetter
+from streams.core.failures import BadRecord, describe
+from streams.core.post import IncomingPost, Source
+from streams.kafka.admin.topics import RETRY
+from streams.kafka.cluster import Cluster
+from streams.kafka.reading.ranges import read_topic
+from streams.kafka.records import PostReader, source_of
+
+
+async def dead_letters(cluster: Cluster, read_post: PostReader) -> AsyncIterator[DeadLetter | BadRecord]:
+    topic = cluster.topics.dead_letters
+    if not (partitions := await cluster.partitions(topic)):
+        return
+    retried: dict[TopicPartition, int] | None = None
+    async for records in read_topic(cluster, topic):
+        if retried is None:
+            retried = await cluster.committed(cluster.topics.group_of(RETRY), partitions)
+        for record in records:
+            is_retried = record.offset < retried.get(TopicPartition(topic, record.partition), 0)
+            yield read_letter(record, read_post, retried=is_retried)
+
+
+def read_letter(record: ConsumerRecord, read_post: PostReader, *, retried: bool) -> DeadLetter | BadRecord:
+    headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
+    try:
+        known = {
+            "source": Source.model_validate_json(headers.get("source", "")),
+            "post_id": _post_id(record, read_post),
+            "failed_at": source_of(record).timestamp,
+            "retried": retried,
+        }
+        return DeadLetter.model_validate(headers | known)
+    except ValidationError as error:
+        place = f"{record.topic} partition {record.partition} offset {record.offset}"
+        return BadRecord("invalid", f"{place} lacks a dead letter's headers: {describe(error)}")
+
+
+def _post_id(record: ConsumerRecord, read_post: PostReader) -> str | None:
+    """As far as a record that may be damaged tells it, and otherwise its key."""
+    with suppress(Exception):  # It may be a dead letter because the reader tripped on it.
+        match json.loads(record.value or b""):
+            case _ if isinstance(incoming := read_post(record), IncomingPost):
+                return incoming.post.id
+            case {"id": str() | int() as id} | {"post_id": str(id)} | {"event": {"post_id": str(id)}}:
+                return str(id).encode(errors="replace").decode()
+    return record.key.decode(errors="replace") if record.key else None

@@ -1,0 +1,81 @@
+"""Bluesky's Ozone, through `tools.ozone.moderation.emitEvent`. We report; only its moderators act."""
+
+import base64
+import json
+import re
+
+import httpx
+from pydantic import BaseModel, Field, ValidationError
+
+from streams.core.failures import BadRecord
+from streams.queue.items import QueueItem, Removal
+from streams.queue.receivers.client import ReceiverClient
+
+_RECORD = re.compile(r"at://did:[^/]+/[^/]+/[^/]+")
+_COMMENT_CHARACTERS = 2000
+_WHY_REMOVED = {
+    "supported": "the evidence now supports it",
+    "edited": "it was edited",
+    "deleted": "it was deleted",
+    "decided": "a moderator decided on it",
+    "expired": "it waited too long for review",
+    "downgraded": "it is no longer refuted or matched",
+}
+
+
+class _Error(BaseModel):
+    error: str = Field(pattern=r"^[A-Za-z]{1,64}$")
+
+
+class Ozone:
+    name = "ozone"
+
+    def __init__(self, client: httpx.AsyncClient, url: str, did: str, password: str) -> None:
+        self._client = ReceiverClient(
+            self.name, client, f"{url.rstrip('/')}/xrpc/tools.ozone.moderation.emitEvent"
+        )
+        self._did = did
+        self._headers = {"authorization": f"Basic {base64.b64encode(f'admin:{password}'.encode()).decode()}"}
+
+    async def send(self, entry: QueueItem | Removal) -> None:
+        if not (_RECORD.fullmatch(entry.post_id) and entry.revision):
+            if isinstance(entry, Removal):
+                return  # It cannot have been reported.
+            raise BadRecord(
+                "rejected", "Ozone needs an at:// URI as the post's id, and its cid as `revision`"
+            )
+        body = {
+            "event": _report(entry) if isinstance(entry, QueueItem) else _comment(entry),
+            "subject": {"$type": "com.atproto.repo.strongRef", "uri": entry.post_id, "cid": entry.revision},
+            "createdBy": self._did,
+            "modTool": {"name": "factstream"},
+            "externalId": entry.event_id,
+        }
+        response = await self._client.post(json.dumps(body), self._headers)
+        if not response.is_success and (error := _error_name(response)) != "DuplicateExternalId":
+            raise BadRecord("rejected", f"Ozone answered {response.status_code} {error}".strip())
+
+
+def _report(item: QueueItem) -> dict[str, str]:
+    urls = [source.url for source in item.sources] + [match.url for match in item.matches]
+    said = f"factstream: {item.label}. {item.explanation}"[: _COMMENT_CHARACTERS * 3 // 4]
+    return {
+        "$type": "tools.ozone.moderation.defs#modEventReport",
+        "reportType": "com.atproto.moderation.defs#reasonMisleading",
+        "comment": "\n".join([said, *dict.fromkeys(filter(None, urls))])[:_COMMENT_CHARACTERS],
+    }
+
+
+def _comment(removal: Removal) -> dict[str, str]:
+    """Not an acknowledgement, which would also close other people's reports of the post."""
+    return {
+        "$type": "tools.ozone.moderation.defs#modEventComment",
+        "comment": f"factstream took this post out of its queue: {_WHY_REMOVED[removal.reason]}.",
+    }
+
+
+def _error_name(response: httpx.Response) -> str:
+    try:
+        return _Error.model_validate_json(response.content).error
+    except ValidationError:
+        return ""

@@ -1,0 +1,74 @@
+"""Copies of a post are checked once, even while the first is still being checked."""
+
+import asyncio
+import time
+from datetime import date
+from importlib.metadata import version
+
+from streams.core.fields import digest
+from streams.core.post import Content
+from streams.evidence.index import Index
+from streams.metrics import VERDICTS_REUSED
+from streams.ragar.claims import CHARACTERS_READ, normalize_post
+from streams.ragar.database import VerifierDatabase
+from streams.ragar.verifier import Finding, Verifier
+
+_RELEASE = version("factstream")
+_WEB_SECONDS = 3600
+_AT_ONCE = 4
+
+
+class VerdictCache:
+    """Two posts are copies if the verifier would read the same from both, so reuse changes no verdict."""
+
+    def __init__(self, verifier: Verifier, database: VerifierDatabase, seconds: float) -> None:
+        self._verifier, self._database = verifier, database
+        # The web changes without telling us.
+        self._seconds = min(seconds, _WEB_SECONDS) if verifier.web.configured else seconds
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._in_flight: dict[str, asyncio.Task[Finding]] = {}
+
+    async def check(self, content: Content, day: date | None, index: Index) -> Finding:
+        key = await asyncio.to_thread(self._key, content, day, index)
+        is_copy = key in self._in_flight
+        if not is_copy:
+            self._in_flight[key] = asyncio.create_task(self._check_once(key, content, day, index))
+            self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
+        # Others may be waiting for it, so the check outlives a caller that is cancelled.
+        finding = await asyncio.shield(self._in_flight[key])
+        VERDICTS_REUSED.inc(is_copy)
+        return finding
+
+    async def aclose(self) -> None:
+        for task in self._in_flight.values():
+            task.cancel()
+        await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
+
+    def _key(self, content: Content, day: date | None, index: Index) -> str:
+        method = [_RELEASE, self._verifier.strategy, self._verifier.name, self._verifier.reasoner.prompts]
+        is_cut = len(content.text) > CHARACTERS_READ
+        return digest(
+            repr([method, index.version, day, is_cut]), normalize_post(content.text), *content.images
+        )
+
+    async def _check_once(self, key: str, content: Content, day: date | None, index: Index) -> Finding:
+        if self._seconds and (finding := await asyncio.to_thread(self._recall, key)):
+            VERDICTS_REUSED.inc()
+            return finding
+        async with self._slots:
+            finding = await self._verifier.check(content, day, index)
+        if self._seconds and finding.reason not in {"over_budget", "reasoner_failed"}:
+            await asyncio.to_thread(self._remember, key, finding)
+        return finding
+
+    def _recall(self, key: str) -> Finding | None:
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM findings WHERE at <= ?", [time.time() - self._seconds])
+            row = connection.execute("SELECT finding FROM findings WHERE key = ?", [key]).fetchone()
+        return Finding.model_validate_json(row[0]) if row else None
+
+    def _remember(self, key: str, finding: Finding) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(
+                "REPLACE INTO findings VALUES (?, ?, ?)", [key, time.time(), finding.model_dump_json()]
+            )

@@ -1,0 +1,52 @@
+"""A bug that only one post sets off costs only that post. A bug that any post sets off ends the worker."""
+
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+import structlog
+
+from streams.core.failures import BadRecord, Refusal
+from streams.stages.stage import Input, Outcome, Stage
+
+_ATTEMPTS = 2
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class PoisonIsolator(Generic[Input]):
+    stage: Stage[Input]
+    """It waits out outages by itself."""
+    make_canary: Callable[[Input], Input]
+    """Makes a harmless input that no cache has seen, and that takes the suspect's path through the stage."""
+
+    async def __call__(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
+        try:
+            return await self.stage(inputs)
+        except Refusal:
+            raise
+        except Exception:  # noqa: BLE001
+            return [await self._alone(suspect) for suspect in inputs]
+
+    async def _alone(self, suspect: Input) -> Outcome:
+        """The post is to blame if it fails again and again, and the control passes after each failure."""
+        for _ in range(_ATTEMPTS):
+            try:
+                return (await self.stage([suspect]))[0]
+            except Refusal:
+                raise
+            except Exception as error:  # noqa: BLE001
+                await self.stage([self.make_canary(suspect)])
+                bug = error
+        return as_bad_record(bug)
+
+
+def as_bad_record(bug: Exception) -> BadRecord:
+    """The exception's message stays out of the log and the dead letter: it may quote the post."""
+    name = type(bug).__name__
+    log.error(
+        "a record sets off a bug", error=name, exception="".join(traceback.format_tb(bug.__traceback__))
+    )
+    return BadRecord("stage_failed", f"this record sets off a bug ({name}); the worker's log shows where")

@@ -1,0 +1,31 @@
+"""Waiting out an outage."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import stamina
+import structlog
+
+from streams import metrics
+from streams.core import liveness
+from streams.core.failures import Outage
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+
+async def retry_on_outage(work: Callable[[], Awaitable[T]], attempts: int | None = None) -> T:
+    """Tries `work` again after each `Outage`, with growing pauses. By default it never gives up."""
+
+    @stamina.retry(on=Outage, attempts=attempts or 2**63, timeout=None, wait_initial=0.25, wait_max=5)
+    async def attempt() -> T:
+        try:
+            return await work()
+        except Outage as outage:
+            liveness.reset_stall_clock()
+            metrics.OUTAGES.labels(outage.service).inc()
+            log.warning("waiting", cause=str(outage))
+            raise
+
+    return await attempt()
