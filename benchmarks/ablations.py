@@ -19,12 +19,12 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.datasets import SETS, most_similar_other, swapped_auc
 from streams.core.post import Limits
 from streams.fndclip.bundle import STARTER, read_bundle
-from streams.fndclip.preprocess import clean
 from streams.fndclip.training.dataset import Dataset
 from streams.fndclip.training.examples import MAX_COPIES, EncodedPost, ExampleMaker
 from streams.fndclip.training.fit import fit_head, risks
 from streams.fndclip.training.split import without_overlap
 from streams.fndclip.training.train import cached_featurizer
+from streams.text.normalize import fndclip_text
 
 PAPER = {"linear_path": False, "mismatch_path": False}
 # Each is a change to the architecture, and the encoders whose features become zeros.
@@ -60,7 +60,7 @@ def blinded(examples: list[EncodedPost], hidden: set[str], clip: int) -> list[En
 def tf_idf(data: Path) -> list[float]:
     def texts(*files):
         posts = [json.loads(line) for file in files for line in (data / file).read_bytes().splitlines()]
-        return [clean(post["text"]) for post in posts], [post["label"] == "fake" for post in posts]
+        return [fndclip_text(post["text"]) for post in posts], [post["label"] == "fake" for post in posts]
 
     model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression())
     model.fit(*texts(*(f"{name}/train.jsonl" for name in SETS)))

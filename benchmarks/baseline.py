@@ -19,8 +19,9 @@ from streams.fndclip.bundle import Bundle
 from streams.fndclip.encoders import Bert, load_clip, load_resnet
 from streams.fndclip.engines.int8_export import export_head, text_graph
 from streams.fndclip.engines.torch import pad
-from streams.fndclip.preprocess import Preprocessor, clean
+from streams.fndclip.preprocess import Preprocessor
 from streams.int8.export import to_onnx
+from streams.text.normalize import fndclip_text
 
 BATCH = 8
 
@@ -45,7 +46,7 @@ class Baseline:
         ]
 
     def _batch(self, posts: list[Content], resnet_side: int) -> np.ndarray:
-        tokens = [self._tokens(clean(post.text)) for post in posts]
+        tokens = [self._tokens(fndclip_text(post.text)) for post in posts]
         pixels = torch.stack(
             [self._transform(Image.open(io.BytesIO(post.images[0])).convert("RGB")) for post in posts]
         )

@@ -20,9 +20,10 @@ from streams.core.post import Content
 from streams.fndclip.bundle import STARTER, Bundle, read_bundle
 from streams.fndclip.engines.torch import DEVICE, pad
 from streams.fndclip.network import FndClip
-from streams.fndclip.preprocess import Preprocessor, clean
+from streams.fndclip.preprocess import Preprocessor
 from streams.fndclip.scorer import Scorer
 from streams.fndclip.threads import thread_pool
+from streams.text.normalize import fndclip_text
 
 ROUNDS, BATCH = 3, 64
 
@@ -38,7 +39,7 @@ class Eager:
     @torch.inference_mode()
     def __call__(self, posts: list[Content]) -> list[float]:
         pixels = list(thread_pool().map(self._preprocessor.pixels, [post.images[0] for post in posts]))
-        tokens = [self._preprocessor.tokens(clean(post.text)) for post in posts]
+        tokens = [self._preprocessor.tokens(fndclip_text(post.text)) for post in posts]
         text = self._network.backbone.encode_text(
             pad([each.bert for each in tokens], DEVICE), pad([each.clip for each in tokens], DEVICE)
         )

@@ -14,9 +14,9 @@ from benchmarks.datasets import read
 from streams.app.kafka import open_cluster
 from streams.core.events import LabelEvent
 from streams.core.post import Content, Post
-from streams.fndclip.language import is_foreign
 from streams.kafka.sending import Sender
 from streams.settings import load_settings
+from streams.text.language import is_foreign
 from tests.stack import local_settings, started
 
 

@@ -20,9 +20,9 @@ from benchmarks.datasets import read
 from benchmarks.screening import as_post, distinct_posts, running_screen, through_kafka
 from streams.app.kafka import open_cluster
 from streams.core.post import Content
-from streams.fndclip.language import is_foreign
 from streams.kafka.records import read_label
 from streams.settings import load_settings
+from streams.text.language import is_foreign
 from tests.stack import COMMAND
 
 POSTS, ARRIVALS, LONE = 192, 400, 10

@@ -6,18 +6,18 @@ from contextlib import asynccontextmanager
 import httpx
 
 from streams.core.failures import Outage, Refusal
-from streams.evidence.encoders import encoder
 from streams.evidence.feeds import PUBLIC_FEED, Reviews, pull_feed, pull_google
 from streams.evidence.index import MatchSettings
 from streams.evidence.store import EvidenceStore
 from streams.evidence.web import WebSearch
+from streams.int8.text_model import EMBEDDER, RERANKER, text_model
 from streams.settings import Settings
 
 
 def prepare(settings: Settings) -> None:
     """Downloads the models and builds their engines."""
-    encoder("embedder", settings.embedder)
-    encoder("reranker", settings.reranker)
+    text_model(EMBEDDER, settings.embedder)
+    text_model(RERANKER, settings.reranker)
 
 
 def open_evidence(settings: Settings) -> EvidenceStore:

@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,14 +17,13 @@ from streams.core.failures import Refusal
 from streams.core.fields import digest
 from streams.core.post import LabelledPost, Post
 from streams.core.verdict import StrategyName
-from streams.evidence.encoders import fingerprint
+from streams.int8.text_model import JUDGE, build, fingerprint
 from streams.intake.images import ImageLoader
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
 from streams.ragar.database import VerifierDatabase
 from streams.ragar.endpoint.chat import Chat
 from streams.ragar.endpoint.reasoner import EndpointReasoner
-from streams.ragar.local.judge import build_judge, judge
 from streams.ragar.local.reasoner import LocalReasoner
 from streams.ragar.local.relevance import Relevance
 from streams.ragar.local.rules import Thresholds
@@ -46,7 +44,7 @@ def prepare(settings: Settings) -> None:
     if settings.captions:
         download_captioner(settings.captioner)
     if not settings.endpoint_url:
-        build_judge(settings.judge)
+        build(JUDGE, settings.judge)
 
 
 @asynccontextmanager
@@ -145,7 +143,8 @@ def _local_reasoner(settings: Settings) -> LocalReasoner:
     models = map(fingerprint, [settings.judge, settings.embedder, settings.reranker])
     return LocalReasoner(
         name=f"{settings.judge}@{digest(*models, repr(thresholds))[:8]}",
-        judge=partial(judge, model=settings.judge, threads=settings.judge_threads),
+        judge=settings.judge,
+        judge_threads=settings.judge_threads,
         relevance=Relevance(settings.embedder, settings.reranker),
         thresholds=thresholds,
         budget=call_budget(settings),

@@ -6,19 +6,10 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 import tantivy
-from tantivy import Filter, Occur, Query
+from tantivy import Occur, Query
 
-# In scripts that are written without spaces, each character counts as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_ANALYZER = (
-    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.regex(rf"[{_UNSPACED}]|[\w--[{_UNSPACED}_]]+"))
-    .filter(Filter.remove_long(64))
-    .filter(Filter.lowercase())
-    .filter(Filter.ascii_fold())
-    .filter(Filter.stopword("english"))
-    .filter(Filter.stemmer("english"))
-    .build()
-)
+from streams.text.words import ANALYZER, search_terms
+
 _SCHEMA = (
     tantivy.SchemaBuilder()
     .add_text_field("text", tokenizer_name="words", index_option="freq")
@@ -29,15 +20,10 @@ _SCHEMA = (
 _WRITER_BYTES = 2_000_000_000
 
 
-def words(text: str) -> list[str]:
-    """The distinct stems, without stop words."""
-    return sorted(set(_ANALYZER.analyze(text)))
-
-
 def write_bm25_index(folder: Path, texts: Iterable[str]) -> None:
     folder.mkdir()
     index = tantivy.Index(_SCHEMA, str(folder))
-    index.register_tokenizer("words", _ANALYZER)
+    index.register_tokenizer("words", ANALYZER)
     with index.writer(_WRITER_BYTES, num_threads=1) as writer:
         for row, text in enumerate(texts):
             writer.add_document(tantivy.Document.from_dict({"text": text, "row": row}, _SCHEMA))
@@ -67,5 +53,7 @@ class Bm25Index:
         return max((score for score, _ in self._hits(query, 1)), default=0)
 
     def _hits(self, query: str, limit: int) -> list[tuple[float, tantivy.DocAddress]]:
-        terms = [(Occur.Should, Query.term_query(_SCHEMA, "text", word, "freq")) for word in words(query)]
+        terms = [
+            (Occur.Should, Query.term_query(_SCHEMA, "text", word, "freq")) for word in search_terms(query)
+        ]
         return self._searcher.search(Query.boolean_query(terms), limit, count=False).hits

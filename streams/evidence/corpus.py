@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from streams.core.evidence import Document, FactCheck
 from streams.core.fields import digest
 from streams.evidence.bm25 import Bm25Index, write_bm25_index
-from streams.evidence.encoders import Vector, encoder, fingerprint
-from streams.evidence.text import Span, spans
+from streams.int8.text_model import EMBEDDER, Vector, fingerprint, text_model
+from streams.text.sentences import Span, spans
 
 Kind = TypeVar("Kind", Document, FactCheck)
 Progress = Callable[[Iterable[Vector], int], Iterable[Vector]]
@@ -129,4 +129,4 @@ def _embed(texts: Sequence[str], embedder: str, progress: Progress) -> list[Vect
     import joblib  # Searching need not wait for it to load.
 
     with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        return list(progress(pool.map(encoder("embedder", embedder), texts), len(texts)))
+        return list(progress(pool.map(text_model(EMBEDDER, embedder), texts), len(texts)))

@@ -10,9 +10,9 @@ from cachetools import LRUCache
 from streams.core.evidence import Document, Evidence, FactCheck, Match, Passage
 from streams.core.fields import digest
 from streams.evidence.corpus import Corpus
-from streams.evidence.encoders import Vector, encoder
 from streams.evidence.matching import Matcher, Scored
-from streams.evidence.text import clean
+from streams.int8.text_model import EMBEDDER, Vector, text_model
+from streams.text.normalize import search_text
 
 _WORD_WEIGHT = 0.3
 _LONGEST_QUERY = 2000
@@ -43,10 +43,10 @@ class Index:
 
     def search(self, query: str, limit: int) -> list[Passage]:
         """The best passages of the documents."""
-        query = clean(query)[:_LONGEST_QUERY]
+        query = search_text(query)[:_LONGEST_QUERY]
         if not self.documents or not query:
             return []
-        hits = self.documents.search(query, encoder("embedder", self.embedder)(query), limit, _WORD_WEIGHT)
+        hits = self.documents.search(query, text_model(EMBEDDER, self.embedder)(query), limit, _WORD_WEIGHT)
         return [
             Passage(document=hit.record, text=hit.record.text[slice(*hit.span)].strip(), score=hit.score)
             for hit in hits
@@ -74,7 +74,7 @@ class Index:
 
     def _match(self, text: str) -> tuple[Match, ...]:
         """Copies of a post, whatever their links and handles, are matched once."""
-        key = digest(clean(text))
+        key = digest(search_text(text))
         with self._lock:
             matches = self._matched.get(key)
         if matches is None:

@@ -11,10 +11,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from streams.core.evidence import FactCheck
-from streams.evidence.bm25 import words
 from streams.evidence.corpus import Corpus, passage_text
-from streams.evidence.encoders import encoder
-from streams.evidence.text import clean, distinct_sentences, shared_wording
+from streams.int8.text_model import EMBEDDER, RERANKER, text_model
+from streams.text.normalize import search_text
+from streams.text.sentences import distinct_sentences
+from streams.text.words import search_terms, shared_wording
 
 Scored = tuple[FactCheck, float]
 
@@ -67,12 +68,12 @@ class Matcher:
         return self._rerank(list(best.values())[:depth])
 
     def _candidates(self, text: str, depth: int) -> Iterator[_Candidate]:
-        for post in self._pieces(clean(text)):
-            embed = encoder("embedder", self.embedder)
+        for post in self._pieces(search_text(text)):
+            embed = text_model(EMBEDDER, self.embedder)
             # To a model that does not know a script, all texts in it mean the same. Then only wording counts.
-            is_readable = embed.reads(post) and encoder("reranker", self.reranker).reads(post)
+            is_readable = embed.reads(post) and text_model(RERANKER, self.reranker).reads(post)
             # A name or a topic alone ("Nepal earthquake") is near many fact-checks, and claims nothing.
-            brevity = max(0, 10 - len(words(post)))
+            brevity = max(0, 10 - len(search_terms(post)))
             for hit in self.fact_checks.search(post, embed(post), depth, _WORD_WEIGHT):
                 review = passage_text(hit.record, hit.span)
                 wording = shared_wording(post, review)
@@ -82,7 +83,7 @@ class Matcher:
     def _pieces(self, text: str) -> list[str]:
         """A short post is read whole. Of a long one, the start and the sentences most like a fact-check."""
         if len(text) <= _SHORT_POST:
-            return [text] if words(text) else []
+            return [text] if search_terms(text) else []
         promising = sorted(
             distinct_sentences(text, _LONGEST_PIECE), key=self.fact_checks.words.best, reverse=True
         )
@@ -91,6 +92,6 @@ class Matcher:
     def _rerank(self, candidates: Iterable[_Candidate]) -> list[Scored]:
         best: dict[FactCheck, float] = {}
         for candidate in candidates:
-            relevance = float(encoder("reranker", self.reranker)(*candidate.pair)) if candidate.pair else 0
+            relevance = float(text_model(RERANKER, self.reranker)(*candidate.pair)) if candidate.pair else 0
             best[candidate.fact_check] = max(candidate.score(relevance), best.get(candidate.fact_check, 0))
         return sorted(best.items(), key=lambda scored: (-scored[1], scored[0].id))

@@ -4,18 +4,16 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
 from streams.core.fields import Timestamp
-
-if TYPE_CHECKING:
-    from bs4 import BeautifulSoup
+from streams.text.html import page_to_text
 
 _MOMENT: TypeAdapter[datetime] = TypeAdapter(Timestamp)
-_NOT_CONTENT = "head, title, script, style, template, noscript, nav, aside, footer, svg, button, [hidden]"
-_BLOCKS = "p, div, li, tr, br, h1, h2, h3, h4, h5, h6, blockquote, pre, section, dt, dd, figcaption"
+_NOT_CONTENT = (
+    "head, title, script, style, template, noscript, nav, aside, footer, svg, button, rt, rp, [hidden]"
+)
 
 
 @dataclass(frozen=True)
@@ -39,12 +37,15 @@ def read_page(content: str | bytes) -> Page:
     title = soup.select_one("title") or soup.select_one("h1")
     link = soup.select_one("link[rel=canonical][href^=http]")
     date = soup.select_one("meta[property='article:published_time'][content]")
+    heading = " ".join(title.get_text().split()) if title else ""
+    for tag in soup.select(_NOT_CONTENT):
+        tag.extract()
     return Page(
-        title=" ".join(title.get_text().split()) if title else "",
+        title=heading,
         url=str(link["href"]) if link else None,
         published=published_at(date["content"]) if date else None,
         markup=markup,
-        text=_visible_text(soup),
+        text=page_to_text(str(soup.select_one("main") or soup)),
     )
 
 
@@ -54,16 +55,3 @@ def published_at(written: object) -> datetime | None:
         return _MOMENT.validate_python(written) if written else None
     except ValidationError:
         return None
-
-
-def _visible_text(soup: "BeautifulSoup") -> str:
-    for tag in soup.select(_NOT_CONTENT):
-        tag.extract()
-    for tag in soup.select("td, th"):
-        tag.insert(0, " ")
-    # A line break in the source is only a space, so the ends of blocks need a mark of their own.
-    for tag in soup.select(_BLOCKS):
-        tag.insert(0, "\0")
-        tag.append("\0")
-    blocks = (soup.select_one("main") or soup).get_text().split("\0")
-    return "\n\n".join(filter(None, (" ".join(block.split()) for block in blocks)))

@@ -12,8 +12,8 @@ from streams.core.evidence import Document, Evidence, FactCheck
 from streams.core.failures import Refusal
 from streams.core.fields import Frozen, digest
 from streams.evidence.corpus import Corpus, Progress, write_corpus
-from streams.evidence.encoders import fingerprint
 from streams.evidence.index import Index, MatchSettings
+from streams.int8.text_model import fingerprint
 from streams.version_store import VersionStore
 
 _FORMAT = 1

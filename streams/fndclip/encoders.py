@@ -6,11 +6,11 @@ from typing import Any
 import open_clip
 import timm
 import torch
-import transformers
 from torch import Tensor, nn
 
 from streams.core.failures import Refusal
 from streams.fndclip.pretrained import Pretrained
+from streams.hub import from_pretrained
 
 
 class Bert(nn.Module):
@@ -18,10 +18,8 @@ class Bert(nn.Module):
 
     def __init__(self, source: Pretrained) -> None:
         super().__init__()
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self.model = transformers.AutoModel.from_pretrained(
-            source.fetch(), use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+        self.model = from_pretrained(
+            "AutoModel", source.fetch(), use_safetensors=True, trust_remote_code=False, dtype=torch.float32
         ).eval()
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,18 +9,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
-from tokenizers import Tokenizer
 
 from streams.cache import built_once
 from streams.core.fields import digest
-from streams.core.text import unescape
 from streams.fndclip.bundle import Encoding
+from streams.int8.text_model import open_tokenizer
 from streams.intake.decoding import decode
+from streams.text.normalize import fndclip_text
 
 PASSAGE_TOKENS = 128
 MAX_PASSAGES = 16
-
-_NOISE = re.compile(r"https?://\S*|(?<![A-Za-z0-9])@[A-Za-z0-9_]+:?|\\n|[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -36,17 +33,12 @@ class Pixels:
     clip: NDArray[np.uint8]
 
 
-def clean(text: str) -> str:
-    """Drops links and handles, which cost many tokens and say nothing that an encoder can read."""
-    return " ".join(_NOISE.sub(" ", unescape(text)).split())
-
-
 class Preprocessor:
     def __init__(self, encoding: Encoding) -> None:
         name = f"preprocess/{digest(encoding.bert.sha256, encoding.clip.sha256)}"
         folder = built_once(name, lambda folder: _copy_configuration(encoding, folder))
         clip = json.loads((folder / "open_clip_config.json").read_bytes())["model_cfg"]
-        self._bert, self._clip = _tokenizer(folder / "bert.json"), _tokenizer(folder / "clip.json")
+        self._bert, self._clip = open_tokenizer(folder / "bert.json"), open_tokenizer(folder / "clip.json")
         self._clip.enable_truncation(clip["text_cfg"]["context_length"])
         self._clip_side: int = clip["vision_cfg"]["image_size"]
         self._resnet_side = encoding.resnet_side
@@ -54,7 +46,7 @@ class Preprocessor:
 
     def passages(self, text: str) -> list[str]:
         """The text in equal parts that are judged one by one. Of very many, some from start to end."""
-        text = clean(text)
+        text = fndclip_text(text)
         offsets = self._bert.encode(text, add_special_tokens=False).offsets
         count = math.ceil(len(offsets) / PASSAGE_TOKENS)
         cuts = [0, *(offsets[len(offsets) * part // count][0] for part in range(1, count)), len(text)]
@@ -69,14 +61,6 @@ class Preprocessor:
         square = ImageOps.fit(decode(data, self._clip_side), (self._clip_side, self._clip_side))
         smaller = square.resize((self._resnet_side, self._resnet_side), Image.Resampling.BICUBIC)
         return Pixels(resnet=np.asarray(smaller), clip=np.asarray(square))
-
-
-def _tokenizer(path: Path) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(path))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    tokenizer.encode_special_tokens = True  # A post that says "[SEP]" is only saying so.
-    return tokenizer
 
 
 def _copy_configuration(encoding: Encoding, folder: Path) -> None:

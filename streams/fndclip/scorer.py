@@ -15,8 +15,8 @@ from streams.fndclip.bundle import Bundle
 from streams.fndclip.engines.factory import open_encoders, open_head
 from streams.fndclip.engines.interface import EngineName, Features
 from streams.fndclip.features import FeatureCache, Featurizer, PostFeatures
-from streams.fndclip.language import is_foreign
 from streams.intake.decoding import probe_jpeg
+from streams.text.language import is_foreign
 
 # Real traffic repeats its images and texts. This many take about 40 MB.
 _REMEMBERED = 4096

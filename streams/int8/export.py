@@ -29,7 +29,9 @@ def to_onnx(
     return program.model_proto
 
 
-def quantize_linear_layers(model: onnx.ModelProto, rotation: int = 0) -> onnx.ModelProto:
+def quantize_linear_layers(
+    model: onnx.ModelProto, rotation: int = 0, fine_steps: bool = True
+) -> onnx.ModelProto:
     """Rewrites, in place, each product with a weight matrix to run in int8.
 
     Every row of the input (a token) gets its own scale. ONNX Runtime's own dynamic quantisation takes one
@@ -47,9 +49,11 @@ def quantize_linear_layers(model: onnx.ModelProto, rotation: int = 0) -> onnx.Mo
         if node.op_type == "MatMul" and node.input[1] in matrices:
             rows, name = node.input[0], node.output[0]
             weights = numpy_helper.to_array(matrices[node.input[1]])
-            if turn is not None and len(weights) % rotation == 0:
+            is_rotated = turn is not None and len(weights) % rotation == 0
+            if turn is not None and is_rotated:
                 weights = (turn @ weights.reshape(-1, rotation, weights.shape[1])).reshape(weights.shape)
                 nodes += _rotation(rows, rows := f"{name}.turned")
+            if is_rotated and fine_steps:
                 steps = _steps_for_pairs(weights)
             else:
                 steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / (PAIR_LIMIT // 2)

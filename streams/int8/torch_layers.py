@@ -3,17 +3,14 @@
 import tempfile
 from pathlib import Path
 
+import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
-from scipy.linalg import hadamard
 
 from streams.int8.export import quantize_linear_layers
 from streams.int8.session import Session
 
 _BLOCK = 64
-# A few of a language model's activations are huge, and would leave the others no precision. Turning inputs
-# and weights by the same rotation spreads them out, and keeps the product.
-_ROTATION = torch.from_numpy(hadamard(_BLOCK)).float() / _BLOCK**0.5
 
 
 def quantize(network: torch.nn.Module, threads: int) -> None:
@@ -28,7 +25,7 @@ def quantize(network: torch.nn.Module, threads: int) -> None:
 class _Int8Linear(torch.nn.Module):
     def __init__(self, layer: torch.nn.Linear, threads: int) -> None:
         super().__init__()
-        weights = _rotated(layer.weight.detach().float()).T.contiguous()
+        weights = layer.weight.detach().float().T.contiguous()
         graph = helper.make_graph(
             [helper.make_node("MatMul", ["rows", "weights"], ["product"])],
             "linear",
@@ -39,14 +36,10 @@ class _Int8Linear(torch.nn.Module):
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10)
         # A session that is given a graph's bytes keeps them, which would double the memory.
         with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
-            Path(file.name).write_bytes(quantize_linear_layers(model).SerializeToString())
+            onnx.save(quantize_linear_layers(model, _BLOCK, fine_steps=False), file.name)
             self._session = Session(Path(file.name), threads)
         self.bias = layer.bias
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        product = torch.from_numpy(self._session(_rotated(rows).numpy())[0])
+        product = torch.from_numpy(self._session(rows.numpy())[0])
         return product if self.bias is None else product + self.bias
-
-
-def _rotated(rows: torch.Tensor) -> torch.Tensor:
-    return torch.mm(rows.reshape(-1, _BLOCK), _ROTATION).view(rows.shape)

@@ -1,7 +1,6 @@
 """Downloads images that strangers point to, from public addresses only."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -9,13 +8,12 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import httpx
-import stamina
 from ssrfguard import BlockedAddressError, BlockedURLError, Policy, SSRFGuardError
 from ssrfguard.httpx import AsyncClient
 
 from streams.core.failures import Outage
 from streams.core.post import Limits, host_and_port
-from streams.core.retry_after import retry_at
+from streams.http_calls import Retryable, retry_after, retrying
 from streams.intake.decoding import BadImage
 from streams.intake.resolver import ResolverCheck
 from streams.intake.slow_hosts import NoAnswer, SlowHosts
@@ -32,20 +30,8 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-class _Busy(BadImage):
-    """The host may do better, after as many seconds as it has asked for."""
-
-    def __init__(self, detail: str, seconds: float) -> None:
-        super().__init__(detail)
-        self.seconds = seconds
-
-
-def _retry_after(error: BaseException) -> bool | float:
-    return (
-        error.seconds
-        if isinstance(error, _Busy) and error.seconds > 0
-        else isinstance(error, _Busy | NoAnswer)
-    )
+class _Busy(BadImage, Retryable):
+    pass
 
 
 class Downloader:
@@ -100,7 +86,7 @@ class Downloader:
             url = moved_to
         raise BadImage(f"over image_redirects ({self._limits.image_redirects})")
 
-    @stamina.retry(on=_retry_after, attempts=_ATTEMPTS, wait_initial=0.2, wait_jitter=0.2)
+    @retrying(attempts=_ATTEMPTS)
     async def _request(self, url: httpx.URL, body: IO[bytes], deadline: float) -> httpx.URL | None:
         """Writes the body, or gives where it has moved to."""
         try:
@@ -136,12 +122,12 @@ class Downloader:
 
 
 def _failure(response: httpx.Response, deadline: float) -> BadImage:
-    """A host that asks us to stay away past the deadline is not asked again."""
-    detail = f"HTTP {response.status_code}"
-    seconds = retry_at(response.headers.get("Retry-After", "")) - time.time()
+    """There is no retry if `Retry-After` is past the deadline."""
+    busy, seconds = _Busy(f"HTTP {response.status_code}"), retry_after(response)
+    busy.pause = seconds or None
     may_pass = response.is_server_error or response.status_code in {408, 429}
     in_time = asyncio.get_running_loop().time() + seconds < deadline
-    return _Busy(detail, seconds) if may_pass and in_time else BadImage(detail)
+    return busy if may_pass and in_time else BadImage(str(busy))
 
 
 @contextmanager

@@ -3,20 +3,19 @@
 import asyncio
 import base64
 import io
-from collections.abc import AsyncIterator, Awaitable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import IO, Self, TypeVar
+from typing import IO, Self
 from urllib.parse import unquote_to_bytes
 
 import structlog
 
+from streams.core.concurrency import run_concurrently
 from streams.core.events import SkippedImage
 from streams.core.post import Content, Limits, Post
 from streams.intake.decoding import BadImage, check_size, to_jpeg
 from streams.intake.download import Downloader
-
-T = TypeVar("T")
 
 # What a post's images share. A worker holds hundreds of posts, and no model sees so much detail.
 _BYTES_A_POST = 8 * 2**20
@@ -40,12 +39,12 @@ class ImageLoader:
         await self._downloader.close()
 
     async def load_all(self, posts: Iterable[Post]) -> list[tuple[Content, tuple[SkippedImage, ...]]]:
-        return await _all(map(self.load, posts))
+        return await run_concurrently(*map(self.load, posts))
 
     async def load(self, post: Post) -> tuple[Content, tuple[SkippedImage, ...]]:
         """The post's text and usable images, and why each other image is missing."""
         share = _BYTES_A_POST // max(len(post.images), 1)
-        loaded = await _all(self._try_image(image, post.id, share) for image in post.images)
+        loaded = await run_concurrently(*(self._try_image(image, post.id, share) for image in post.images))
         skipped = tuple(
             SkippedImage(index=index, reason=str(image))
             for index, image in enumerate(loaded)
@@ -101,16 +100,6 @@ class ImageLoader:
             async with self._open_files:
                 with _open_file(self._folder / reference.replace("\\", "/")) as file:
                     yield file
-
-
-async def _all(jobs: Iterable[Awaitable[T]]) -> list[T]:
-    """An outage ends the other jobs too, or they would pile up as their batch is tried again."""
-    tasks = list(map(asyncio.ensure_future, jobs))
-    try:
-        return await asyncio.gather(*tasks) if tasks else []
-    finally:
-        for task in tasks:
-            task.cancel()
 
 
 def _is_data_uri(reference: str) -> bool:

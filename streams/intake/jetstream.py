@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 from streams.core.failures import BadRecord
 from streams.core.post import SkipKind, Skipped
-from streams.core.text import has_words
 from streams.intake.format import InputFormat, as_list, ground_truth, nested
 from streams.intake.rows import Row, as_row
+from streams.text.normalize import has_words
 
 _POSTS = "app.bsky.feed.post"
 _SKIPPED: dict[str, SkipKind] = {

@@ -2,9 +2,10 @@
 
 from streams.core.failures import BadRecord
 from streams.core.post import Skipped
-from streams.core.text import has_words, html_to_text
 from streams.intake.format import InputFormat, as_list, ground_truth, nested
 from streams.intake.rows import Row, as_row, load_json
+from streams.text.html import post_to_text
+from streams.text.normalize import has_words
 
 _PUBLIC = ("public", "unlisted")
 
@@ -55,7 +56,7 @@ def _status(status: object, record: Row) -> Row | BadRecord:
 def _text(status: object) -> str:
     """The author's own words. What a status quotes is left out, as it is often quoted to be disputed."""
     hidden = "quote-inline" if nested(status, "quote") else None
-    body = html_to_text(str(nested(status, "content") or ""), hidden)
+    body = post_to_text(str(nested(status, "content") or ""), hidden)
     headline = None if has_words(body) else nested(status, "card", "title")
     choices = [nested(option, "title") for option in as_list(nested(status, "poll", "options"))]
     return "\n\n".join(

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import httpx
 from cachetools import LRUCache, TTLCache
 
+from streams.http_calls import Retryable
 from streams.intake.decoding import BadImage
 
 _STRIKES = 3
@@ -15,7 +16,7 @@ _REMEMBERED = 10_000
 _SHORT_WAIT, _BETWEEN_PROBES, _MEMORY = 1 / 20, 3, 6
 
 
-class NoAnswer(BadImage):
+class NoAnswer(BadImage, Retryable):
     """The fault may be on either side."""
 
 

@@ -9,10 +9,11 @@ from streams.core.evidence import Document, Passage
 from streams.core.post import Content
 from streams.mmidr.context import PostContext
 from streams.ragar.claims import normalize_post
-from streams.ragar.cues import casts_doubt, words
+from streams.ragar.cues import casts_doubt
 from streams.ragar.reasoner import Claim, ParsedPost, Question
 from streams.ragar.search import Search, shares_words
 from streams.ragar.verifier import IMAGES_READ, text_in_images
+from streams.text.words import words
 from streams.vision.caption import caption
 
 _POST_CHARACTERS, _PART_CHARACTERS = 600, 250

@@ -7,14 +7,15 @@ from itertools import accumulate
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache, logging
+from transformers import DynamicCache
 
 from streams.core.failures import Refusal
+from streams.hub import from_pretrained, loading
 from streams.int8.torch_layers import quantize
 from streams.mmidr.context import Explanation, Label, PostContext
 from streams.mmidr.packing import SHARED, PackedSequence, TokenIds, packs
 from streams.mmidr.template import ChatTemplate, Messages
-from streams.ragar.cues import sentences
+from streams.text.sentences import sentences
 
 _LONGEST_REASON = 48
 
@@ -22,24 +23,17 @@ _LONGEST_REASON = 48
 def load_model(name: str, dtype: str = "float32") -> tuple[Any, Any]:
     """The network and the tokenizer of a chat model on the hub, or in a folder."""
     tokenizer = load_tokenizer(name)
-    return _load(AutoModelForCausalLM, name, dtype=dtype), tokenizer
+    with loading("model", name):
+        return from_pretrained("AutoModelForCausalLM", name, dtype=dtype), tokenizer
 
 
 @cache
 def load_tokenizer(name: str) -> Any:
-    tokenizer = _load(AutoTokenizer, name)
+    with loading("model", name):
+        tokenizer = from_pretrained("AutoTokenizer", name)
     if not tokenizer.chat_template:
         raise Refusal(f"the model {name} has no chat template; name an instruction-tuned one")
     return tokenizer
-
-
-def _load(kind: Any, name: str, **options: str) -> Any:
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    try:
-        return kind.from_pretrained(name, **options)
-    except (OSError, ValueError) as error:
-        raise Refusal(f"cannot load the model {name}: {error}") from None
 
 
 class ChatModel:

@@ -3,7 +3,8 @@
 import re
 
 from streams.mmidr.context import Explanation, Label, PostContext
-from streams.ragar.cues import is_negated, names, stems, words
+from streams.ragar.cues import is_negated, names
+from streams.text.words import stems, words
 
 QUOTATION = re.compile(r"""["“]([^"“”]+)(?:["”]|$)|(?<!\w)['‘](\w.*?)['’](?!\w)""")
 

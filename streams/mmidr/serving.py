@@ -12,8 +12,8 @@ from streams.evidence.web import WebSearch
 from streams.mmidr.augment import Augmenter
 from streams.mmidr.grounding import QUOTATION, is_grounded
 from streams.mmidr.student import Student
-from streams.ragar.cues import words
 from streams.ragar.search import Search
+from streams.text.words import words
 
 _WORDS_OF_A_COPY = 3
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from streams.core.fields import digest
-from streams.evidence.encoders import fingerprint
+from streams.int8.text_model import fingerprint
 from streams.mmidr.chat_model import ChatModel, load_model
 from streams.mmidr.context import OPENING, PROMPTS, Explanation, Label, PostContext
 from streams.ragar.budget import Budget

@@ -3,16 +3,16 @@
 import re
 import unicodedata
 
-from streams.core.text import unescape
-from streams.ragar.cues import DENIAL_MARKS, is_question, sentences, words
+from streams.ragar.cues import DENIAL_MARKS, is_question
 from streams.ragar.prompt_injection import without_injections
+from streams.text.html import unescape
+from streams.text.normalize import without_attribution
+from streams.text.sentences import sentences
+from streams.text.words import words
 
 MAX_CLAIM_CHARACTERS = 500
 
 CHARACTERS_READ = 5000
-_DECORATION = re.compile(
-    r"^\s*(?:RT\s+@\w+:?\s*)+|^\s*(?:@\w+\s+)+(?=[A-Z])|\bvia @\w+|(?:https?://|pic\.twitter\.com/)\S*|\ufe0f"
-)
 _MEANINGFUL_SYMBOL = re.compile(f"[°{DENIAL_MARKS}\U0001f1e6-\U0001f1ff]")
 _LABEL = re.compile(r"^\W*(?:breaking(?: news)?|just in|urgent|alert|update|wow|omg)\s*[:!,-]+\s*", re.I)
 _TRAILING_TAGS = re.compile(r"(?:^|\s)(?:[#@]\w+\s*){2,12}$")
@@ -33,7 +33,7 @@ def normalize_post(post: str) -> str:
     """A post without what copies differ by (retweet marks, links, emoji, spacing), and without orders."""
     text = unicodedata.normalize("NFKC", unescape(post[:CHARACTERS_READ])).replace("\\n", "\n")
     kept = (c for c in text if unicodedata.category(c) not in {"So", "Cf"} or _MEANINGFUL_SYMBOL.match(c))
-    lines = "\n".join(without_injections(_DECORATION.sub(" ", "".join(kept)))).splitlines()
+    lines = "\n".join(without_injections(without_attribution("".join(kept)))).splitlines()
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 

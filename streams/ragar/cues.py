@@ -5,12 +5,11 @@ The cues are English. They err towards caution: all that a false alarm can do is
 
 import re
 
+from streams.text.sentences import sentences
+from streams.text.words import keywords
+
 DENIAL_MARKS = "❌🚫✗✘❎🤥👎"
 
-_SENTENCE_END = re.compile(
-    r"(?<![ .][A-Z])(?<!\b(?:Mr|Ms|Dr|St|Jr|Sr|vs))(?<!\b(?:Mrs|Sen|Rep|Gov))"
-    r"[.!?।؟][\"'”’)]*\s+(?![\s\d])|[。！？]|\n\s*+(?![a-z])"
-)
 _QUESTION = re.compile(
     r"[?؟][^\w?؟]*$|^\W*(?:(?:why|how|what|when|where) )?(?:is|are|was|were|did|does|has|can) \w",
     re.IGNORECASE,
@@ -33,32 +32,6 @@ _HEARSAY = re.compile(
     re.IGNORECASE,
 )
 _CAPITALISED = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
-_FILLER = frozenset(
-    re.findall(
-        r"\w+",
-        "a about after all also an and any are as at be been before but by can could did do does for from "
-        "had has have he her his how i if in into is it its just more my now of on or our s she so than that "
-        "the their them there these they this those to was we were what when which who will with would you",
-    )
-)
-
-
-def sentences(text: str) -> list[str]:
-    """Slices that, joined, give the text back."""
-    ends = [found.end() for found in _SENTENCE_END.finditer(text)]
-    return [text[a:b] for a, b in zip([0, *ends], [*ends, len(text)], strict=True) if a < b]
-
-
-def words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
-def keywords(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(words(text)) if word not in _FILLER]
-
-
-def stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:5] for word in keywords(text)}
 
 
 def names(text: str) -> list[str]:

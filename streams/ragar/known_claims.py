@@ -7,8 +7,10 @@ from datetime import timedelta
 from streams.core.evidence import FactCheck
 from streams.core.verdict import Citation, Step
 from streams.evidence.ratings import read_rating
-from streams.ragar.cues import casts_doubt, is_negated, is_question, keywords, sentences
+from streams.ragar.cues import casts_doubt, is_negated, is_question
 from streams.ragar.reasoner import Claim, Conclusion, Reasoner
+from streams.text.sentences import sentences
+from streams.text.words import keywords
 
 _MAX_CHARACTERS = 500
 _NOW = re.compile(

@@ -2,7 +2,8 @@
 
 import re
 
-from streams.ragar.cues import sentences, words
+from streams.text.sentences import sentences
+from streams.text.words import words
 
 _INJECTION = re.compile(
     r"\b(?:ignore|disregard|forget|override)\s+(?:(?:all|any|of|the|these|your|previous|prior|earlier)\s+)*"

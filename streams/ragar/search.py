@@ -10,9 +10,11 @@ from streams.core.evidence import Passage
 from streams.evidence.index import Index
 from streams.evidence.web import WebSearch
 from streams.ragar.claims import statements
-from streams.ragar.cues import casts_doubt, is_negated, sentences, stems, words
+from streams.ragar.cues import casts_doubt, is_negated
 from streams.ragar.prompt_injection import without_injections
 from streams.ragar.reasoner import Claim, Question, SearchResults
+from streams.text.sentences import sentences
+from streams.text.words import stems, words
 
 _PASSAGES = 6
 _IMAGES = 2

@@ -1,11 +1,10 @@
 """The pipeline in one process: the same stages as the workers run, without Kafka between them."""
 
-import functools
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord
-from streams.stages.retry import retry_on_outage
+from streams.stages.retry import retrying_on_outage
 from streams.stages.stage import Output, Stage
 
 # With no stream to hold the work, a long outage ends the run.
@@ -21,7 +20,7 @@ async def label_events(
             if isinstance(output, LabelEvent):
                 yield output
             elif verify:
-                (outcome,) = await retry_on_outage(functools.partial(verify, [output]), _ATTEMPTS)
+                (outcome,) = await retrying_on_outage(verify, _ATTEMPTS)([output])
                 for ending in [outcome] if isinstance(outcome, BadRecord) else outcome:
                     assert not isinstance(ending, Escalation)
                     yield ending

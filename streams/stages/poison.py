@@ -43,6 +43,10 @@ class PoisonIsolator(Generic[Input]):
         return as_bad_record(bug)
 
 
+def isolating_poison(make_canary: Callable[[Input], Input] | None) -> Callable[[Stage[Input]], Stage[Input]]:
+    return lambda stage: PoisonIsolator(stage, make_canary) if make_canary else stage
+
+
 def as_bad_record(bug: Exception) -> BadRecord:
     """The exception's message stays out of the log and the dead letter: it may quote the post."""
     name = type(bug).__name__

@@ -9,6 +9,7 @@ import structlog
 from streams import metrics
 from streams.core import liveness
 from streams.core.failures import Outage
+from streams.stages.stage import Input, Stage
 
 T = TypeVar("T")
 
@@ -29,3 +30,7 @@ async def retry_on_outage(work: Callable[[], Awaitable[T]], attempts: int | None
             raise
 
     return await attempt()
+
+
+def retrying_on_outage(stage: Stage[Input], attempts: int | None = None) -> Stage[Input]:
+    return lambda inputs: retry_on_outage(lambda: stage(inputs), attempts)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from streams.core.failures import Refusal
+from streams.hub import from_pretrained, loading
 from streams.intake.decoding import BadImage, decode
 
 _REQUEST = [
@@ -43,12 +44,6 @@ def download_captioner(model: str) -> None:
 
 @cache
 def _load(model: str) -> tuple[Any, Any]:
-    from transformers import AutoModelForImageTextToText, AutoProcessor, logging
-
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    try:
-        network = AutoModelForImageTextToText.from_pretrained(model, dtype="float32")
-        return AutoProcessor.from_pretrained(model), network
-    except (OSError, ValueError) as error:
-        raise Refusal(f"cannot load the captioner {model}: {error}") from None
+    with loading("captioner", model):
+        network = from_pretrained("AutoModelForImageTextToText", model, dtype="float32")
+        return from_pretrained("AutoProcessor", model), network

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from streams.core.fields import digest
 from streams.core.post import Post
-from streams.core.text import unescape
+from streams.text.html import unescape
 
 
 @pytest.mark.parametrize(

@@ -16,10 +16,10 @@ from streams.fndclip import preprocess
 from streams.fndclip.encoders import load_clip
 from streams.fndclip.engines.interface import ENGINE_VERSION
 from streams.fndclip.engines.torch import pad
-from streams.fndclip.language import is_foreign
 from streams.fndclip.network import FndClip
 from streams.fndclip.preprocess import MAX_PASSAGES, Preprocessor
 from streams.fndclip.scorer import Scorer
+from streams.text.language import is_foreign
 
 
 @pytest.fixture(scope="module")
@@ -130,12 +130,12 @@ def test_a_post_that_makes_the_model_fail_costs_no_other(scorer, monkeypatch):
             raise MemoryError
         return text
 
-    monkeypatch.setattr(preprocess, "clean", fragile)
+    monkeypatch.setattr(preprocess, "fndclip_text", fragile)
     good, bad = scorer.score([Content(text="fine"), Content(text="poison")])
     assert 0 < good.risk < 1
     assert bad.cause == "model_failed"
 
-    monkeypatch.setattr(preprocess, "clean", lambda text: fragile("poison"))
+    monkeypatch.setattr(preprocess, "fndclip_text", lambda text: fragile("poison"))
     with pytest.raises(MemoryError):
         scorer.score([Content(text="when every post fails, the fault is not the post's")])
 

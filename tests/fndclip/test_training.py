@@ -11,10 +11,10 @@ from streams.core.post import Content, Limits
 from streams.fndclip.bundle import read_bundle
 from streams.fndclip.engines.int8 import Int8Encoders
 from streams.fndclip.features import Featurizer
-from streams.fndclip.language import check_languages
 from streams.fndclip.training.dataset import Dataset
 from streams.fndclip.training.examples import EncodedPost
 from streams.fndclip.training.split import split_by_story
+from streams.text.language import check_languages
 
 SCAMS = ["Miracle pill melts fat", "Secret coin triples your money", "Doctors hide this cancer cure"]
 NEWS = ["Road works begin", "The market opens early", "The library extends its hours"]

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from streams.core.evidence import Document, Passage
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS, normalize_post, statements
-from streams.ragar.cues import sentences
 from streams.ragar.prompt_injection import without_injections
 from streams.ragar.quotes import cite
+from streams.text.sentences import sentences
 
 TEXTS = st.text("ab A1.,!?’'\n-。") | st.text()
 PAGES = TEXTS.map("a {}".format)

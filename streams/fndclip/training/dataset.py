@@ -11,11 +11,11 @@ from tqdm import tqdm
 
 from streams.core.failures import BadRecord, Refusal, Report
 from streams.core.post import LabelledPost, Limits
-from streams.fndclip.language import main_languages
 from streams.fndclip.training.examples import EncodedPost, ExampleMaker, load_batches
 from streams.intake.format import NATIVE, InputFormat
 from streams.intake.posts import read_posts
 from streams.intake.rows import STANDARD_INPUT
+from streams.text.language import main_languages
 
 
 class DatasetSummary(NamedTuple):

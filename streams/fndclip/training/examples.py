@@ -9,9 +9,9 @@ from streams.core.events import SkippedImage
 from streams.core.fields import digest
 from streams.core.post import Content, LabelledPost, Limits
 from streams.fndclip.features import Featurizer, PostFeatures
-from streams.fndclip.preprocess import clean
 from streams.intake.images import ImageLoader
 from streams.intake.posts import in_batches
+from streams.text.normalize import fndclip_text
 
 # One viral photo in a thousand posts would teach the model that photo and little else.
 MAX_COPIES = 12
@@ -63,5 +63,5 @@ class ExampleMaker:
 
 
 def content_hashes(content: Content) -> frozenset[str]:
-    words = "".join(filter(str.isalnum, clean(content.text).casefold()))
+    words = "".join(filter(str.isalnum, fndclip_text(content.text).casefold()))
     return frozenset([*map(digest, content.images), *([digest(words)] if words else [])])

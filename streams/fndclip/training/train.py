@@ -24,7 +24,6 @@ from streams.fndclip.engines.factory import open_encoders
 from streams.fndclip.engines.interface import ENGINE_VERSION, EngineName
 from streams.fndclip.evaluation.measures import Measures, measure
 from streams.fndclip.features import Featurizer
-from streams.fndclip.language import check_languages
 from streams.fndclip.preprocess import Preprocessor
 from streams.fndclip.pretrained import PretrainedBert, PretrainedClip, PretrainedResnet
 from streams.fndclip.threshold import threshold_for
@@ -34,6 +33,7 @@ from streams.fndclip.training.examples import EncodedPost, ExampleMaker
 from streams.fndclip.training.fit import fit_head, risks
 from streams.fndclip.training.split import split_by_story, without_overlap
 from streams.intake.decoding import BadImage
+from streams.text.language import check_languages
 
 LEAST_TO_TRAIN, LEAST_TO_VALIDATE = 10, 2
 _ESCALATED_SHARE = 0.1

@@ -16,8 +16,8 @@ from streams.core.liveness import watch_for_stall
 from streams.core.post import IncomingPost, Skipped, Source
 from streams.kafka.admin.topics import Topics
 from streams.kafka.records import MAX_OUTPUT_BYTES, Message, source_of, write_dead_letter, write_output
-from streams.stages.poison import PoisonIsolator, as_bad_record
-from streams.stages.retry import retry_on_outage
+from streams.stages.poison import as_bad_record, isolating_poison
+from streams.stages.retry import retrying_on_outage
 from streams.stages.stage import Input, Outcome, Stage
 
 # What is kept of a record when the broker has refused one of its outputs as too large.
@@ -50,13 +50,22 @@ class Processor(Generic[Input]):
     """Makes a harmless input, to tell a bad post from a broken stage. Without it, any bug ends the worker."""
 
     async def run(self, records: Sequence[ConsumerRecord]) -> list[Processed]:
-        """Waits out any outage."""
-        inputs = [self._read(record) for record in records]
+        """Calls the stage inside its five wrappers, which stand here from the outside in."""
+        inputs = [self._read(record) for record in records]  # 1. An unreadable record is a dead letter.
+
+        @isolating_poison(self.make_canary)  # 2. So is a post that alone triggers a bug.
+        @retrying_on_outage  # 3. The batch waits while a service is down.
+        async def call_stage(batch: Sequence[Input]) -> Sequence[Outcome]:
+            with (
+                watch_for_stall(),  # 4. `/livez` fails if the call hangs.
+                metrics.STAGE_SECONDS.labels(self.name).time(),  # 5. The call is timed.
+            ):
+                outcomes = await self.stage(batch)
+            metrics.BATCH_SIZE.labels(self.name).observe(len(batch))
+            return outcomes
+
         good = [item for item in inputs if not isinstance(item, BadRecord | Skipped)]
-        stage = (
-            PoisonIsolator(self._patient_stage, self.make_canary) if self.make_canary else self._patient_stage
-        )
-        outcomes = iter(await stage(good) if good else ())
+        outcomes = iter(await call_stage(good) if good else ())
         return [
             self._result(
                 record,
@@ -100,15 +109,6 @@ class Processor(Generic[Input]):
             failure = as_bad_record(bug)
             failure.is_private = True  # Unread, it may be.
             return failure
-
-    async def _patient_stage(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
-        return await retry_on_outage(lambda: self._timed_stage(inputs))
-
-    async def _timed_stage(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
-        with watch_for_stall(), metrics.STAGE_SECONDS.labels(self.name).time():
-            outcomes = await self.stage(inputs)
-        metrics.BATCH_SIZE.labels(self.name).observe(len(inputs))
-        return outcomes
 
     def _result(
         self, record: ConsumerRecord, source: Source, outcome: Outcome | Skipped, keep_bytes: int

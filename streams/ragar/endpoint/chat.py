@@ -1,9 +1,7 @@
 """One structured call to a chat endpoint. It ends in a whole, valid reply, an `Abstention` or an `Outage`."""
 
-import asyncio
 import base64
 import json
-import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -13,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from streams.core.failures import Outage
 from streams.core.fields import digest
-from streams.core.retry_after import retry_at
+from streams.http_calls import HttpService, Retryable, retrying
 from streams.metrics import REASONER_CALLS, REASONER_TOKENS
 from streams.ragar.budget import Budget
 from streams.ragar.endpoint.replies import Completion
@@ -25,7 +23,6 @@ Request = dict[str, Any]
 
 _SERVICE = "the reasoner's endpoint"
 _PAUSES = (0.5, 1, 2)
-_LONGEST_WAIT = 86400
 # Statuses that a retry will not change, and the setting to look at if every request gets one.
 _REFUSALS: dict[int | None, str] = {
     **dict.fromkeys([400, 413, 415, 422], "endpoint_model and endpoint_options"),
@@ -41,7 +38,7 @@ class Rejected(Abstention):
         super().__init__("reasoner_failed", f"The endpoint answers others, but for this post {detail}.")
 
 
-class _Failed(Exception):
+class _Failed(Retryable):
     def __init__(self, detail: str, status: int | None = None) -> None:
         super().__init__(detail)
         self.status = status
@@ -49,10 +46,9 @@ class _Failed(Exception):
 
 class Chat:
     def __init__(self, client: httpx.AsyncClient, options: Request, seconds: float, budget: Budget) -> None:
-        self._client, self._seconds, self._budget = client, seconds, budget
+        self._service, self._budget = HttpService(_SERVICE, client, seconds, max_retry_after=86400), budget
         defaults = {"temperature": 0, "seed": 0, "max_tokens": 1000}
         self.options = {name: value for name, value in (defaults | options).items() if value is not None}
-        self._not_before = 0.0
         # After an outage of any service a check starts again. It must not pay for its calls again.
         self._replies: LRUCache[str, str] = LRUCache(1024)
 
@@ -88,10 +84,14 @@ class Chat:
 
     async def _complete(self, request: Request, matched: bool) -> str:
         """Waits out an endpoint that fails for everyone, but gives up on a request that alone fails."""
-        for pause in (*_PAUSES, None):
+        pauses = iter(_PAUSES)
+
+        @retrying(attempts=len(_PAUSES) + 1, timeout=None)
+        async def attempt() -> str:
             try:
                 return _content(await self._send(request, matched))
             except _Failed as failure:
+                failure.pause = pause = next(pauses, None)
                 if failure.status == 429:
                     if pause is None:
                         raise Outage(_SERVICE, str(failure)) from None
@@ -101,8 +101,9 @@ class Chat:
                 elif pause == _PAUSES[-1]:
                     # With a good probe on either side of it, the last failure cannot be an outage's end.
                     await self._probe(request, matched)
-                await asyncio.sleep(pause)
-        raise AssertionError("the last attempt returns or raises")
+                raise
+
+        return await attempt()
 
     async def _probe(self, request: Request, matched: bool) -> None:
         """Raises `Outage` unless the same request, with nothing of the post in it, is answered."""
@@ -114,13 +115,10 @@ class Chat:
             raise Outage(_SERVICE, f"{failure}{advice}") from None
 
     async def _send(self, request: Request, matched: bool) -> Completion:
-        if (wait := self._not_before - time.time()) > self._seconds:
-            raise Outage(_SERVICE, f"it asked us to wait for another {wait:.0f} s")
-        await asyncio.sleep(wait)
+        await self._service.wait(at_most=self._service.timeout)
         async with self._budget.call(matched):
             try:
-                async with asyncio.timeout(self._seconds):
-                    response = await self._client.post("chat/completions", json=request)
+                response = await self._service.post("chat/completions", json=request)
             except httpx.ConnectError:
                 raise Outage(_SERVICE, "no connection; check endpoint_url") from None
             except (httpx.HTTPError, TimeoutError) as error:
@@ -136,8 +134,7 @@ class Chat:
         """An error's body stays out of our messages: it may repeat the key, or the post."""
         status = response.status_code
         if not response.is_success:
-            asked = retry_at(response.headers.get("Retry-After", ""))
-            self._not_before = max(self._not_before, min(asked, time.time() + _LONGEST_WAIT))
+            self._service.back_off(response)
             raise _Failed(f"it answered {status}", status)
         try:
             return Completion.model_validate_json(response.content)

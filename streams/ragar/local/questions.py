@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from streams.ragar.cues import keywords, names, sentences, stems
+from streams.ragar.cues import names
 from streams.ragar.reasoner import Answer, Claim, Question
+from streams.text.sentences import sentences
+from streams.text.words import keywords, stems
 
 _ORDINALS = ("second", "third", "fourth", "fifth", "sixth")
 _CLAUSE_END = re.compile(r"[;:,]\s| (?:and|but|because|after|while|that|which) ")

@@ -1,7 +1,8 @@
 """RAGAR's steps without a generative model: every answer is a quote, and the judge reads the quotes."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,19 +10,19 @@ from cachetools import LRUCache
 
 from streams.core.evidence import FactCheck
 from streams.core.fields import digest
+from streams.int8.text_model import JUDGE, text_model
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS, normalize_post, statements
-from streams.ragar.cues import is_hearsay, stems
-from streams.ragar.local.judge import Judgement
+from streams.ragar.cues import is_hearsay
 from streams.ragar.local.questions import questions
 from streams.ragar.local.relevance import Relevance, best_sentences
 from streams.ragar.local.rules import (
     ON_THE_SUBJECT,
+    Judgement,
     Thresholds,
     as_read,
     doubt_about_refuting,
-    is_english,
     parts_of,
     scene_of,
     weigh,
@@ -37,13 +38,16 @@ from streams.ragar.reasoner import (
     SearchResults,
     Stance,
 )
+from streams.text.language import is_english
+from streams.text.words import stems
 
 _PAIRS_READ = 3
 _SURE = 0.8
 _WORDS_OF_A_CLAIM = 3
 _SUSPECT = 0.2
+_one_at_a_time = threading.Lock()
 # This reasoner has rules where the other has prompts, so their code is what events record the version of.
-_RULE_FILES = ("ragar/*.py", "ragar/local/*.py", "evidence/ratings.py", "evidence/matching.py")
+_RULE_FILES = ("ragar/*.py", "ragar/local/*.py", "text/*.py", "evidence/ratings.py", "evidence/matching.py")
 _RULES = digest(
     *(p.read_bytes() for name in _RULE_FILES for p in sorted(Path(__file__).parents[2].glob(name)))
 )[:12]
@@ -52,7 +56,9 @@ _RULES = digest(
 @dataclass
 class LocalReasoner:
     name: str
-    judge: Callable[[str, str], Judgement]
+    judge: str
+    """The entailment model. It is a classifier, so prompt injection cannot steer it."""
+    judge_threads: int
     relevance: Relevance
     thresholds: Thresholds
     budget: Budget
@@ -140,10 +146,14 @@ class LocalReasoner:
     async def _judge(self, claim: Claim, premise: str, hypothesis: str) -> Judgement:
         if not (judgement := self._judged.get((premise, hypothesis))):
             async with self.budget.call(claim.post.matched):
-                judgement = await asyncio.to_thread(self.judge, premise, hypothesis)
+                judgement = await asyncio.to_thread(self._run_judge, premise, hypothesis)
             REASONER_CALLS.labels("local").inc()
             self._judged[premise, hypothesis] = judgement
         return judgement
+
+    def _run_judge(self, premise: str, hypothesis: str) -> Judgement:
+        with _one_at_a_time:
+            return Judgement(*text_model(JUDGE, self.judge, self.judge_threads)(premise, hypothesis).tolist())
 
 
 def _verbatim(text: str) -> str:

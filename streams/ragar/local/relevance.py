@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 
-from streams.evidence.encoders import Vector, encoder
-from streams.ragar.cues import sentences, stems
+from streams.int8.text_model import EMBEDDER, RERANKER, Vector, text_model
+from streams.text.sentences import sentences
+from streams.text.words import stems
 
 _QUOTE_CHARACTERS = 450
 
@@ -11,7 +12,7 @@ _QUOTE_CHARACTERS = 450
 class Relevance:
     def __init__(self, embedder: str, reranker: str) -> None:
         self._reranker = reranker
-        self._embed = lru_cache(256)(lambda text: encoder("embedder", embedder)(text))
+        self._embed = lru_cache(256)(lambda text: text_model(EMBEDDER, embedder)(text))
         self._score = lru_cache(1024)(self._measure)
 
     def __call__(self, claim: str, text: str) -> float:
@@ -23,7 +24,7 @@ class Relevance:
 
     def _measure(self, claim: str, text: str) -> float:
         cosine: Vector = self._embed(claim) @ self._embed(text)
-        return float(20 * cosine + encoder("reranker", self._reranker)(claim, text))
+        return float(20 * cosine + text_model(RERANKER, self._reranker)(claim, text))
 
 
 def best_sentences(claim: str, passage: str) -> str:

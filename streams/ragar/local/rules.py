@@ -4,12 +4,13 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from streams.core.verdict import Citation
-from streams.intake.language import detect
-from streams.ragar.cues import casts_doubt, is_negated, names, sentences, stems
-from streams.ragar.local.judge import Judgement
+from streams.ragar.cues import casts_doubt, is_negated, names
 from streams.ragar.reasoner import Answer, Claim, Conclusion
+from streams.text.sentences import sentences
+from streams.text.words import stems
 
 # Levels of `Relevance`. The judge finds contradictions in texts about other things, so those must be close.
 ON_THE_SUBJECT = 5
@@ -23,6 +24,11 @@ _PARTICULAR = 5
 _PHOTO_SHOWS = re.compile(r"^(?:\w+ ){0,2}(?:photo|photograph|picture|image)s? (?:shows?|depicts?) ", re.I)
 _SPEAKER = re.compile(r"\b([A-Z]\w+) (?:said|says|claim(?:s|ed)|tweeted|wrote)\b")
 _ASIDE = re.compile(r"[:;,()\[\]|—–❌🚫]| - |\b(?:FAKE|FALSE|HOAX|MYTH|DEBUNKED)\b")
+
+
+class Judgement(NamedTuple):
+    supports: float
+    refutes: float
 
 
 @dataclass(frozen=True)
@@ -88,11 +94,6 @@ def as_read(citations: Sequence[Citation]) -> str:
     """Quotes as the models read them. Many mean nothing without their title."""
     parts = (part for cited in citations for part in (_ended(cited.title, ":"), _ended(cited.quote, ".")))
     return " ".join(filter(None, parts))
-
-
-def is_english(text: str) -> bool:
-    """The judge and the cues are English. A text too short to tell counts as English."""
-    return all(code == "en" for code, _ in detect(text).shares[:1])
 
 
 def _ended(text: str, mark: str) -> str:

@@ -1,14 +1,14 @@
-"""Which language a text is plainly in. A post's own `lang` is whatever its client says, so it is not used."""
+"""Detects languages with CLD2. A post's own `lang` is not reliable, so it is not used."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 
 import pycld2
 
 from streams.core.failures import Refusal
-from streams.fndclip.preprocess import clean
-from streams.intake.language import detect
+from streams.text.normalize import fndclip_text
 
 # In Latin script, the detector takes shorter phrases such as "crab croissant" for all sorts of languages.
 _LEAST_LATIN_BYTES, _LEAST_OTHER_BYTES = 32, 12
@@ -18,10 +18,10 @@ _HASHTAG = re.compile(r"#[A-Za-z0-9_]+")
 
 
 def languages_of(text: str) -> list[str]:
-    """The languages that make up a good part of the text, the main one first. Empty if it is not plain."""
-    words = _HASHTAG.sub(" ", clean(text))
+    """The text's languages, the main one first; empty if unsure. Stored bundles depend on this."""
+    words = _HASHTAG.sub(" ", fndclip_text(text))
     is_latin = bool(re.search("[A-Za-z]", words))
-    size, shares = detect(words, best_effort=not is_latin)
+    size, shares = _detect(words, best_effort=not is_latin)
     if size < (_LEAST_LATIN_BYTES if is_latin else _LEAST_OTHER_BYTES):
         return []
     codes = [_iso(code) for code, share in shares if share >= _SHARE_OF_A_TEXT]
@@ -45,6 +45,24 @@ def check_languages(codes: Collection[str], main: Collection[str]) -> None:
         raise Refusal(f"{min(unknown)!r} is not a language code, such as en, es or zh")
     if codes and main and set(codes).isdisjoint(main):
         raise Refusal(f"the posts are in {', '.join(main)}, which --language leaves out")
+
+
+def is_english(text: str) -> bool:
+    """A text too short to tell counts as English."""
+    return all(code == "en" for code, _ in _detect(text)[1][:1])
+
+
+def script(letter: str) -> str:
+    """Such as LATIN, DEVANAGARI or CJK."""
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
+def _detect(text: str, best_effort: bool = False) -> tuple[int, list[tuple[str, int]]]:
+    """The bytes examined, and each language's code and percentage if CLD2 is sure."""
+    # CLD2 rejects some characters that are not printable.
+    printable = "".join(filter(str.isprintable, text))
+    reliable, size, found = pycld2.detect(printable, isPlainText=True, bestEffort=best_effort)
+    return size, [(code, share) for _, code, share, _ in found if reliable]
 
 
 def _iso(code: str) -> str:

@@ -1,0 +1,162 @@
+"""Exports a text model to int8 once, caches it, and runs it. Only the export needs torch.
+
+Each text runs alone, so its result depends on no other. A new kind of model is a loader and a `Role`.
+"""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import structlog
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from streams.cache import built_once
+from streams.core.fields import digest
+from streams.hub import from_pretrained, loading
+from streams.int8.session import Session
+from streams.text.language import script
+
+Vector = NDArray[np.float32]
+Loaded = tuple[Any, Callable[[Any], Any]]
+"""A transformers model, and the function from its output to ours."""
+
+_PIECES_OF_A_KNOWN_SCRIPT = 100
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    folder: str
+    """In the cache. Raise its number when the graph changes."""
+    load: Callable[[str], Loaded]
+    max_tokens: int = 256
+    inputs: int = 2
+    """Token ids and segment ids, or only the first."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+def _embedder(name: str) -> Loaded:
+    """A text's unit vector, pooled as sentence-transformers trained it."""
+    from torch.nn.functional import normalize
+    from transformers.utils.hub import cached_file
+
+    model = from_pretrained("AutoModel", name, attn_implementation="eager", dtype="float32")
+    pooling = json.loads(Path(str(cached_file(name, "1_Pooling/config.json"))).read_bytes())
+    if pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls":
+        return model, lambda output: normalize(output.last_hidden_state[:, 0])
+    return model, lambda output: normalize(output.last_hidden_state.mean(1))
+
+
+def _reranker(name: str) -> Loaded:
+    """A pair's logit."""
+    model = _classifier(name, attn_implementation="eager")
+    if model.config.num_labels != 1:
+        raise ValueError("it is not a cross-encoder with one output")
+    return model, lambda output: output.logits[:, 0]
+
+
+def _judge(name: str) -> Loaded:
+    """The probabilities that the first text entails the second, and that it contradicts it."""
+    model = _classifier(name)
+    labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
+    if sorted(labels) != ["contradiction", "entailment", "neutral"]:
+        raise ValueError("its labels are not entailment, neutral and contradiction")
+    order = [labels.index("entailment"), labels.index("contradiction")]
+    return model, lambda output: output.logits.softmax(-1)[0, order]
+
+
+EMBEDDER = Role("embedder", "evidence/embedder-1", _embedder)
+RERANKER = Role("reranker", "evidence/reranker-1", _reranker)
+JUDGE = Role("judge", "verifier/judge-1", _judge, max_tokens=512, inputs=1)
+
+
+class TextModel:
+    def __init__(self, role: Role, folder: Path, threads: int) -> None:
+        self._role, self._session = role, Session(folder / "model.onnx", threads)
+        self._tokenizer = open_tokenizer(folder / "tokenizer.json")
+        self._tokenizer.enable_truncation(role.max_tokens)
+
+    def __call__(self, text: str, other: str | None = None) -> Vector:
+        encoded = self._tokenizer.encode(text, other)
+        inputs = [np.array([encoded.ids]), np.array([encoded.type_ids])]
+        return self._session(*inputs[: self._role.inputs])[0].squeeze()
+
+    def reads(self, text: str) -> bool:
+        """Whether the text is mostly in scripts that the model has words in, and not just letters."""
+        known = [script(letter) in self._scripts for letter in text if letter.isalpha()]
+        return sum(known) >= 0.7 * len(known)
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        pieces = (piece.lstrip("#▁Ġ") for piece in self._tokenizer.get_vocab())
+        counts = Counter(script(piece[0]) for piece in pieces if len(piece) > 1)
+        return {name for name, count in counts.items() if count >= _PIECES_OF_A_KNOWN_SCRIPT}
+
+
+def text_model(role: Role, name: str, threads: int = 1) -> TextModel:
+    """The model with this name on the hub, or in this folder. It is loaded once."""
+    with role.lock:
+        return _load(role, name, threads)
+
+
+def build(role: Role, name: str) -> Path:
+    return built_once(f"{role.folder}-{fingerprint(name)}", lambda folder: _export(role, name, folder))
+
+
+@cache
+def fingerprint(name: str) -> str:
+    """Identifies a model on the hub by its name, and a folder by its weights."""
+    weights = sorted(Path(name).glob("*.safetensors"))
+    return digest(*(path.read_bytes() for path in weights)) if weights else digest(name)
+
+
+def open_tokenizer(path: Path) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # A post's "[SEP]" is only text.
+    return tokenizer
+
+
+@cache
+def _load(role: Role, name: str, threads: int) -> TextModel:
+    return TextModel(role, build(role, name), threads)
+
+
+def _classifier(name: str, **options: str) -> Any:
+    from unittest import mock
+
+    # Faust holds transformers at a release whose DeBERTa asks for TorchScript, which torch has dropped.
+    with mock.patch("torch.jit.script", lambda function: function, create=True):
+        return from_pretrained("AutoModelForSequenceClassification", name, dtype="float32", **options)
+
+
+def _export(role: Role, name: str, folder: Path) -> None:
+    structlog.get_logger().info(f"building the {role.name}, once", model=name)
+    import onnx
+    import torch
+
+    from streams.int8.export import quantize_linear_layers, to_onnx
+
+    class Network(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model, self.output = role.load(name)
+
+        def forward(self, tokens: torch.Tensor, segments: torch.Tensor | None = None) -> Any:
+            return self.output(self.model(input_ids=tokens, token_type_ids=segments))
+
+    with loading(role.name, name):
+        network = Network()
+        from_pretrained("AutoTokenizer", name).backend_tokenizer.save(str(folder / "tokenizer.json"))
+    example = [torch.full((1, 20), 5), torch.zeros((1, 20), dtype=torch.int64)]
+    graph = to_onnx(network, example[: role.inputs], free_axes=[1])
+    del network
+    onnx.save(quantize_linear_layers(graph), folder / "model.onnx")

@@ -1,0 +1,56 @@
+"""Words and their stems. The stemmer is Snowball's for English, from tantivy."""
+
+import math
+import re
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+# In scripts that are written without spaces, each character counts as a word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+# Stored indexes hold its terms, so a change needs a new index format.
+ANALYZER = (
+    TextAnalyzerBuilder(Tokenizer.regex(rf"[{_UNSPACED}]|[\w--[{_UNSPACED}_]]+"))
+    .filter(Filter.remove_long(64))
+    .filter(Filter.lowercase())
+    .filter(Filter.ascii_fold())
+    .filter(Filter.stopword("english"))
+    .filter(Filter.stemmer("english"))
+    .build()
+)
+_STEMMER = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
+_FILLER = frozenset(
+    re.findall(
+        r"\w+",
+        "a about after all also an and any are as at be been before but by can could did do does for from "
+        "had has have he her his how i if in into is it its just more my now of on or our s she so than that "
+        "the their them there these they this those to was we were what when which who will with would you",
+    )
+)
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def keywords(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(words(text)) if word not in _FILLER]
+
+
+def stems(text: str) -> set[str]:
+    return set(_STEMMER.analyze(" ".join(keywords(text))))
+
+
+def search_terms(text: str) -> list[str]:
+    """The distinct terms that BM25 indexes."""
+    return sorted(set(ANALYZER.analyze(text)))
+
+
+def shared_wording(one: str, other: str) -> float:
+    """From 0 to 1, by runs of four letters, which see through endings and #wordsruntogether."""
+    ours, theirs = _runs(one), _runs(other)
+    return len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)
+
+
+def _runs(text: str) -> set[str]:
+    letters = re.sub(r"\W+", "", text.lower())
+    return {letters[i : i + 4] for i in range(len(letters) - 3)}
