@@ -16,13 +16,13 @@ import torch
 from cachetools import LRUCache
 
 from benchmarks.screening import distinct_posts
+from streams.core.concurrency import thread_pool
 from streams.core.post import Content
 from streams.fndclip.bundle import STARTER, Bundle, read_bundle
 from streams.fndclip.engines.torch import DEVICE, pad
 from streams.fndclip.network import FndClip
 from streams.fndclip.preprocess import Preprocessor
 from streams.fndclip.scorer import Scorer
-from streams.fndclip.threads import thread_pool
 from streams.text.normalize import fndclip_text
 
 ROUNDS, BATCH = 3, 64

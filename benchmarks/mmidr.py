@@ -15,11 +15,10 @@ from streams.app.mmidr import Distiller
 from streams.mmidr.chat_model import ChatModel, load_model
 from streams.mmidr.context import STUDENT_PROMPT
 from streams.mmidr.grounding import contradicts, is_grounded, is_sound
-from streams.mmidr.recipe import Recipe
 from streams.mmidr.scores import score, share
 from streams.mmidr.student import MANIFEST, load_student, save_student
 from streams.mmidr.teachers import load_teacher
-from streams.mmidr.training import train
+from streams.mmidr.training import Recipe, train
 from streams.settings import load_settings
 
 STUDENTS = {

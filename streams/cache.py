@@ -1,4 +1,4 @@
-"""The user's cache folder: downloads and built engines, shared by every home."""
+"""The cache of downloads and built engines, which every home shares."""
 
 import shutil
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Published things never change: each version is a folder, and a pointer moves to the newest atomically."""
+"""Immutable versions: each is a folder, and a pointer moves to the newest atomically."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from filelock import FileLock
 
 @dataclass(frozen=True)
 class VersionStore:
-    """The versions of one thing. Any number of processes may read; writers take turns."""
+    """Any number of processes may read. Writers take a lock."""
 
     folder: Path
 
@@ -29,7 +29,7 @@ class VersionStore:
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """Takes the writer's turn and gives an empty folder, which is dropped unless it is published."""
+        """Takes the writer's lock and gives an empty folder, which is dropped unless published."""
         (self.folder / "versions").mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / "writer.lock"):
             draft = self.folder / "draft"

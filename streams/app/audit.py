@@ -1,7 +1,4 @@
-"""The commands that read the past, as the settings describe them.
-
-Each function imports what only it needs, so that `explain` and `replay` start without any model's library.
-"""
+"""Builds the audit commands. Imports are late, so that `explain` loads no model."""
 
 import gc
 from collections.abc import AsyncIterator, Sequence
@@ -27,7 +24,6 @@ if TYPE_CHECKING:
 
 
 def tune_for_bulk_reading() -> None:
-    """Tunes this process for reading a whole topic."""
     # That makes millions of objects, which Python would search for cycles over and over.
     gc.freeze()
     gc.set_threshold(1_000_000)
@@ -74,12 +70,9 @@ async def open_rechecker(settings: Settings, report: Report) -> AsyncIterator["R
     from streams.audit.recheck import Rechecker
     from streams.ragar.local.relevance import Relevance
 
-    evidence_store = open_evidence(settings)
-    changes = EvidenceChanges(
-        evidence_store.current(),
-        evidence_store.was_withdrawn,
-        Relevance(settings.embedder, settings.reranker),
-    )
+    store = open_evidence(settings)
+    relevance = Relevance(settings.embedder, settings.reranker)
+    changes = EvidenceChanges(store.current(), store.was_withdrawn, relevance)
     async with open_originals(settings) as originals:
         yield Rechecker(originals, changes, report)
 
@@ -107,5 +100,5 @@ async def open_retrier(settings: Settings) -> AsyncIterator["Retrier"]:
 
 
 async def _undelivered(changes: Sequence[object]) -> list[BadRecord]:
-    """Without a receiver, rejected items stay dead letters, and hold up no other letter."""
+    """Without a receiver, rejected items stay dead letters."""
     return [BadRecord("rejected", "no receiver is set: set webhook_url or ozone_url") for _ in changes]

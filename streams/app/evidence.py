@@ -1,4 +1,4 @@
-"""The evidence, as the settings describe it."""
+"""Builds the evidence store, web search and feeds."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,7 +15,6 @@ from streams.settings import Settings
 
 
 def prepare(settings: Settings) -> None:
-    """Downloads the models and builds their engines."""
     text_model(EMBEDDER, settings.embedder)
     text_model(RERANKER, settings.reranker)
 
@@ -38,7 +37,7 @@ async def open_web(settings: Settings) -> AsyncIterator[WebSearch]:
 
 
 async def pull_fact_checks(settings: Settings, *, public: bool) -> list[Reviews | Outage]:
-    """What each configured source has. One that is away costs no other."""
+    """Each source's reviews. One that is down does not stop the others."""
     feeds = [feed.get_secret_value() for feed in settings.claimreview_feeds] + [PUBLIC_FEED] * public
     searches = _google_searches(settings)
     if not feeds and not searches:

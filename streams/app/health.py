@@ -1,4 +1,4 @@
-"""Asks each part how it is."""
+"""Health checks of Kafka, Triton and the workers."""
 
 import asyncio
 from dataclasses import dataclass
@@ -19,7 +19,6 @@ class Health:
 
 
 def workers(settings: Settings) -> list[str]:
-    """Those that should be running."""
     return ["screen", "verify", "queue", *["deliver"] * settings.has_receiver]
 
 

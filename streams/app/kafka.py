@@ -1,4 +1,4 @@
-"""Kafka, as the settings describe it."""
+"""Builds the Kafka cluster's client."""
 
 from streams.app.tls import tls_context
 from streams.kafka.admin.topics import Topics

@@ -1,4 +1,4 @@
-"""The series that a worker has from its start. Prometheus sees a counter rise only if it was there before."""
+"""Starts each counter at zero, or Prometheus would miss its first increase."""
 
 from itertools import product
 from typing import get_args
@@ -27,10 +27,10 @@ def _screen(settings: Settings) -> None:
     _from_zero(metrics.SKIPPED, get_args(SkipKind))
     _from_zero(metrics.OUTAGES, ["Triton"])
     # Read at each scrape, so that they are right while no posts come.
-    evidence_store, passages = open_evidence(settings), metrics.EVIDENCE_PASSAGES
-    passages.labels("documents").set_function(lambda: len(evidence_store.current().documents or ()))
-    passages.labels("fact_checks").set_function(lambda: len(evidence_store.current().fact_checks or ()))
-    metrics.EVIDENCE_CHANGED.set_function(evidence_store.changed_at)
+    store, passages = open_evidence(settings), metrics.EVIDENCE_PASSAGES
+    passages.labels("documents").set_function(lambda: len(store.current().documents or ()))
+    passages.labels("fact_checks").set_function(lambda: len(store.current().fact_checks or ()))
+    metrics.EVIDENCE_CHANGED.set_function(store.versions.moved_at)
 
 
 def _verify(settings: Settings) -> None:

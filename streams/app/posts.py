@@ -1,4 +1,4 @@
-"""Reading posts, as the settings and `--format` describe it."""
+"""Builds the readers of posts."""
 
 import functools
 from collections import Counter
@@ -18,16 +18,13 @@ if TYPE_CHECKING:
 
 
 def chosen_format(settings: Settings, format: str | None = None) -> InputFormat:
-    """`--format` stands in for both the `format` and the `mapping` setting."""
-    return (
-        mapped_format(settings.mapping)
-        if settings.mapping and not format
-        else FORMATS[format or settings.format]
-    )
+    """`--format` overrides the `format` and `mapping` settings."""
+    if settings.mapping and not format:
+        return mapped_format(settings.mapping)
+    return FORMATS[format or settings.format]
 
 
 def post_reader(settings: Settings) -> "PostReader":
-    """Reads the records of the posts topic."""
     from streams.kafka.records import read_post  # Commands that read a file need no Kafka client.
 
     return functools.partial(read_post, limits=settings, format=chosen_format(settings))

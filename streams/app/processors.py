@@ -1,4 +1,4 @@
-"""What each worker runs, as the settings describe it."""
+"""Builds each worker's processor: its reader, its stage and its canary."""
 
 import base64
 import uuid

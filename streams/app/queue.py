@@ -1,4 +1,4 @@
-"""The queue's view and its receivers, as the settings describe them."""
+"""Builds the queue worker and the receivers."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -23,7 +23,7 @@ async def run_queue(settings: Settings) -> None:
     from streams.queue.view import Retention
     from streams.queue.worker import run_queue_worker
 
-    # A dead letter that is tried again is the latest that an old version can come.
+    # An old version can come back for as long as its dead letter is kept.
     states = settings.queue_lifetime + timedelta(days=settings.dead_letter_retention_days)
     with open_store(
         settings.home / "queue" / digest(settings.kafka_servers, settings.topic_prefix)[:8]

@@ -1,4 +1,4 @@
-"""The screen, as the settings describe it."""
+"""Builds the screen and its model."""
 
 import itertools
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from streams.app.evidence import open_evidence
+from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Refusal, Report
 from streams.core.post import IncomingPost
@@ -21,16 +22,11 @@ from streams.fndclip.serving import (
     with_crash_guard,
 )
 from streams.intake.images import ImageLoader
-from streams.intake.posts import AnyPost, in_batches
+from streams.intake.posts import AnyPost
 from streams.settings import Settings
 from streams.stages.screen import Screen, ScreenModel
 from streams.stages.stage import Output
 from streams.version_store import VersionStore
-
-
-def prepare(settings: Settings) -> None:
-    """Downloads the encoders and builds the engine."""
-    published_model(settings)
 
 
 def model_store(settings: Settings) -> VersionStore:
@@ -60,7 +56,7 @@ async def open_screen(settings: Settings) -> AsyncIterator[Screen]:
 async def screen_in_process(
     settings: Settings, bundle: Bundle, posts: Iterable[AnyPost], folder: Path, report: Report
 ) -> AsyncIterator[tuple[AnyPost, Sequence[Output]]]:
-    """Screens the posts of a file in this process. `folder` holds the file."""
+    """`folder` holds the file of posts."""
     batches = in_batches(posts, settings.screen_batch_size)
     # A file that cannot be read is refused before the model is loaded.
     if not (first := next(batches, None)):
@@ -69,9 +65,8 @@ async def screen_in_process(
         model = InProcessModel(tested_scorer(bundle, settings.engine))
         screen = Screen(images, model, open_evidence(settings), settings.private_posts)
         for batch in itertools.chain([first], batches):
-            for post, outcome in zip(
-                batch, await screen([IncomingPost(post) for post in batch]), strict=True
-            ):
+            outcomes = await screen([IncomingPost(post) for post in batch])
+            for post, outcome in zip(batch, outcomes, strict=True):
                 if isinstance(outcome, BadRecord):
                     report(f"post {post.id}: {outcome}")
                 else:
@@ -89,7 +84,7 @@ async def screen_events(
 
 
 def check_writable(settings: Settings, folder: Path) -> None:
-    """Says at once, and not after an hour's work, that a bundle cannot go there."""
+    """Refuses a wrong folder before training starts."""
     if folder.resolve().is_relative_to(model_store(settings).folder.resolve()):
         raise Refusal(f"{folder} is published, and a published model never changes; write to another folder")
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())

@@ -1,4 +1,4 @@
-"""Kafka, Triton and the workers on this machine, as the settings describe them."""
+"""Builds the services that `up` runs."""
 
 import asyncio
 import sys
@@ -6,10 +6,9 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from streams.app.health import Health, kafka_health, triton_health, worker_health, workers
 from streams.app.kafka import open_cluster
+from streams.app.lock import lock_or_refuse
 from streams.core.failures import Notice, Refusal, Report
 from streams.local.kafka import kafka_service
 from streams.local.process import Service, claim_port, local_port
@@ -24,7 +23,8 @@ _FACTSTREAM = [sys.executable, "-P", "-m", "streams"]
 @contextmanager
 def local_stack(settings: Settings, report: Report, *, with_workers: bool) -> Iterator[list[Service]]:
     """Enters once everything answers, and leaves no process behind."""
-    with _only_stack_in(settings):
+    taken = f"`up` is already running for {settings.home}"
+    with lock_or_refuse(settings.home / "up.lock", taken, f"cannot use {settings.home} as the home"):
         servers = _servers(settings, report)
         started = [_worker(settings, name) for name in workers(settings) if with_workers]
         # In a process of its own, because building an engine takes memory that serving should not keep.
@@ -38,9 +38,9 @@ def local_stack(settings: Settings, report: Report, *, with_workers: bool) -> It
 
 
 def _worker(settings: Settings, name: str) -> Service:
-    # Where they share cores, the verifier's models give way to the screen's.
+    # On shared cores, the screen comes before the verifier.
     command = [*(["nice", "-n", "5"] if name == "verify" else []), *_FACTSTREAM, "worker", name]
-    return Service(f"the {name} worker", command, _readiness_check(worker_health, settings, name))
+    return Service(f"the {name} worker", command, _is_ready(worker_health, settings, name))
 
 
 def _servers(settings: Settings, report: Report) -> list[Service]:
@@ -58,23 +58,9 @@ def _servers(settings: Settings, report: Report) -> list[Service]:
         report(
             Notice("No Triton (it needs Linux and serve_model=triton): the screen worker serves the model.")
         )
-    is_ready = _readiness_check(kafka_health, settings)
+    is_ready = _is_ready(kafka_health, settings)
     return [kafka_service(settings.home / "kafka", kafka_port, logs / "kafka.log", is_ready), *triton]
 
 
-def _readiness_check(
-    health: Callable[..., Coroutine[Any, Any, Health]], *arguments: object
-) -> Callable[[], bool]:
+def _is_ready(health: Callable[..., Coroutine[Any, Any, Health]], *arguments: object) -> Callable[[], bool]:
     return lambda: asyncio.run(health(*arguments)).ok
-
-
-@contextmanager
-def _only_stack_in(settings: Settings) -> Iterator[None]:
-    try:
-        lock = FileLock(settings.home / "up.lock").acquire(timeout=0)
-    except Timeout:
-        raise Refusal(f"`up` is already running for {settings.home}") from None
-    except OSError as error:
-        raise Refusal(f"cannot use {settings.home} as the home: {error.strerror}") from None
-    with lock:
-        yield

@@ -1,4 +1,4 @@
-"""Triton's client, as the settings describe it."""
+"""Builds Triton's client."""
 
 import grpc
 

@@ -1,4 +1,4 @@
-"""The verifier, as the settings describe it."""
+"""Builds the verifier."""
 
 import asyncio
 import time
@@ -40,7 +40,6 @@ _ENDPOINT_CALLS_PER_HOUR = 1000
 
 
 def prepare(settings: Settings) -> None:
-    """Downloads the models and builds their engines."""
     if settings.captions:
         download_captioner(settings.captioner)
     if not settings.endpoint_url:
@@ -51,15 +50,13 @@ def prepare(settings: Settings) -> None:
 async def open_verify(settings: Settings) -> AsyncIterator[Stage[Escalation]]:
     async with open_web(settings) as web, open_chat(settings) as chat:
         reasoner = EndpointReasoner(chat, settings.endpoint_images) if chat else _local_reasoner(settings)
-        captioner = settings.captioner if settings.captions else None
-        sources = [bool(web.searxng_url), bool(web.vision_key), web.trusted_domains]
-        setup = digest(repr([settings.reranker, settings.match_threshold, captioner, sources]))
+        captioner = settings.active_captioner
+        setup = digest(repr([settings.reranker, settings.match_threshold, captioner, web.setup]))
         verifier = Verifier(reasoner, settings.strategy, web, captioner, f"{reasoner.name}.{setup[:6]}")
-        async with aclosing(
-            VerdictCache(verifier, VerifierDatabase(settings.home), settings.reuse_hours * 3600)
-        ) as cache:
-            evidence_store = open_evidence(settings)
-            verify = Verify(verifier, cache, evidence_store, timedelta(hours=settings.max_wait_hours))
+        cache = VerdictCache(verifier, VerifierDatabase(settings.home), settings.reuse_hours * 3600)
+        async with aclosing(cache):
+            store = open_evidence(settings)
+            verify = Verify(verifier, cache, store, timedelta(hours=settings.max_wait_hours))
             if not settings.student:
                 yield verify
                 return
@@ -70,17 +67,14 @@ async def open_verify(settings: Settings) -> AsyncIterator[Stage[Escalation]]:
             student = await asyncio.to_thread(
                 load_student, settings.student.expanduser(), settings.writer_threads
             )
-            yield WithRationales(
-                verify,
-                RationaleWriter(student, evidence_store, web, settings.captions),
-                settings.student_seconds,
-            )
+            writer = RationaleWriter(student, store, web, settings.captions)
+            yield WithRationales(verify, writer, settings.student_seconds)
 
 
 async def check_in_process(
     settings: Settings, posts: Iterable[Post], folder: Path
 ) -> AsyncIterator[LabelEvent]:
-    """Verifies the posts of a file in this process, and gives one event for each. `folder` holds the file."""
+    """Gives one event for each post. `folder` holds the file of posts."""
     async with ImageLoader(settings, folder) as images, open_verify(settings) as verify:
         async for event in label_events(
             escalate_all(posts, images, settings.private_posts == "verify"), verify

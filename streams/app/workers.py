@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 
 def work_until_stopped(settings: Settings, name: str) -> None:
-    """Ends the process in time, whatever its threads are at. What is not committed is done again."""
+    """Exits in time even if a thread hangs. Uncommitted work is done again."""
     # Not `asyncio.run`, which waits for every thread.
     loop = asyncio.new_event_loop()
     loop.set_exception_handler(report_unless_outage)
@@ -60,7 +60,6 @@ async def _work(settings: Settings, name: str) -> None:
 
 
 async def _watch_event_loop() -> None:
-    """A blocked event loop is stuck too."""
     while True:
         with watch_for_stall():
             await asyncio.sleep(0.25)

@@ -1,1 +1,1 @@
-"""Reading the past: replay, explain, rescore, recheck and dead letters."""
+"""Commands that read history: replay, explain, rescore, recheck and dead letters."""

@@ -1,4 +1,4 @@
-"""What today's evidence has to say about past label events."""
+"""Finds past labels that a change of the evidence makes stale."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _PASSAGES = 3
 
 @dataclass(frozen=True)
 class StaleLabel:
-    """An event that should be looked at again, and the ids of the evidence that says so."""
+    """An event to check again, with the ids of the evidence that changed."""
 
     event: LabelEvent
     why: RecheckReason
@@ -39,7 +39,7 @@ class EvidenceChanges:
         return was_read and (event.evidence != self.index.version or _was_left_unchecked(event))
 
     def find_stale(self, event: LabelEvent, post: Post | None) -> StaleLabel | None:
-        """Without its post, an event's own claim and sources are all that there is to go by."""
+        """Without the post, only the event's claim and sources are compared."""
         quotes = [c for step in event.verdict.steps for c in step.citations] if event.verdict else []
         used = {match.id for match in event.matches} | {quote.document_id for quote in quotes}
         claim = event.verdict.claim if event.verdict else ""
@@ -73,5 +73,5 @@ class EvidenceChanges:
 
 
 def _was_left_unchecked(event: LabelEvent) -> bool:
-    """It matches a fact-check, which the verifier never came to apply."""
+    """It matches a fact-check, but the verifier skipped it."""
     return bool(event.matches) and event.reason in {"over_budget", "waited_too_long"}

@@ -1,4 +1,4 @@
-"""A post's history, in words that an appeals officer can read."""
+"""A post's history in plain words."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from streams.audit.history import History, decision_covers
-from streams.core.dead_letter import DeadLetter
 from streams.core.events import LabelEvent
 from streams.core.verdict import Verdict
+from streams.kafka.reading.dead_letters import DeadLetter
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import ListedItem, QueueItem, Removal
 
@@ -42,39 +42,39 @@ _REMOVALS = {
 }
 
 
-class OutlineLine(NamedTuple):
+class Line(NamedTuple):
     """Depth 0 is a heading."""
 
     depth: int
     text: str
 
 
-def describe_history(history: History) -> list[OutlineLine]:
+def describe_history(history: History) -> list[Line]:
     """No line holds a line break, so that a post's own words cannot pass for ours."""
-    return [OutlineLine(depth, " ".join(text.split())) for depth, text in _outline(history)]
+    return [Line(depth, " ".join(text.split())) for depth, text in _outline(history)]
 
 
-def _outline(history: History) -> Iterator[OutlineLine]:
-    yield OutlineLine(0, f"Post {history.post_id}")
+def _outline(history: History) -> Iterator[Line]:
+    yield Line(0, f"Post {history.post_id}")
     if history.label:
-        yield OutlineLine(1, f"Its label is {history.label}: {_MEANINGS[history.label]}.")
+        yield Line(1, f"Its label is {history.label}: {_MEANINGS[history.label]}.")
     else:
-        yield OutlineLine(1, "It has no label.")
+        yield Line(1, "It has no label.")
     if history.removed_before:
-        yield OutlineLine(1, f"Records from before {_when(history.removed_before)} are no longer kept.")
+        yield Line(1, f"Records from before {_when(history.removed_before)} are no longer kept.")
 
     by_time = sorted(history.events, key=lambda event: _version_of(event)[:2])
     versions = [list(events) for _, events in itertools.groupby(by_time, _version_of)]
     for number, events in enumerate(versions, 1):
         yield from _version(number, events, stands=len(versions) > 1 and history.events[-1] in events)
     if history.dead_letters:
-        yield OutlineLine(0, "Records that could not be handled")
+        yield Line(0, "Records that could not be handled")
         yield from map(_letter, history.dead_letters)
     if history.decisions:
-        yield OutlineLine(0, "Moderators' decisions")
+        yield Line(0, "Moderators' decisions")
         yield from (_decision(decision, versions) for decision in history.decisions)
-    yield OutlineLine(0, "Review queue")
-    yield OutlineLine(1, _place(history.queue, history.queue_length))
+    yield Line(0, "Review queue")
+    yield Line(1, _place(history.queue, history.queue_length))
 
 
 def _version_of(event: LabelEvent) -> tuple[datetime, int, str]:
@@ -83,27 +83,23 @@ def _version_of(event: LabelEvent) -> tuple[datetime, int, str]:
     return source.timestamp if source else never, source.offset if source else 0, event.content_hash
 
 
-def _version(number: int, events: Sequence[LabelEvent], *, stands: bool) -> Iterator[OutlineLine]:
+def _version(number: int, events: Sequence[LabelEvent], *, stands: bool) -> Iterator[Line]:
     received = f", received {_when(source.timestamp)}" if (source := events[0].source) else ""
-    yield OutlineLine(0, f"Version {number}{received}{' (this one stands)' * stands}")
+    yield Line(0, f"Version {number}{received}{' (this one stands)' * stands}")
     is_settled = False
     for event in events:
         yield from _screening(event) if event.stage == "screen" else _check(event, again=is_settled)
         is_settled = event.is_last
 
 
-def _screening(event: LabelEvent) -> Iterator[OutlineLine]:
+def _screening(event: LabelEvent) -> Iterator[Line]:
     if event.label == "retracted":
-        yield OutlineLine(
-            1, f"The post was deleted. That was recorded {_when(event.labeled_at)}, and is final."
-        )
+        yield Line(1, f"The post was deleted. That was recorded {_when(event.labeled_at)}, and is final.")
         return
-    yield OutlineLine(
-        1, f"Screened {_when(event.labeled_at)}{f' by model {event.model}' if event.model else ''}."
-    )
+    yield Line(1, f"Screened {_when(event.labeled_at)}{f' by model {event.model}' if event.model else ''}.")
     if event.risk is not None and event.threshold is not None:
         side = "under" if event.risk < event.threshold else "at or over"
-        yield OutlineLine(2, f"Its risk was {event.risk:g}, {side} the threshold of {event.threshold:g}.")
+        yield Line(2, f"Its risk was {event.risk:g}, {side} the threshold of {event.threshold:g}.")
     yield from _circumstances(event)
     if event.label == "escalated":
         why = (
@@ -111,49 +107,49 @@ def _screening(event: LabelEvent) -> Iterator[OutlineLine]:
             if event.reason == "match"
             else "Risk only picks what to check"
         )
-        yield OutlineLine(2, f"Label: escalated. {why}, so it was sent to be checked.")
+        yield Line(2, f"Label: escalated. {why}, so it was sent to be checked.")
     else:
-        yield OutlineLine(2, f"Label: {_conclusion(event)}")
+        yield Line(2, f"Label: {_conclusion(event)}")
 
 
-def _check(event: LabelEvent, *, again: bool) -> Iterator[OutlineLine]:
+def _check(event: LabelEvent, *, again: bool) -> Iterator[Line]:
     evidence = f" against evidence version {event.evidence}" if event.evidence else ""
-    yield OutlineLine(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}.")
+    yield Line(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}.")
     yield from _circumstances(event)
     if event.verdict:
         yield from _reasoning(event.verdict)
-    yield OutlineLine(2, f"Verdict: {_conclusion(event)}")
+    yield Line(2, f"Verdict: {_conclusion(event)}")
     if verdict := event.verdict:
-        yield OutlineLine(2, f"Explanation: {verdict.explanation}")
+        yield Line(2, f"Explanation: {verdict.explanation}")
         prompts = f" and prompts {verdict.prompts}" if verdict.prompts else ""
-        yield OutlineLine(2, f"Checked by {verdict.reasoner}, with the strategy {verdict.strategy}{prompts}.")
+        yield Line(2, f"Checked by {verdict.reasoner}, with the strategy {verdict.strategy}{prompts}.")
     if event.rationale:
-        yield OutlineLine(2, str(event.rationale))
+        yield Line(2, str(event.rationale))
 
 
-def _circumstances(event: LabelEvent) -> Iterator[OutlineLine]:
+def _circumstances(event: LabelEvent) -> Iterator[Line]:
     for image in event.skipped_images:
-        yield OutlineLine(2, f"Image {image.index + 1} was not used: {image.reason}.")
+        yield Line(2, f"Image {image.index + 1} was not used: {image.reason}.")
     for match in event.matches:
         by = f" by {match.publisher}" if match.publisher else ""
         rated = f", rated “{match.rating}”" if match.rating else ""
-        yield OutlineLine(2, f"It matches a fact-check{by}{rated}: {match.url or match.id}")
+        yield Line(2, f"It matches a fact-check{by}{rated}: {match.url or match.id}")
 
 
-def _reasoning(verdict: Verdict) -> Iterator[OutlineLine]:
+def _reasoning(verdict: Verdict) -> Iterator[Line]:
     if verdict.claim:
-        yield OutlineLine(2, f"The claim: “{verdict.claim}”")
+        yield Line(2, f"The claim: “{verdict.claim}”")
     if verdict.image_context:
-        yield OutlineLine(2, f"The image, as a model described it: “{verdict.image_context}”")
+        yield Line(2, f"The image, as a model described it: “{verdict.image_context}”")
     for number, step in enumerate(verdict.steps, 1):
-        yield OutlineLine(2, f"Question {number}: {step.question}")
+        yield Line(2, f"Question {number}: {step.question}")
         if all(step.answer != citation.quote for citation in step.citations):
-            yield OutlineLine(3, f"Answer: {step.answer}")
+            yield Line(3, f"Answer: {step.answer}")
         for citation in step.citations:
-            yield OutlineLine(3, f"Quote: “{citation.quote}”")
-            yield OutlineLine(3, f"Source: {citation.title} <{citation.url or citation.document_id}>")
+            yield Line(3, f"Quote: “{citation.quote}”")
+            yield Line(3, f"Source: {citation.title} <{citation.url or citation.document_id}>")
         for dropped in step.dropped:
-            yield OutlineLine(3, f"Also asked, and not used: {dropped.question}")
+            yield Line(3, f"Also asked, and not used: {dropped.question}")
 
 
 def _conclusion(event: LabelEvent) -> str:
@@ -162,13 +158,13 @@ def _conclusion(event: LabelEvent) -> str:
     return f"{event.label}. {meaning}.{reason}"
 
 
-def _letter(letter: DeadLetter) -> OutlineLine:
+def _letter(letter: DeadLetter) -> Line:
     then = "It was sent through again." if letter.retried else "It has not been tried again."
     what = f"a record of {letter.topic} was set aside ({letter.cause}): {letter.detail}"
-    return OutlineLine(1, f"{_when(letter.failed_at)}: {what}. {then}")
+    return Line(1, f"{_when(letter.failed_at)}: {what}. {then}")
 
 
-def _decision(decision: ModeratorDecision, versions: Sequence[Sequence[LabelEvent]]) -> OutlineLine:
+def _decision(decision: ModeratorDecision, versions: Sequence[Sequence[LabelEvent]]) -> Line:
     seen = [
         number
         for number, events in enumerate(versions, 1)
@@ -179,9 +175,7 @@ def _decision(decision: ModeratorDecision, versions: Sequence[Sequence[LabelEven
     what = f"version {(by_then or seen)[-1]}" if seen else "content that no version on record has"
     note = f" Note: “{decision.note}”" if decision.note else ""
     who = decision.moderator or "a moderator"
-    return OutlineLine(
-        1, f"{_when(decision.decided_at)}: {who} decided that {what} is {decision.label}.{note}"
-    )
+    return Line(1, f"{_when(decision.decided_at)}: {who} decided that {what} is {decision.label}.{note}")
 
 
 def _place(item: QueueItem | Removal | None, length: int | None) -> str:

@@ -1,4 +1,4 @@
-"""Reads label events several times faster than pydantic does, for when a whole topic passes by."""
+"""Reads label events several times faster than pydantic, for scans of a whole topic."""
 
 import functools
 import operator
@@ -16,10 +16,7 @@ from streams.kafka.records import read_label
 
 
 def read_label_fast(record: Record) -> LabelEvent | BadRecord:
-    """Like `read_label`, but the event may be a stand-in that has its fields and none of its methods.
-
-    An event as the workers write it passes msgspec's stricter check. Pydantic judges any other.
-    """
+    """Like `read_label`, but may give a msgspec struct, which has the fields and no methods."""
     try:
         event: LabelEvent = _decode(record.value or b"")
     except (ValueError, RecursionError):

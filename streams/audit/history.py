@@ -6,13 +6,12 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import Field
 
-from streams.core.dead_letter import DeadLetter
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Report
 from streams.core.fields import Frozen
 from streams.core.post import Source
 from streams.kafka.cluster import Cluster
-from streams.kafka.reading.dead_letters import dead_letters
+from streams.kafka.reading.dead_letters import DeadLetter, dead_letters
 from streams.kafka.reading.lookup import records_of
 from streams.kafka.reading.ranges import removed_before
 from streams.kafka.records import PostReader, read_label
@@ -24,8 +23,8 @@ from streams.queue.records import all_decisions, current_queue
 
 class History(Frozen):
     post_id: str
-    label: str | None = Field(description="The label that stands.")
-    events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`, so the last one stands.")
+    label: str | None = Field(description="The current label.")
+    events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`, so the last one is current.")
     decisions: tuple[ModeratorDecision, ...]
     dead_letters: tuple[DeadLetter, ...]
     queue: ListedItem | QueueItem | Removal | None = Field(
@@ -76,7 +75,6 @@ async def decisions_by_post(cluster: Cluster) -> dict[str, list[ModeratorDecisio
 
 
 def decision_covers(decision: ModeratorDecision, event: LabelEvent) -> bool:
-    """Whether the decision covers the version of the post that the event is about."""
     return CurrentEvent(rank=rank(event), label=event.label, content_hash=event.content_hash).is_covered_by(
         decision
     )
@@ -87,7 +85,7 @@ async def history_of(
 ) -> History:
     """`lifetime` is how long an item stays in the queue."""
     events = (await events_of(cluster, [post_id], report))[post_id]
-    decisions = [decision async for decision in all_decisions(cluster) if decision.post_id == post_id]
+    decisions = (await decisions_by_post(cluster)).get(post_id, [])
     sources = {event.source for event in events}
     letters = [
         letter
@@ -102,7 +100,7 @@ async def history_of(
         post_id=post_id,
         label=events[-1].label if events else None,
         events=tuple(events),
-        decisions=tuple(sorted(decisions, key=lambda decision: decision.decided_at)),
+        decisions=tuple(decisions),
         dead_letters=tuple(sorted(letters, key=lambda letter: letter.failed_at)),
         queue=listed_item(post_id, queue or ()) or item,
         queue_length=None if queue is None else len(queue),

@@ -14,13 +14,12 @@ from streams.kafka.reading.lookup import posts_at
 from streams.kafka.records import PostReader
 
 WhyMissing = Literal["post_gone", "image_gone", "image_changed"]
-"""Why the content that an event was about cannot be had."""
 
 _BATCH = 16
 
 
 def is_private(post: Post | None) -> bool:
-    """Where private posts are screened, their events look like any other's."""
+    """Only the post can tell: a screened private post has ordinary events."""
     return post is not None and post.visibility == "private"
 
 
@@ -47,7 +46,7 @@ class OriginalPosts:
             yield batch
 
     async def contents(self, batch: Sequence[tuple[LabelEvent, Post | None]]) -> list[Content | WhyMissing]:
-        """Each post's content, if it is the very content that its event was about."""
+        """Each post's content, if it still has the event's hash."""
         return await asyncio.gather(*(self._content(event, post) for event, post in batch))
 
     async def _content(self, event: LabelEvent, post: Post | None) -> Content | WhyMissing:

@@ -15,7 +15,7 @@ from streams.core.fields import Frozen, digest
 from streams.core.post import Content, Post
 from streams.kafka.reading.lookup import records_of
 from streams.kafka.records import read_escalation, write_output
-from streams.stages.screen import shrink
+from streams.stages.screen import escalation_of
 
 _IMAGE_LOST = "it is gone or has changed since the post was screened"
 
@@ -30,12 +30,8 @@ class RecheckResult(Frozen):
 
 class Rechecker:
     def __init__(self, originals: OriginalPosts, changes: EvidenceChanges, report: Report) -> None:
-        self._originals, self._cluster, self._changes, self._report = (
-            originals,
-            originals.cluster,
-            changes,
-            report,
-        )
+        self._originals, self._changes, self._report = originals, changes, report
+        self._cluster = originals.cluster
         self.posts_gone = 0
         """Versions that could not be compared with the evidence, because the posts topic has dropped them."""
 
@@ -76,7 +72,7 @@ class Rechecker:
                         yield stale
 
     async def _still_current(self, stale: Sequence[StaleLabel]) -> dict[str, StaleLabel]:
-        """Those that stand, and that no moderator has settled. A delete may lie outside the time range."""
+        """Those that are still current and undecided. A delete may lie outside the time range."""
         events = await events_of(self._cluster, {each.event.post_id for each in stale}, self._report)
         decisions = await decisions_by_post(self._cluster)
         return {
@@ -98,7 +94,7 @@ class Rechecker:
         return digest("recheck", event.event_id, self._changes.index.version or "")
 
     def _escalation(self, event: LabelEvent, post: Post, content: Content | str) -> Escalation:
-        """Its event is never a label. It gives the verdict a new id, and starts `max_wait_hours` afresh."""
+        """Its event is not published. It gives the verdict a new id, and restarts `max_wait_hours`."""
         skipped = event.skipped_images
         if not isinstance(content, Content):
             content = Content(text=post.text)
@@ -116,6 +112,4 @@ class Rechecker:
             "skipped_images": skipped,
             "verdict": None,
         }
-        return Escalation(
-            event=event.model_copy(update=afresh), content=shrink(content), created_at=post.created_at
-        )
+        return escalation_of(event.model_copy(update=afresh), post, content)

@@ -87,7 +87,7 @@ class _Counts:
             now, risk = score, None
             self._not_compared[now] += 1
         else:
-            # With the matches of then, so that today's evidence is not taken for the model's doing.
+            # With the old matches, so that only the model's effect is measured.
             now, risk = triage(score, event.matches)[0], score.risk
             self._moves[event.label, now] += 1
             if event.label == "escalated" != now:
@@ -100,7 +100,7 @@ class _Counts:
             )
 
     def count_missed(self, events: Sequence[LabelEvent]) -> None:
-        """A verdict comes after its screen event, so that one has been added."""
+        """A verdict follows its screen event, which has been added by now."""
         for event in events:
             if event.stage == "verify" and event.source in self._no_longer_escalated:
                 self._no_longer_escalated.remove(event.source)

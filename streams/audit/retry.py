@@ -1,6 +1,6 @@
-"""Sends dead letters through their workers' routes once more, in this process.
+"""Sends dead letters through their workers' processors again, in this process.
 
-What comes of a letter is committed together with the offset that closes it, so none goes through twice.
+A letter's outputs are committed with its offset, so none is retried twice.
 """
 
 import dataclasses
@@ -11,13 +11,13 @@ from typing import Any, Literal
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
 
-from streams.core.dead_letter import DeadLetter
+from streams.core.batches import in_batches
 from streams.core.failures import BadRecord, Refusal
 from streams.core.post import Source
 from streams.kafka.admin.topics import RETRY
 from streams.kafka.cluster import Cluster
 from streams.kafka.loop.processor import Processed, Processor
-from streams.kafka.reading.dead_letters import read_letter
+from streams.kafka.reading.dead_letters import DeadLetter, read_letter
 from streams.kafka.reading.lookup import Position, records_at, records_of
 from streams.kafka.reading.ranges import read_ranges, retained_offsets
 from streams.kafka.records import (
@@ -25,14 +25,13 @@ from streams.kafka.records import (
     Message,
     PostReader,
     milliseconds,
-    read_label,
     read_model,
     source_of,
     write_dead_letter,
 )
 from streams.kafka.transaction import commit, fencing_producer
 from streams.queue.items import QueueItem
-from streams.queue.records import read_decision
+from streams.queue.records import read_view_input
 
 _BATCH = 16
 
@@ -48,7 +47,7 @@ class _TooLarge(Exception):
 
 
 class Retrier:
-    """`route_of` gives a worker's route by its name. Only those that have a letter are asked for.
+    """`processor_of` gives a worker's processor by its name. Only those that have a letter are asked for.
 
     The records that are `outdated` are closed without going through.
     """
@@ -86,8 +85,8 @@ class Retrier:
             spans = {key: range(max(closed.get(key, 0), span.start), span.stop) for key, span in kept.items()}
             async with aclosing(read_ranges(self._cluster, spans)) as batches:
                 async for records in batches:
-                    for start in range(0, len(records), _BATCH):
-                        for ending in await self._retry(producer, records[start : start + _BATCH]):
+                    for batch in in_batches(records, _BATCH):
+                        for ending in await self._retry(producer, batch):
                             yield ending
 
     async def _retry(
@@ -119,15 +118,12 @@ class Retrier:
         return endings + [_retried(letters[_position(result.record)], result) for result in results]
 
     async def _original(self, letter: DeadLetter, record: ConsumerRecord) -> ConsumerRecord | None:
-        """The record as its worker met it. None, if it can no longer be had or must no longer be sent."""
+        """The original record. None if it is gone or superseded."""
         if letter.topic == self._cluster.topics.queue:
             changes = [change async for change in records_of(self._cluster, letter.topic, [record.key])]
             newest = max(changes, key=lambda change: (change.timestamp, change.offset), default=None)
-            return (
-                newest
-                if newest and _position(newest) == _position(letter) and not _has_expired(newest)
-                else None
-            )
+            is_current = newest and _position(newest) == _position(letter) and not _has_expired(newest)
+            return newest if is_current else None
         if letter.truncated:
             whole = [each async for each in records_at(self._cluster, [_position(letter)])]
             return next((each for each in whole if (each.value or b"").startswith(record.value)), None)
@@ -141,16 +137,14 @@ class Retrier:
         processor = await self._processor_of(
             {topics.escalations: "verify", topics.queue: "deliver"}.get(topic, "screen")
         )
-        batches = (
-            records[at : at + processor.batch_size] for at in range(0, len(records), processor.batch_size)
-        )
+        batches = in_batches(records, processor.batch_size)
         results = [result for batch in batches for result in await processor.run(batch)]
         return [processor.refused(r) if _position(r.record) in self._too_large else r for r in results]
 
     def _for_the_view(self, record: ConsumerRecord) -> Processed:
-        """The queue's view has read past it. If it can be read now, it goes to the topic's end."""
+        """The view has read past it, so a readable record is appended to its topic again."""
         source, topics = source_of(record), self._cluster.topics
-        read = read_label(record) if record.topic == topics.labels else read_decision(record)
+        read = read_view_input(record, topics)
         if isinstance(read, BadRecord):
             return Processed(
                 record, source, read, [write_dead_letter(record, read, source, topics, MAX_OUTPUT_BYTES)]

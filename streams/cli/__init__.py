@@ -1,1 +1,1 @@
-"""One module a command: parse, wire, print. Each imports what it needs when it runs, so help is quick."""
+"""One module a command: parse, call `app`, print. Imports are late, so that help is quick."""

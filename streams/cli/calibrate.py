@@ -29,7 +29,7 @@ def calibrate(
 
     from streams.app.posts import read_post_file
     from streams.app.screen import check_writable, chosen_bundle, screen_events
-    from streams.cli.output import Problems, print_figures, print_stderr
+    from streams.cli.output import Problems, eprint, print_figures
     from streams.core.post import Post
     from streams.fndclip.threshold import TrafficSample
     from streams.settings import load_settings
@@ -63,7 +63,5 @@ def calibrate(
             "checks_a_day": checks,
         }
     )
-    print_stderr(
-        f"{rate:g} posts a second make {checks:,} checks a day. To serve it: factstream publish {target}"
-    )
+    eprint(f"{rate:g} posts a second make {checks:,} checks a day. To serve it: factstream publish {target}")
     problems.exit_if_any()

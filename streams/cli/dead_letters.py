@@ -1,7 +1,6 @@
 """`factstream dead-letters`"""
 
 from collections import Counter
-from collections.abc import Callable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,11 +10,11 @@ if TYPE_CHECKING:
     from streams.cli.output import Problems
     from streams.settings import Settings
 
-_COLUMNS: dict[str, Callable[[Any], object]] = {
-    "cause": attrgetter("cause"),
-    "post": attrgetter("post_id"),
+_COLUMNS: dict[str, Any] = {
+    "cause": "cause",
+    "post": "post_id",
     "record": lambda letter: f"{letter.topic} {letter.partition}:{letter.offset}",
-    "detail": attrgetter("detail"),
+    "detail": "detail",
 }
 
 
@@ -44,33 +43,32 @@ def dead_letters(
 async def _list(settings: "Settings", problems: "Problems", *, retried_too: bool) -> None:
     from streams.app.kafka import open_cluster
     from streams.app.posts import post_reader
-    from streams.cli.output import counts, print_stderr, printer
+    from streams.cli.output import counts, eprint, print_rows
     from streams.core.failures import skip_bad
     from streams.kafka.reading.dead_letters import dead_letters as read_all
 
     read = [each async for each in read_all(open_cluster(settings), post_reader(settings))]
     shown = [letter for letter in skip_bad(read, problems.add) if retried_too or not letter.retried]
-    with printer(_COLUMNS | ({"retried": attrgetter("retried")} if retried_too else {})) as show:
-        for letter in sorted(shown, key=attrgetter("cause", "failed_at")):
-            show(letter)
-    print_stderr(f"dead letters: {counts(Counter(letter.cause for letter in shown))}")
+    shown.sort(key=attrgetter("cause", "failed_at"))
+    print_rows(shown, **_COLUMNS | ({"retried": "retried"} if retried_too else {}))
+    eprint(f"dead letters: {counts(Counter(letter.cause for letter in shown))}")
 
 
 async def _retry(settings: "Settings", problems: "Problems") -> None:
     from streams.app.audit import open_retrier
-    from streams.cli.output import counts, print_stderr, printer
+    from streams.cli.output import counts, eprint, printer
     from streams.core.failures import BadRecord
 
     outcomes = Counter[str]()
     async with open_retrier(settings) as retrier:
-        with printer({"outcome": attrgetter("outcome")} | _COLUMNS) as show:
+        with printer("outcome", **_COLUMNS) as show:
             async for retried in retrier():
                 if isinstance(retried, BadRecord):
                     problems.add(retried)
                 else:
                     outcomes[retried.outcome] += 1
                     show(retried)
-    print_stderr(f"retried: {counts(outcomes)}")
+    eprint(f"retried: {counts(outcomes)}")
     if outcomes["failed"]:
         problems.add("each that failed is a new dead letter")
     if outcomes["gone"]:

@@ -21,13 +21,13 @@ def decide(
 
     from streams.app.kafka import open_cluster
     from streams.audit.history import events_of
-    from streams.cli.output import Problems, printer
+    from streams.cli.output import eprint, print_rows
     from streams.core.failures import Refusal, describe
     from streams.queue.decision import ModeratorDecision
     from streams.queue.records import current_queue, send_decision
     from streams.settings import load_settings
 
-    cluster, problems = open_cluster(load_settings()), Problems()
+    cluster = open_cluster(load_settings())
     try:
         decision = ModeratorDecision(post_id=post_id, label=label, moderator=moderator, note=note)
     except ValidationError as error:
@@ -37,11 +37,10 @@ def decide(
         """The queue is quick to search, and shows what the moderator saw."""
         if item := next((item for item in await current_queue(cluster) if item.post_id == post_id), None):
             return item.content_hash
-        if not (events := (await events_of(cluster, [post_id], problems.add))[post_id]):
+        if not (events := (await events_of(cluster, [post_id], eprint))[post_id]):
             raise Refusal(f"no label is on record for the post {post_id}, so nothing was decided")
         return None if events[-1].label == "retracted" else events[-1].content_hash
 
     decision = decision.model_copy(update={"content_hash": asyncio.run(seen_content())})
     asyncio.run(send_decision(cluster, decision))
-    with printer({"post": lambda d: d.post_id, "decision": lambda d: d.label}) as show:
-        show(decision)
+    print_rows([decision], post="post_id", decision="label")

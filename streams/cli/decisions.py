@@ -1,7 +1,6 @@
 """`factstream decisions`"""
 
 from collections import Counter
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,8 +33,7 @@ async def _list(settings: "Settings") -> None:
     from streams.cli.output import printer
     from streams.queue.records import all_decisions
 
-    columns = {name: attrgetter(name) for name in ("post_id", "label", "decided_at", "moderator", "note")}
-    with printer(columns) as show:
+    with printer("post_id", "label", "decided_at", "moderator", "note") as show:
         async for decision in all_decisions(open_cluster(settings)):
             show(decision)
 
@@ -43,7 +41,7 @@ async def _list(settings: "Settings") -> None:
 async def _export(settings: "Settings", folder: Path) -> None:
     from streams.app.audit import open_originals
     from streams.audit.export import POSTS, export_decisions
-    from streams.cli.output import Problems, print_figures, print_stderr
+    from streams.cli.output import Problems, eprint, print_figures
     from streams.core.failures import Refusal
 
     problems, outcomes = Problems(), Counter[str]()
@@ -55,7 +53,7 @@ async def _export(settings: "Settings", folder: Path) -> None:
             async for post_id, outcome in export_decisions(originals, folder, problems.add):
                 outcomes[outcome] += 1
                 if outcome != "exported":
-                    print_stderr(f"post {post_id} is left out: {outcome}")
+                    eprint(f"post {post_id} is left out: {outcome}")
     except OSError as error:
         raise Refusal(f"cannot write to {folder}: {error.strerror}") from None
     exported = outcomes.pop("exported", 0)

@@ -26,7 +26,7 @@ def distill(
     """
     from streams.app.mmidr import Distiller
     from streams.cli.output import Problems, print_figures
-    from streams.mmidr.recipe import Recipe
+    from streams.mmidr.training import Recipe
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()

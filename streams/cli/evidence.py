@@ -1,7 +1,6 @@
 """`factstream evidence`"""
 
-from collections.abc import Callable, Collection, Iterable
-from operator import itemgetter
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -53,7 +52,7 @@ def sync(
     import asyncio
 
     from streams.app.evidence import open_evidence, pull_fact_checks
-    from streams.cli.output import Problems, print_stderr
+    from streams.cli.output import Problems, eprint
     from streams.core.failures import BadRecord, Outage
     from streams.settings import load_settings
 
@@ -64,9 +63,9 @@ def sync(
             problems.add(pulled)
         else:
             reviews += pulled
-    # Every large feed has some broken reviews, and they are not the operator's to mend.
+    # Every large feed has some broken reviews, so they do not fail the command.
     if skipped := [str(review) for review in reviews if isinstance(review, BadRecord)]:
-        print_stderr(
+        eprint(
             "\n  ".join(
                 [f"skipped {len(skipped)} of {len(reviews)} reviews, such as:", *skipped[:_SKIPS_NAMED]]
             )
@@ -88,13 +87,13 @@ def remove(
     from streams.evidence.files import file_id
     from streams.settings import load_settings
 
-    evidence_store, problems = open_evidence(load_settings()), Problems()
-    known = {record.id for record in evidence_store.current().records()}
+    store, problems = open_evidence(load_settings()), Problems()
+    known = {record.id for record in store.current().records()}
     meant = {name: name if name in known else file_id(Path(name)) for name in ids}
     for name in meant:
         if meant[name] not in known:
             problems.add(f"no evidence has the id {name}")
-    _update(evidence_store, remove=set(meant.values()))
+    _update(store, remove=set(meant.values()))
     problems.exit_if_any()
 
 
@@ -105,15 +104,13 @@ def search(text: str, limit: Annotated[int, typer.Option(min=1, max=1000)] = 5) 
     Example: factstream evidence search "is the tap water safe"
     """
     from streams.app.evidence import open_evidence
-    from streams.cli.output import print_stderr, printer
+    from streams.cli.output import eprint, printer
     from streams.settings import load_settings
 
     index = open_evidence(load_settings()).current()
     if not index.documents:
-        print_stderr(
-            "there are no documents; `evidence add` adds them, and `evidence match` finds fact-checks"
-        )
-    with printer(_columns("id", "score", "title", "text")) as show:
+        eprint("there are no documents; `evidence add` adds them, and `evidence match` finds fact-checks")
+    with printer("id", "score", "title", "text") as show:
         for passage in index.search(text, limit):
             found = {"text": passage.text, "score": round(passage.score, 4)}
             show(passage.document.model_dump(mode="json") | found)
@@ -130,15 +127,15 @@ def match(
     """
     from streams.app.evidence import open_evidence
     from streams.app.posts import read_post_file
-    from streams.cli.output import Problems, print_stderr, printer
+    from streams.cli.output import Problems, eprint, printer
     from streams.core.post import Post
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
     index = open_evidence(settings).current()
     if not index.fact_checks:
-        print_stderr("there are no fact-checks to match; `evidence sync` and `evidence add` add them")
-    with printer(_columns("post_id") | {"matches": _list_matches}) as show:
+        eprint("there are no fact-checks to match; `evidence sync` and `evidence add` add them")
+    with printer("post_id", matches=_list_matches) as show:
         for post in read_post_file(posts, Post, settings, format, problems.add):
             nearest = index.nearest(post.text, 5, post.created_at)
             matches = [
@@ -149,7 +146,7 @@ def match(
 
 
 def _update(
-    evidence_store: "EvidenceStore",
+    store: "EvidenceStore",
     add: Iterable["Evidence"] = (),
     remove: Collection[str] = (),
     *,
@@ -157,20 +154,15 @@ def _update(
 ) -> None:
     from tqdm import tqdm
 
-    from streams.cli.output import printer
+    from streams.cli.output import print_rows
 
-    change = evidence_store.update(
+    summary = store.update(
         add,
         remove,
         lambda vectors, total: tqdm(vectors, "embedding", total, delay=2, mininterval=2),
         restore=restore,
     ).model_dump()
-    with printer(_columns(*change)) as show:
-        show(change)
-
-
-def _columns(*keys: str) -> dict[str, Callable[[dict[str, Any]], object]]:
-    return {key: itemgetter(key) for key in keys}
+    print_rows([summary], *summary)
 
 
 def _list_matches(row: dict[str, Any]) -> str:

@@ -32,9 +32,8 @@ def label(
 
     settings, problems = load_settings(), Problems()
     readable = read_post_file(posts, Post, settings, format, problems.add)
-    screened = screen_in_process(
-        settings, chosen_bundle(settings, model), readable, posts.parent, problems.add
-    )
+    bundle = chosen_bundle(settings, model)
+    screened = screen_in_process(settings, bundle, readable, posts.parent, problems.add)
 
     async def run() -> None:
         async with nullcontext(None) if screen_only else open_verify(settings) as verify:

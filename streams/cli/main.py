@@ -98,7 +98,7 @@ def start(
 
 
 def raise_gc_threshold() -> None:
-    """Python would search modules and batches in flight for cycles over and over."""
+    """Otherwise Python keeps searching modules and batches for cycles."""
     gc.set_threshold(10_000, 1)
 
 
@@ -107,10 +107,10 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from streams.cli.output import print_stderr
+        from streams.cli.output import eprint
         from streams.core.failures import Outage, Refusal
 
         if not isinstance(error, Refusal | Outage):
             raise
-        print_stderr(f"factstream: {error}")
+        eprint(f"factstream: {error}")
         sys.exit(2 if isinstance(error, Refusal) else 1)

@@ -7,8 +7,8 @@ import signal
 import sys
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from operator import attrgetter, itemgetter
-from typing import Generic, TypeVar
+from operator import attrgetter
+from typing import Any
 
 import typer
 from pydantic import BaseModel
@@ -21,71 +21,82 @@ from rich.text import Text
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Notice
 
-T = TypeVar("T")
+Column = str | Callable[[Any], object]
+"""A field's name, or a function of the row."""
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _ROWS_IN_A_TABLE = 200
 
 
 def sanitized(text: object) -> Text:
-    """Users' text stays text: no markup, and no control character that a terminal would obey."""
+    """Without markup, and without control characters that a terminal would obey."""
     return Text(_CONTROL_CHARACTERS.sub(" ", str(text)))
 
 
-def print_stderr(message: object) -> None:
+def eprint(message: object) -> None:
     Console(stderr=True, soft_wrap=True).print(sanitized(message))
 
 
 class Problems:
-    """Names each bad record as it is met, and makes the command exit with 1 at its end."""
+    """Prints each problem, and makes the command exit with 1 at its end."""
 
     def __init__(self) -> None:
         self.count = 0
 
     def add(self, problem: object) -> None:
         self.count += not isinstance(problem, Notice)
-        print_stderr(problem)
+        eprint(problem)
 
     def exit_if_any(self) -> None:
         if self.count:
             raise typer.Exit(1)
 
 
-class _Pages(Generic[T]):
-    def __init__(self, columns: Mapping[str, Callable[[T], object]], order: Callable[[T], str]) -> None:
-        self._columns, self._order = columns, order
-        self._results: list[T] = []
-
-    def add(self, result: T) -> None:
-        self._results.append(result)
-        if len(self._results) == _ROWS_IN_A_TABLE:
-            self.flush()
-
-    def flush(self) -> None:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for name in self._columns:
-            table.add_column(name, overflow="fold")
-        for result in sorted(self._results, key=self._order):
-            cells = (cell(result) for cell in self._columns.values())
-            table.add_row(*(sanitized("" if value is None else value) for value in cells))
-        if self._results:
-            Console().print(table)
-        self._results.clear()
-
-
 @contextmanager
-def printer(
-    columns: Mapping[str, Callable[[T], object]], order: Callable[[T], str] = lambda _: ""
-) -> Iterator[Callable[[T], None]]:
-    """Gives a function that prints one result, a pydantic model or a dict. The arguments shape the table."""
+def printer(*fields: str, sort_by: str = "", **columns: Column) -> Iterator[Callable[[Any], None]]:
+    """Gives a function that prints one row, a pydantic model or a dict. The arguments shape the table."""
     if not sys.stdout.isatty():
         yield print_json
         return
-    pages = _Pages(columns, order)
+    columns, rows = {field: field for field in fields} | columns, list[Any]()
+
+    def flush() -> None:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for name in columns:
+            table.add_column(name, overflow="fold")
+        for row in sorted(rows, key=attrgetter(sort_by)) if sort_by else rows:
+            table.add_row(*(_cell(row, column) for column in columns.values()))
+        if rows:
+            Console().print(table)
+        rows.clear()
+
+    def add(row: Any) -> None:
+        rows.append(row)
+        if len(rows) == _ROWS_IN_A_TABLE:
+            flush()
+
     try:
-        yield pages.add
+        yield add
     finally:
-        pages.flush()
+        flush()
+
+
+def print_rows(rows: Iterable[Any], *fields: str, **columns: Column) -> None:
+    with printer(*fields, sort_by="", **columns) as show:
+        for row in rows:
+            show(row)
+
+
+def risk_cell(row: Any) -> str:
+    return "" if row.risk is None else f"{row.risk:.4f}"
+
+
+def _cell(row: Any, column: Column) -> Text:
+    if callable(column):
+        value = column(row)
+    else:
+        value = row[column] if isinstance(row, dict) else getattr(row, column)
+    return sanitized("" if value is None else value)
 
 
 def print_json(result: object) -> None:
@@ -100,7 +111,7 @@ def write(data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     except BrokenPipeError:
-        os._exit(128 + signal.SIGPIPE)  # The reader has had enough, as `head` does: end like any filter.
+        os._exit(128 + signal.SIGPIPE)  # As any filter does when piped to `head`.
 
 
 def print_outline(lines: Iterable[tuple[int, str]]) -> None:
@@ -120,20 +131,12 @@ def print_figures(figures: Mapping[str, object]) -> None:
     if not sys.stdout.isatty():
         print_json(figures)
         return
-    columns: dict[str, Callable[[tuple[str, object]], object]] = {
-        "figure": itemgetter(0),
-        "value": itemgetter(1),
-    }
-    with printer(columns) as show:
+    with printer("figure", "value") as show:
         for name, value in figures.items():
             if not name.endswith("_interval"):
                 interval = figures.get(f"{name}_interval")
-                show(
-                    (
-                        name.replace("_", " "),
-                        _in_words(value) + (f" ({_in_words(interval, ' to ')})" if interval else ""),
-                    )
-                )
+                spread = f" ({_in_words(interval, ' to ')})" if interval else ""
+                show({"figure": name.replace("_", " "), "value": _in_words(value) + spread})
 
 
 def counts(counted: Mapping[str, int]) -> str:
@@ -147,14 +150,9 @@ def _in_words(value: object, between: str = ", ") -> str:
 
 
 async def print_events(events: AsyncIterable[LabelEvent | BadRecord], problems: Problems) -> None:
-    columns: dict[str, Callable[[LabelEvent], object]] = {
-        "post": attrgetter("post_id"),
-        "stage": attrgetter("stage"),
-        "label": attrgetter("label"),
-        "risk": lambda event: None if event.risk is None else f"{event.risk:.4f}",
-        "why": _why,
-    }
-    with printer(columns, order=attrgetter("post_id")) as show:
+    with printer(
+        post="post_id", stage="stage", label="label", risk=risk_cell, why=_why, sort_by="post_id"
+    ) as show:
         async for event in events:
             if isinstance(event, BadRecord):
                 problems.add(event)

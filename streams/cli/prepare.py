@@ -22,9 +22,10 @@ def prepare(
     settings = load_settings()
     if only in {None, "kafka"}:
         kafka_command()
-    for name, part in {"screen": screen, "evidence": evidence, "verifier": verifier}.items():
+    parts = {"screen": screen.published_model, "evidence": evidence.prepare, "verifier": verifier.prepare}
+    for name, load in parts.items():
         if only in {None, "models", name}:
-            part.prepare(settings)
+            load(settings)
     if settings.student and only in {None, "models", "verifier"}:
         from streams.mmidr.student import load_student
         from streams.vision.caption import download_captioner

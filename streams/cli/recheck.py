@@ -2,7 +2,6 @@
 
 from collections import Counter
 from datetime import datetime
-from operator import attrgetter
 from typing import Annotated
 
 from streams.cli.replay import time_option
@@ -18,26 +17,25 @@ def recheck(since: Annotated[datetime, time_option("The posts labelled from this
     from streams.app.audit import open_rechecker, warn_if_truncated
     from streams.app.kafka import open_cluster
     from streams.audit.replay import Selection, select_events
-    from streams.cli.output import Problems, counts, print_stderr, printer
+    from streams.cli.output import Problems, counts, eprint, printer
     from streams.settings import load_settings
 
     settings, problems, outcomes = load_settings(), Problems(), Counter[str]()
     cluster = open_cluster(settings)
-    columns = {name: attrgetter(name) for name in ("post_id", "label", "why", "outcome")}
 
     async def run() -> None:
         await warn_if_truncated(cluster, since, problems.add)
         async with open_rechecker(settings, problems.add) as rechecker:
-            with printer(columns | {"evidence": lambda each: ", ".join(each.evidence)}) as show:
+            with printer(
+                "post_id", "label", "why", "outcome", evidence=lambda each: ", ".join(each.evidence)
+            ) as show:
                 async for each in rechecker(select_events(cluster, Selection(since), problems.add)):
                     outcomes[each.outcome] += 1
                     if each.outcome != "already_sent":
                         show(each)
-        print_stderr(f"posts to check again: {counts(outcomes)}")
+        eprint(f"posts to check again: {counts(outcomes)}")
         if rechecker.posts_gone:
-            print_stderr(
-                f"posts that {cluster.topics.posts} no longer has, to compare: {rechecker.posts_gone}"
-            )
+            eprint(f"posts that {cluster.topics.posts} no longer has, to compare: {rechecker.posts_gone}")
         if outcomes.keys() - {"sent", "already_sent"}:
             problems.add("some posts can no longer be had, so their labels stand; review them by hand")
 

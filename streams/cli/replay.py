@@ -3,7 +3,6 @@
 import re
 import sys
 from datetime import UTC, datetime, timedelta
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -94,7 +93,7 @@ def replay(
 
 
 def _version(model: str) -> str:
-    """A bundle stands for its version."""
+    """A bundle's folder becomes its version."""
     if model != "starter" and not Path(model).is_dir():
         return model
     from streams.app.screen import bundle_folder
@@ -137,7 +136,7 @@ async def _rescore(
     from streams.app.audit import open_rescorer, warn_if_truncated
     from streams.app.kafka import open_cluster
     from streams.audit.replay import select_events
-    from streams.cli.output import print_figures, printer
+    from streams.cli.output import print_figures, print_rows
 
     cluster = open_cluster(settings)
     await warn_if_truncated(cluster, selection.since, problems.add)
@@ -148,8 +147,4 @@ async def _rescore(
         print_figures(report.model_dump())
         return
     print_figures(report.model_dump(exclude={"examples"}))
-    with printer(
-        {name: attrgetter(name) for name in ("post_id", "was", "now", "risk_was", "risk_now")}
-    ) as show:
-        for example in report.examples:
-            show(example)
+    print_rows(report.examples, "post_id", "was", "now", "risk_was", "risk_now")

@@ -24,7 +24,7 @@ def send(
     from streams.app.health import all_health
     from streams.app.kafka import open_cluster
     from streams.app.posts import read_post_file
-    from streams.cli.output import Problems, print_events, print_stderr
+    from streams.cli.output import Problems, eprint, print_events
     from streams.core.post import Post
     from streams.intake.images import ImageLoader
     from streams.kafka.sending import Sender
@@ -36,9 +36,9 @@ def send(
     async def explain_long_waits() -> None:
         while True:
             await asyncio.sleep(15)
-            # `access` is what workers would lack under this login, and no part that runs.
+            # `access` lists missing ACLs, and is not a process.
             absent = [h.part for h in await all_health(settings) if not h.ok and h.part != "access"]
-            print_stderr(
+            eprint(
                 f"waiting for {len(sender.waiting)} posts"
                 + (f"; not running: {', '.join(absent)}" if absent else "")
             )
@@ -48,7 +48,7 @@ def send(
             readable = read_post_file(posts, Post, settings, format, problems.add)
             async for failure in sender.send(await images.embed_files(post) for post in readable):
                 problems.add(failure)
-        print_stderr(f"posts sent: {len(sender.waiting)}")
+        eprint(f"posts sent: {len(sender.waiting)}")
         if wait:
             explaining = asyncio.create_task(explain_long_waits())
             await print_events(sender.follow(), problems)

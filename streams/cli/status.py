@@ -12,15 +12,12 @@ def status() -> None:
     """
     import asyncio
     from dataclasses import asdict
-    from operator import itemgetter
 
     from streams.app.health import all_health
-    from streams.cli.output import printer
+    from streams.cli.output import print_rows
     from streams.settings import load_settings
 
     kafka, triton, *rest = asyncio.run(all_health(load_settings()))
-    with printer({column: itemgetter(column) for column in ("part", "ok", "lag", "detail")}) as show:
-        for health in (kafka, triton, *rest):
-            show(asdict(health))
+    print_rows(map(asdict, [kafka, triton, *rest]), "part", "ok", "lag", "detail")
     if not (kafka.ok and triton.ok):
         raise typer.Exit(1)

@@ -1,7 +1,9 @@
-"""Running things side by side, so that a named failure keeps its name."""
+"""Runs coroutines and threads concurrently."""
 
 import asyncio
+import functools
 from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -19,3 +21,11 @@ async def run_concurrently(*jobs: Coroutine[Any, Any, T]) -> list[T]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@functools.cache
+def thread_pool() -> ThreadPoolExecutor:
+    """One thread for each core. Pillow and ONNX Runtime release the GIL while they work."""
+    import joblib  # Slow to import, but its count honours a container's CPU quota.
+
+    return ThreadPoolExecutor(joblib.cpu_count(), thread_name_prefix="core")

@@ -1,4 +1,4 @@
-"""What the stages put out: label events, and escalations from the screen to the verifier."""
+"""The stages' outputs: label events, and escalations to the verifier."""
 
 from datetime import UTC, datetime
 from typing import Literal, get_args
@@ -8,8 +8,7 @@ from pydantic import AwareDatetime, Field
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest
 from streams.core.post import Content, Source
-from streams.core.rationale import Rationale
-from streams.core.verdict import Verdict, VerifyLabel
+from streams.core.verdict import Rationale, Verdict, VerifyLabel
 
 ScreenLabel = Literal["low_risk", "escalated", "unscored", "retracted"]
 LABELS = get_args(ScreenLabel) + get_args(VerifyLabel)
@@ -56,7 +55,7 @@ class LabelEvent(Frozen):
 
     @property
     def is_last(self) -> bool:
-        """Whether this is the last label that its version of the post is due."""
+        """Whether no further label follows for this version of the post."""
         return self.label != "escalated"
 
     def verified(

@@ -1,4 +1,4 @@
-"""The named ways to fail. Any other exception is a bug, and is left to be loud."""
+"""The expected failures. Any other exception is a bug."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, TypeVar
@@ -21,7 +21,7 @@ Cause = Literal[
 
 
 class BadRecord(Exception):
-    """This one record can never be handled. It becomes a dead letter, and its neighbours go on."""
+    """This record can never be handled, and becomes a dead letter."""
 
     is_private = False
     """The record may hold a private post, so its dead letter must not copy it."""
@@ -32,7 +32,7 @@ class BadRecord(Exception):
 
 
 class Outage(Exception):
-    """A service is away. The work waits and is tried again: an outage is never a label."""
+    """A service is down. The work is retried, and never gets a label for it."""
 
     def __init__(self, service: str, detail: str) -> None:
         super().__init__(f"{service} is not available: {detail}")

@@ -1,4 +1,4 @@
-"""What the models have in common: immutability, and fields that take values as people write them."""
+"""The immutable base model, and fields that parse leniently."""
 
 import hashlib
 import re

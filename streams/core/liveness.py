@@ -1,7 +1,4 @@
-"""Tells a worker that is stuck from one that is idle, or waiting out an outage.
-
-Work that should end runs inside `watch_for_stall()`. A loop that should keep turning watches each turn.
-"""
+"""Tells a stuck worker from one that is idle, or waiting for a service."""
 
 import itertools
 import time
@@ -31,9 +28,7 @@ def watch_for_stall() -> Iterator[None]:
 
 
 def reset_stall_clock() -> None:
-    """This work has met an outage. Its time so far does not count, nor that of the work that began after it,
-    which may be in line behind it. Older work is not waiting for it, and gets no excuse.
-    """
+    """After an outage, resets the stall clock of this work and of work that began later."""
     in_line = itertools.dropwhile(lambda work: work is not _own_work.get(), _began)
     _began.update(dict.fromkeys(in_line, time.monotonic()))
 

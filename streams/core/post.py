@@ -40,7 +40,7 @@ class LabelledPost(Post):
 
 @dataclass(frozen=True)
 class Skipped:
-    """A sound record that holds no post. It is counted, and gets neither a label nor a dead letter."""
+    """A valid record that holds no post. It is only counted."""
 
     kind: SkipKind
 

@@ -1,4 +1,4 @@
-"""What the model makes of a post, and what the screen does about it."""
+"""The model's score of a post, and the screen's label for it."""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -16,7 +16,7 @@ _SCHEMA = (
     .add_unsigned_field("row", fast=True)
     .build()
 )
-# One thread with this much room writes one segment, whose order is the rows' order. That settles ties.
+# One thread with this much memory writes one segment, whose order is the rows' order. That settles ties.
 _WRITER_BYTES = 2_000_000_000
 
 
@@ -53,7 +53,6 @@ class Bm25Index:
         return max((score for score, _ in self._hits(query, 1)), default=0)
 
     def _hits(self, query: str, limit: int) -> list[tuple[float, tantivy.DocAddress]]:
-        terms = [
-            (Occur.Should, Query.term_query(_SCHEMA, "text", word, "freq")) for word in search_terms(query)
-        ]
-        return self._searcher.search(Query.boolean_query(terms), limit, count=False).hits
+        terms = (Query.term_query(_SCHEMA, "text", term, "freq") for term in search_terms(query))
+        any_term = Query.boolean_query([(Occur.Should, term) for term in terms])
+        return self._searcher.search(any_term, limit, count=False).hits

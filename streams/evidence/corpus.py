@@ -7,7 +7,6 @@ words/          a tantivy index of the passages
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -15,6 +14,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from streams.core.concurrency import thread_pool
 from streams.core.evidence import Document, FactCheck
 from streams.core.fields import digest
 from streams.evidence.bm25 import Bm25Index, write_bm25_index
@@ -86,7 +86,7 @@ def _best(scores: Vector, limit: int) -> NDArray[np.intp]:
 
 
 def passage_text(record: Document | FactCheck, span: Span) -> str:
-    """A passage as the models read it. Many mean nothing without their title."""
+    """Many passages mean nothing without their title."""
     body = record.text if isinstance(record, Document) else record.claim
     return f"{record.title[:_TITLE_CHARACTERS]} {body[slice(*span)]}".strip()
 
@@ -126,7 +126,4 @@ def write_corpus(
 def _embed(texts: Sequence[str], embedder: str, progress: Progress) -> list[Vector]:
     if not texts:
         return []
-    import joblib  # Searching need not wait for it to load.
-
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        return list(progress(pool.map(text_model(EMBEDDER, embedder), texts), len(texts)))
+    return list(progress(thread_pool().map(text_model(EMBEDDER, embedder), texts), len(texts)))

@@ -31,7 +31,7 @@ _UNREAD = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".zip", ".gz"}
 
 
 def read_evidence(paths: Iterable[Path], limits: Limits) -> Iterator[Evidence | BadRecord]:
-    """The evidence in these files. A record that cannot be read is named by its place, and costs no other."""
+    """The evidence in these files. A record that cannot be read is named by its place."""
     seen: dict[str, Evidence] = {}
     for path in paths:
         for place, record in _read_file(path, limits) or [

@@ -42,7 +42,6 @@ class Index:
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False, compare=False, repr=False)
 
     def search(self, query: str, limit: int) -> list[Passage]:
-        """The best passages of the documents."""
         query = search_text(query)[:_LONGEST_QUERY]
         if not self.documents or not query:
             return []

@@ -40,7 +40,7 @@ class _Candidate:
         return 1 / (1 + math.exp((15.5 - self.points - 0.46 * relevance) / 3))
 
     def discounted(self, posted: datetime | None) -> "_Candidate":
-        """Of look-alikes, the likelier has the post's rarest words and is from the same time."""
+        """Of similar fact-checks, prefers one with the post's rarest words and a near date."""
         discount = 2 * (1 - self.word_share)
         if posted:
             published = self.fact_check.published
@@ -55,12 +55,12 @@ class Matcher:
     reranker: str
 
     def covering(self, text: str, depth: int, threshold: float) -> list[Scored]:
-        """Most posts have no candidate with a real chance, and so are spared the reranker."""
+        """Only a candidate that could reach the threshold is reranked."""
         hopeful = (c for c in self._candidates(text, depth) if c.score(_STRONG_RELEVANCE) >= threshold)
         return [(fact_check, score) for fact_check, score in self._rerank(hopeful) if score >= threshold]
 
     def nearest(self, text: str, depth: int, posted: datetime | None) -> list[Scored]:
-        """Ranks with what a threshold must ignore, since old rumours come back. No score is higher for it."""
+        """Also lowers scores by date and rare words. `covering` must not, as old rumours come back."""
         pool = (candidate.discounted(posted) for candidate in self._candidates(text, max(depth, _POOL)))
         best: dict[FactCheck, _Candidate] = {}
         for candidate in sorted(pool, key=lambda candidate: -candidate.points):

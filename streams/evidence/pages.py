@@ -1,4 +1,4 @@
-"""Reads web pages, and what they say about themselves."""
+"""Reads a web page's text and metadata."""
 
 import json
 from contextlib import suppress
@@ -50,7 +50,7 @@ def read_page(content: str | bytes) -> Page:
 
 
 def published_at(written: object) -> datetime | None:
-    """A publisher's date is not ours to correct, so one that cannot be read is left out."""
+    """None if the date cannot be read."""
     try:
         return _MOMENT.validate_python(written) if written else None
     except ValidationError:

@@ -1,4 +1,4 @@
-"""Asks outside services. However one fails, it is an outage, and its message holds no key and no query."""
+"""Calls outside services. Any failure is an outage, whose message holds no key or query."""
 
 import asyncio
 import json

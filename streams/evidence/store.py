@@ -1,4 +1,4 @@
-"""The versions of the evidence index: following the current one, and publishing the next."""
+"""Opens the current version of the evidence index, and publishes the next."""
 
 import fcntl
 import shutil
@@ -19,14 +19,12 @@ from streams.version_store import VersionStore
 _FORMAT = 1
 
 
-class _IndexManifest(Frozen):
+class _Manifest(Frozen):
     format: int
     embedder: str
 
 
 class UpdateSummary(Frozen):
-    """What an update did, and what the index holds after it."""
-
     added: int
     replaced: int
     removed: int
@@ -37,7 +35,7 @@ class UpdateSummary(Frozen):
 
 class EvidenceStore:
     def __init__(self, folder: Path, embedder: str, matching: MatchSettings) -> None:
-        self._versions = VersionStore(folder)
+        self.versions = VersionStore(folder)
         self._embedder = embedder
         self._matching = matching
         self._index = Index(matching)
@@ -46,12 +44,12 @@ class EvidenceStore:
     def current(self) -> Index:
         """The published version. Its files stay for as long as anyone holds on to it."""
         with self._lock:
-            while (folder := self._versions.current()) and folder.name != self._index.version:
+            while (folder := self.versions.current()) and folder.name != self._index.version:
                 try:
                     self._index = self._open(folder)
                 except (OSError, ValueError) as error:
-                    # If the pointer has moved on, a writer swept this version away as we came to it.
-                    if self._versions.current() == folder:
+                    # If the pointer has moved on, a writer has just deleted this version.
+                    if self.versions.current() == folder:
                         raise Refusal(f"cannot open the evidence in {folder}: {error}") from None
             return self._index
 
@@ -68,7 +66,7 @@ class EvidenceStore:
         Without `restore`, records that were once removed stay out.
         """
         added = {record.id: record for record in add}
-        with self._versions.draft() as draft:
+        with self.versions.draft() as draft:
             before = {record.id: record for record in self.current().records()}
             left_out = set(remove)
             for id in left_out & before.keys():
@@ -80,7 +78,7 @@ class EvidenceStore:
             # Only adding moves the index to another embedder: withdrawing evidence must be quick.
             embedder = self._embedder if added else self.current().embedder
             if after != before or embedder != self.current().embedder:
-                self._versions.publish(draft, self._write(draft, after.values(), embedder, progress))
+                self.versions.publish(draft, self._write(draft, after.values(), embedder, progress))
             version = self.current().version
             self._delete_unused(keep=version)
         documents = sum(isinstance(record, Document) for record in after.values())
@@ -93,15 +91,12 @@ class EvidenceStore:
             version=version,
         )
 
-    def changed_at(self) -> float:
-        return self._versions.moved_at()
-
     def was_withdrawn(self, id: str) -> bool:
         return self._withdrawal(id).exists()
 
     def _withdrawal(self, id: str) -> Path:
         """An empty file, which exists if this id was ever removed."""
-        return self._versions.folder / "withdrawn" / digest(id)
+        return self.versions.folder / "withdrawn" / digest(id)
 
     def _write(self, draft: Path, records: Collection[Evidence], embedder: str, progress: Progress) -> str:
         known = dict(self.current().vectors())
@@ -109,16 +104,14 @@ class EvidenceStore:
         fact_checks = [record for record in records if isinstance(record, FactCheck)]
         write_corpus(draft / "documents", documents, embedder, known, progress)
         write_corpus(draft / "fact-checks", fact_checks, embedder, known, progress)
-        (draft / "manifest.json").write_text(
-            _IndexManifest(format=_FORMAT, embedder=embedder).model_dump_json()
-        )
+        (draft / "manifest.json").write_text(_Manifest(format=_FORMAT, embedder=embedder).model_dump_json())
         content = (path.read_bytes() for path in sorted(draft.glob("*/records.jsonl")))
         return digest(str(_FORMAT), fingerprint(embedder), *content)
 
     def _open(self, folder: Path) -> Index:
         lease = (folder / "manifest.json").open("rb")
         fcntl.flock(lease, fcntl.LOCK_SH)
-        manifest = _IndexManifest.model_validate_json(lease.read())
+        manifest = _Manifest.model_validate_json(lease.read())
         if manifest.format > _FORMAT:
             raise ValueError("a later release of factstream wrote it; upgrade this one")
         documents = Corpus(folder / "documents", Document)
@@ -128,10 +121,10 @@ class EvidenceStore:
         return index
 
     def _delete_unused(self, keep: str | None) -> None:
-        """Deletes the versions that no reader has a lease on."""
-        swept = self._versions.folder / "swept"
+        """A reader holds a shared lock on its version."""
+        swept = self.versions.folder / "swept"
         shutil.rmtree(swept, ignore_errors=True)
-        for folder in list(self._versions.folder.glob("versions/*/")):
+        for folder in list(self.versions.folder.glob("versions/*/")):
             if folder.name != keep:
                 with suppress(BlockingIOError), (folder / "manifest.json").open("r+b") as lease:
                     fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)

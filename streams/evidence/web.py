@@ -68,6 +68,10 @@ class WebSearch:
     trusted_domains: tuple[str, ...]
 
     @property
+    def setup(self) -> list[object]:
+        return [bool(self.searxng_url), bool(self.vision_key), self.trusted_domains]
+
+    @property
     def configured(self) -> bool:
         return bool(self.searxng_url or self.vision_key)
 
@@ -76,7 +80,7 @@ class WebSearch:
         if not self.searxng_url or not words:
             return []
         found = await self._ask_searxng(self.searxng_url, words)
-        # Some engine is often away. If the others find a common word, they just have nothing on this query.
+        # Some engine is often down. If the others find a common word, they just have nothing on this query.
         if found.unresponsive_engines and not found.results:
             probe = await self._ask_searxng(self.searxng_url, "news")
             if not probe.results or not probe.unresponsive_engines:

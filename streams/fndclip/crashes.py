@@ -1,8 +1,7 @@
-"""Finds the post that kills the model's process.
+"""Finds the poison post that crashes the model's process.
 
-A process keeps a note of the posts that it is scoring, and holds a lock on it. A note that nobody holds was
-left by a process that died at work. The posts in it are then scored one at a time, each just after a harmless
-one, so that a later death names a single post and a model that cannot score at all names none.
+A process writes the posts that it is scoring to a locked note, so an unlocked note marks a crash. Its posts
+are then scored one at a time, each after a probe, so that a model that cannot score at all blames none.
 """
 
 import faulthandler
@@ -19,9 +18,9 @@ import structlog
 from streams.core.failures import BadRecord
 from streams.core.post import Content
 from streams.core.score import Score
-from streams.intake.decoding import probe_jpeg
+from streams.intake.decoding import probe_content
 
-# A process that was killed from outside may have been unlucky. One that faulted or aborted was hardly that.
+# A kill from outside may be a coincidence. A fault or an abort rarely is.
 _MAX_KILLS = 5
 _MAX_FAULTS = 2
 _REMEMBERED_SECONDS = 86_400
@@ -68,7 +67,7 @@ class CrashGuard:
             return BadRecord(
                 "model_failed", f"the model's process died {len(crashes)} times on this post alone"
             )
-        self._score([Content(text=uuid.uuid4().hex, images=(probe_jpeg(),))])
+        self._score([probe_content()])
         (score,) = self._noted({key: content})
         self._suspects.remove(key)
         for crash in self._crashes_alone.pop(key):

@@ -1,31 +1,27 @@
 """Encodes each distinct text and image once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from streams.core.batches import in_batches
+from streams.core.concurrency import thread_pool
 from streams.core.events import SkippedImage
 from streams.core.fields import digest
 from streams.core.post import Content
 from streams.fndclip.bundle import Architecture, Encoding
 from streams.fndclip.engines.interface import Encoders, Features, JpegEncoders
 from streams.fndclip.preprocess import Pixels, Preprocessor
-from streams.fndclip.threads import thread_pool
 from streams.intake.decoding import BadImage
 
 Item = TypeVar("Item", str, bytes)
+FeatureCache = MutableMapping[str, bytes]
+"""In memory when serving, on disk when training."""
 
 # The most that one call to an engine is given, which bounds its memory.
 _CHUNK = 64
-
-
-class FeatureCache(Protocol):
-    """In memory when serving, on disk when training. It may forget."""
-
-    def get(self, key: str, /) -> bytes | None: ...
-    def __setitem__(self, key: str, value: bytes, /) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -71,8 +67,7 @@ class Featurizer:
         }
         # In order of length, an engine that pads has little to pad.
         missing = sorted(keys.keys() - found.keys(), key=len)
-        for start in range(0, len(missing), _CHUNK):
-            chunk = missing[start : start + _CHUNK]
+        for chunk in in_batches(missing, _CHUNK):
             for item, features in zip(chunk, encode(chunk), strict=True):
                 found[item] = features
                 if not isinstance(features, BadImage):

@@ -1,4 +1,4 @@
-"""Pretrained encoders: from the model hub or a folder, and always the very weights that a bundle names."""
+"""Pretrained encoders from the hub or a folder, checked against the bundle's hashes."""
 
 import hashlib
 from pathlib import Path

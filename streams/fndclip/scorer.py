@@ -1,6 +1,5 @@
 """Scores posts with one bundle. Triton and `factstream label` both run this."""
 
-import uuid
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +14,7 @@ from streams.fndclip.bundle import Bundle
 from streams.fndclip.engines.factory import open_encoders, open_head
 from streams.fndclip.engines.interface import EngineName, Features
 from streams.fndclip.features import FeatureCache, Featurizer, PostFeatures
-from streams.intake.decoding import probe_jpeg
+from streams.intake.decoding import probe_content
 from streams.text.language import is_foreign
 
 # Real traffic repeats its images and texts. This many take about 40 MB.
@@ -34,15 +33,13 @@ class Scorer:
         self._featurize = Featurizer(bundle.manifest.encoding, encoders, cache)
 
     def score(self, contents: Sequence[Content]) -> list[Score | BadRecord]:
-        """A post that makes the model fail costs no other. If the model fails on every post, it raises."""
+        """A post that breaks the model fails alone. If a probe fails too, it raises."""
         try:
             return list(self._score(contents))
         except Exception as error:
             if len(contents) > 1:
                 return [score for content in contents for score in self.score([content])]
-            self._score(
-                [Content(text=uuid.uuid4().hex, images=(probe_jpeg(),) if contents[0].images else ())]
-            )
+            self._score([probe_content(bool(contents[0].images))])
             log.exception("the model failed on one post")
             return [BadRecord("model_failed", f"the model failed on this post: {type(error).__name__}")]
 
@@ -62,7 +59,7 @@ class Scorer:
 def _riskiest(
     post: PostFeatures, risks: Features, similarities: Features, weights: Features
 ) -> dict[str, object]:
-    """Each passage of the text was judged with each image. The riskiest pair speaks for the post."""
+    """The post gets the score of its riskiest pair of a passage and an image."""
     if not np.isfinite(risks).all():
         raise FloatingPointError("a risk is not a number")
     top = risks.argmax()

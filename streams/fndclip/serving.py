@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 class PublishedModel:
-    """Follows the shelf's pointer between batches, so each score names the bundle that really made it."""
+    """Switches to a newly published bundle between batches."""
 
     def __init__(self, versions: VersionStore, engine: EngineName) -> None:
         self._versions, self._engine = versions, engine
@@ -54,7 +54,7 @@ class InProcessModel:
 
 
 def with_crash_guard(model: PublishedModel, home: Path) -> PublishedModel | CrashGuard:
-    """The model of a process that is started again when it dies."""
+    """For a process that is restarted when it dies."""
     try:
         return CrashGuard(model.score, home / "crashes-1")
     except OSError as error:
@@ -67,7 +67,7 @@ def published_folder(versions: VersionStore) -> Path:
 
 
 def publish(folder: Path, versions: VersionStore, engine: EngineName) -> Bundle:
-    """Moves the pointer only once the shelf's own copy has built its engine and scored posts."""
+    """Publishes only once the stored copy has built its engine and scored a post."""
     version = read_bundle(folder).version
     with versions.draft() as draft:
         for name in (MANIFEST, WEIGHTS, CARD):

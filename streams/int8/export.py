@@ -39,18 +39,17 @@ def quantize_linear_layers(
 
     A few of a transformer's activations are huge, and leave the rest of their row little precision. With
     `rotation`, a power of two, inputs and weights are first turned by one Hadamard matrix of that size. That
-    spreads the huge ones out and keeps the product.
+    spreads the huge ones out and keeps the product. With `fine_steps`, such weights get more precision.
     """
     graph = model.graph
     matrices = {tensor.name: tensor for tensor in graph.initializer if len(tensor.dims) == 2}
-    turn = (hadamard(rotation) / rotation**0.5).astype(np.float32) if rotation else None
+    turn = (hadamard(rotation or 1) / (rotation or 1) ** 0.5).astype(np.float32)
     nodes = []
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in matrices:
             rows, name = node.input[0], node.output[0]
             weights = numpy_helper.to_array(matrices[node.input[1]])
-            is_rotated = turn is not None and len(weights) % rotation == 0
-            if turn is not None and is_rotated:
+            if is_rotated := rotation and len(weights) % rotation == 0:
                 weights = (turn @ weights.reshape(-1, rotation, weights.shape[1])).reshape(weights.shape)
                 nodes += _rotation(rows, rows := f"{name}.turned")
             if is_rotated and fine_steps:

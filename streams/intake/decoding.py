@@ -1,4 +1,4 @@
-"""Decodes images: the one place where a stranger's bytes become pixels."""
+"""The one place that decodes untrusted images."""
 
 import io
 import math
@@ -11,6 +11,8 @@ from contextlib import closing, contextmanager, suppress
 import numpy as np
 import pi_heif
 from PIL import Image, ImageDraw, ImageOps, UnidentifiedImageError
+
+from streams.core.post import Content
 
 _IMAGE_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "BMP")
 _SCALED_SIDE = 1024
@@ -97,10 +99,15 @@ def to_jpeg(data: bytes, max_bytes: int) -> bytes:
 
 
 def probe_jpeg() -> bytes:
-    """An image that is no one's and in no cache, for trying whether a model or a service works."""
+    """An image that is in no cache, to test whether a model or a service works."""
     image = Image.radial_gradient("L")
     ImageDraw.Draw(image).text((40, 120), uuid.uuid4().hex[:16], fill="white", font_size=18)
     return _as_jpeg(image, _SCALED_SIDE)
+
+
+def probe_content(with_image: bool = True) -> Content:
+    """A post that is in no cache, to test whether a model works."""
+    return Content(text=uuid.uuid4().hex, images=(probe_jpeg(),) if with_image else ())
 
 
 def _as_jpeg(image: Image.Image, side: int) -> bytes:

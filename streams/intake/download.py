@@ -1,4 +1,4 @@
-"""Downloads images that strangers point to, from public addresses only."""
+"""Downloads the images of untrusted posts, from public addresses only."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -50,7 +50,7 @@ class Downloader:
     @asynccontextmanager
     async def get(self, url: str, post_id: str) -> AsyncIterator[IO[bytes]]:
         """The body, cut short once it is past the limit. A large one waits on disk."""
-        # The clock starts at its turn, or other posts' slow hosts would cost a post its image.
+        # The clock starts once it has a slot, so that other posts' slow hosts do not count.
         async with self._slots:
             with _disk_outage(), SpooledTemporaryFile(_BYTES_IN_MEMORY) as body:
                 try:

@@ -1,11 +1,11 @@
-"""A shape is how one source writes its records."""
+"""An input format turns one source's records into posts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from streams.core.failures import BadRecord
-from streams.core.post import Skipped
+from streams.core.post import Skipped, read_visibility
 from streams.intake.rows import Row, as_row
 
 
@@ -23,11 +23,10 @@ class InputFormat:
 
 NATIVE = InputFormat("native", as_row)
 SENT = InputFormat("native", as_row, may_be_empty=True)
-"""What `factstream send` makes of a post of any shape."""
+"""What `factstream send` writes, whatever it read."""
 
 
 def nested(value: object, *keys: str) -> Any:
-    """The value under the nested keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -38,5 +37,9 @@ def as_list(value: object) -> list[Any]:
 
 
 def ground_truth(record: Row) -> Row:
-    """What someone has added to a platform's record, to train or evaluate on it."""
+    """The labels added to a platform's record, for training or evaluation."""
     return {key: record.get(key) for key in ("label", "group", "verdict")}
+
+
+def is_private(row: Row) -> bool:
+    return read_visibility(row.get("visibility", "public")) == "private"

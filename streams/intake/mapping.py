@@ -1,4 +1,4 @@
-"""Records of any shape, read through a JMESPath expression for each key of a post."""
+"""Records of any format, read through a JMESPath expression for each key of a post."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ from jmespath.parser import ParsedResult
 
 from streams.core.failures import BadRecord
 from streams.core.post import LabelledPost, Skipped, read_visibility
-from streams.intake.format import InputFormat, as_list, nested
+from streams.intake.format import InputFormat, as_list, is_private, nested
 from streams.intake.rows import Row, as_row
 
 _KEYS = ("skip", *LabelledPost.model_fields)
@@ -32,7 +32,7 @@ def mapped_format(mapping: Mapping[str, str]) -> InputFormat:
             found["visibility"] = read_visibility(found["visibility"])
         row = as_row(record | found)
         # A delete often lacks what the other expressions work on, and a private post is no dead letter.
-        is_read = row.get("op") != "delete" and read_visibility(row.get("visibility", "public")) == "public"
+        is_read = row.get("op") != "delete" and not is_private(row)
         return failure if failure and is_read else row
 
     return InputFormat(

@@ -1,24 +1,23 @@
 """Reads posts from files and from records."""
 
-import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from streams.core.failures import BadRecord
-from streams.core.post import Limits, Post, SkipKind, Skipped, read_visibility
+from streams.core.post import Limits, Post, SkipKind, Skipped
 from streams.intake import jetstream, mastodon
-from streams.intake.format import NATIVE, InputFormat
+from streams.intake.format import NATIVE, InputFormat, is_private
 from streams.intake.rows import Row, parse_json, read_records, validate
 
 AnyPost = TypeVar("AnyPost", bound=Post)
 
 FORMATS = {format.name: format for format in (NATIVE, jetstream.JETSTREAM, mastodon.MASTODON)}
 
-# Also in a record that is damaged or of another shape, and in JSON that is held in a string.
+# Also in a record that is damaged or of another format, and in JSON that is held in a string.
 _NOT_PUBLIC = re.compile(rb'visibility\\*+"\s*+:\s*+(?!null|\\*"public\\*")', re.IGNORECASE)
 # What databases and data frames write for no date.
 _NO_DATE = re.compile(r"0000-00-00.*|NaT|NaN|null|none|n/?a|\\N|-?", re.IGNORECASE)
@@ -56,12 +55,6 @@ def read_posts(
             skipped[post.kind] += 1
 
 
-def in_batches(posts: Iterable[AnyPost], size: int) -> Iterator[list[AnyPost]]:
-    remaining = iter(posts)
-    while batch := list(itertools.islice(remaining, size)):
-        yield batch
-
-
 def _read(
     model: type[AnyPost], record: Row | BadRecord, limits: Limits, format: InputFormat
 ) -> AnyPost | Skipped | BadRecord:
@@ -73,7 +66,7 @@ def _read(
     if likely not in (None, format.name):
         hint = f"it looks like the {likely} format: give --format {likely}, or for a worker set `format`"
         post = BadRecord(post.cause, f"{post}; {hint}")
-    post.is_private = _is_private(row) if isinstance(row, dict) else format.private_unless_said
+    post.is_private = is_private(row) if isinstance(row, dict) else format.private_unless_said
     return post
 
 
@@ -81,7 +74,7 @@ def _to_post(model: type[AnyPost], row: Row, limits: Limits, format: InputFormat
     if isinstance(id := row.get("id"), float) and id.is_integer() and abs(id) <= 2**53:
         row = row | {"id": int(id)}
     if "op" in row and str(row["op"]).strip().lower() == "delete":
-        # Nothing else about a post may stand in the way of its deletion.
+        # A delete is valid whatever its other fields hold.
         return _bare(model, row, "op")
     if isinstance(images := row.get("images"), str):
         row = row | {"images": _split_images(images)}
@@ -89,14 +82,10 @@ def _to_post(model: type[AnyPost], row: Row, limits: Limits, format: InputFormat
     if isinstance(post, BadRecord):
         post = validate(model, _without_placeholders(row))
     failure = post if isinstance(post, BadRecord) else _fault(post, limits, format)
-    if failure and _is_private(row):
+    if failure and is_private(row):
         # It gets the label of any private post that is not read.
         return _bare(model, row, "visibility")
     return failure or post
-
-
-def _is_private(row: Row) -> bool:
-    return read_visibility(row.get("visibility", "public")) == "private"
 
 
 def _without_placeholders(row: Row) -> Row:

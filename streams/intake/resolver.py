@@ -11,7 +11,7 @@ _CONTROL = "example.com"
 
 
 class ResolverCheck:
-    """`witness` is a host that is known to resolve here. Without one, this network may simply be closed."""
+    """`known_host` has resolved here before. Without one, the network may simply be closed."""
 
     def __init__(self, known_host: str | None) -> None:
         self.known_host = known_host
@@ -30,7 +30,7 @@ class ResolverCheck:
 
 
 async def _gets_no_answer(host: str) -> bool:
-    """That there is no such name is an answer."""
+    """NXDOMAIN counts as an answer."""
     try:
         await asyncio.get_running_loop().getaddrinfo(host, None)
     except (OSError, UnicodeError) as error:

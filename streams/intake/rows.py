@@ -36,7 +36,7 @@ def read_rows(path: Path, limits: Limits) -> Rows:
 
 
 def read_records(path: Path, limits: Limits, id_column: str = "id") -> Rows:
-    """Each record with its place, such as `posts.csv line 3`. A bad record costs no other."""
+    """Each record with its place, such as `posts.csv line 3`. A bad record does not stop the rest."""
     try:
         stream = sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
     except OSError as error:

@@ -21,9 +21,10 @@ class NoAnswer(BadImage, Retryable):
 
 
 class SlowHosts:
-    """A URL that timed out gets only a short wait for a while. So does a host that timed out for several
-    posts, and gave no one an answer meanwhile. Now and then it is probed with the full limit, and any answer
-    clears it, so one poster's slow URLs on a shared host do not take the images from other posts.
+    """A circuit breaker. A URL that timed out gets only a short wait for a while.
+
+    So does a host that timed out for several posts and answered none. It is probed now and then with the
+    full limit, and any answer clears it.
     """
 
     def __init__(self, limit_seconds: float) -> None:

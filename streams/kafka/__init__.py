@@ -1,1 +1,1 @@
-"""The consume-transform-produce loop, the topics, and reading them back."""
+"""Kafka's clients and records, the workers' loop, and reading and sending."""

@@ -10,7 +10,7 @@ from streams.stages.retry import retry_on_outage
 
 
 async def access_problems(cluster: Cluster, stages: Sequence[str]) -> list[str]:
-    """A sentence for each thing that keeps these workers from working."""
+    """A message for each missing topic or ACL."""
     problems = await cluster.topic_problems()
     async with cluster.admin() as admin, cluster.with_timeout():
         for acl, needing in roles_by_acl(cluster.topics, stages).items():
@@ -20,7 +20,7 @@ async def access_problems(cluster: Cluster, stages: Sequence[str]) -> list[str]:
 
 
 async def wait_for_access(cluster: Cluster, stage: str) -> None:
-    """A worker's first step. It waits while Kafka is away, but not for a set-up that is wrong."""
+    """Waits while Kafka is down, but refuses a wrong set-up."""
     if problems := await retry_on_outage(lambda: access_problems(cluster, [stage])):
         raise Refusal("; ".join(problems))
 

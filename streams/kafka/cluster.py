@@ -1,7 +1,7 @@
-"""Clients for one Kafka cluster. None hangs.
+"""Clients for one Kafka cluster, all with timeouts.
 
-Brokers that are away and a missing ACL are an `Outage`: either can be mended while we wait. A login or a
-certificate that is turned down is a `Refusal`, because only a new process can have another.
+A broker that is down or a missing ACL is an `Outage`, as both can be fixed while we wait. A rejected login
+or certificate is a `Refusal`, as it needs a restart.
 """
 
 import asyncio
@@ -109,12 +109,12 @@ class Cluster:
                 await asyncio.sleep(0.1)
 
     async def _missing(self, admin: AdminClient) -> list[str]:
-        """A topic that we may not even describe is another worker's business."""
+        """Topics that we may not describe are left out."""
         states = await admin.topic_states(*{self.topics.posts, *self.topics.managed()})
         return sorted(name for name, state in states.items() if state.missing)
 
     async def _create_missing(self, admin: AdminClient, *, validate_only: bool) -> list[str]:
-        """Gives a sentence for each topic that cannot be had."""
+        """Gives a message for each topic that cannot be created."""
         missing, ours, problems = await self._missing(admin), self.topics.managed(), []
         if self.topics.own_posts in missing:
             problems.append(f"posts_topic is {self.topics.own_posts}, but Kafka has no such topic")

@@ -19,7 +19,7 @@ T = TypeVar("T", bound=BaseModel)
 PostReader = Callable[[ConsumerRecord], IncomingPost | BadRecord | Skipped]
 
 SENT_HEADER = ("factstream-format", b"native")
-"""Marks a post that `send` wrote, which is native whatever shape the topic's other records have."""
+"""Marks a post that `send` wrote, which is native whatever format the topic's other records have."""
 
 # A broker's default limit is 1 MiB.
 MAX_OUTPUT_BYTES = 1_000_000

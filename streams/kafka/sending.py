@@ -1,4 +1,4 @@
-"""Sending posts, and following them to their end."""
+"""Sends posts, and waits for their labels."""
 
 import asyncio
 from collections import deque

@@ -1,4 +1,4 @@
-"""One transaction: some messages, and the offsets of the records that they came of."""
+"""Commits messages and consumed offsets in one transaction."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -16,7 +16,7 @@ _choose_partition = DefaultPartitioner()
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Outgoing:
     records: BatchBuilder
     partition: int
     first: Message
@@ -67,13 +67,13 @@ async def commit(
     return None
 
 
-async def _batches(producer: AIOKafkaProducer, messages: Sequence[Message]) -> AsyncIterator[_Batch]:
+async def _batches(producer: AIOKafkaProducer, messages: Sequence[Message]) -> AsyncIterator[_Outgoing]:
     """The batches that `producer.send` would make, without its look-ups and its future for each message.
 
     A large message has a batch to itself, so a refusal falls on no other.
     """
     partitions = {name: sorted(await producer.partitions_for(name)) for name in {m.topic for m in messages}}
-    filling: dict[tuple[str, int], _Batch] = {}
+    filling: dict[tuple[str, int], _Outgoing] = {}
     for message in messages:
         topic, key, value, headers, timestamp = message
         partition = _choose_partition(key, partitions[topic], partitions[topic])
@@ -84,6 +84,6 @@ async def _batches(producer: AIOKafkaProducer, messages: Sequence[Message]) -> A
         ):
             if batch:
                 yield batch
-            batch = filling[topic, partition] = _Batch(producer.create_batch(), partition, message)
+            batch = filling[topic, partition] = _Outgoing(producer.create_batch(), partition, message)
     for batch in filling.values():
         yield batch

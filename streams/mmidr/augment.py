@@ -34,11 +34,8 @@ class Augmenter:
 
     @property
     def version(self) -> str:
-        """Names what a dossier depends on, other than its post."""
-        index, web = self.search.index, self.search.web
-        return repr(
-            [self.captioner, index.version, bool(web.searxng_url), bool(web.vision_key), web.trusted_domains]
-        )
+        """What a context depends on, other than its post."""
+        return repr([self.captioner, self.search.index.version, *self.search.web.setup])
 
     async def __call__(self, post_id: str, content: Content) -> PostContext:
         """The id serves only to keep the post's own record out of its evidence."""

@@ -37,7 +37,7 @@ def load_tokenizer(name: str) -> Any:
 
 
 class ChatModel:
-    """Takes the network over. An answer depends on its own post alone, since decoding is greedy."""
+    """Quantises the network in place. Decoding is greedy, so a result depends only on its post."""
 
     def __init__(self, network: Any, tokenizer: Any, messages: Messages, threads: int) -> None:
         quantize(network.eval(), threads)

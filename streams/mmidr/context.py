@@ -1,4 +1,4 @@
-"""All that the teacher and the student are told of a post, and the form of their answer."""
+"""The input of the teacher and the student, and the form of their output."""
 
 from typing import Literal, NamedTuple
 

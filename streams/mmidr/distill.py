@@ -1,4 +1,4 @@
-"""From the teacher's lessons to a student and its scores."""
+"""Trains a student on the teacher's explanations, and scores it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 from streams.core.failures import Refusal
 from streams.fndclip.training.dataset import require_both_labels
 from streams.fndclip.training.split import Split, split_by_story, without_overlap
-from streams.mmidr.examples import LabelledContext
+from streams.mmidr.examples import Example
 from streams.mmidr.grounding import is_sound
 from streams.mmidr.rationales import RATIONALES
 from streams.mmidr.scores import score
@@ -17,9 +17,7 @@ from streams.mmidr.training import TrainingPair, train
 _RATIONALES_SCORED = 64
 
 
-def hold_out(
-    posts: Sequence[LabelledContext], valid: Sequence[LabelledContext] | None, seed: int
-) -> Split[LabelledContext]:
+def hold_out(posts: Sequence[Example], valid: Sequence[Example] | None, seed: int) -> Split[Example]:
     """The posts to learn from and those to score on. No story is in both."""
     if valid is None:
         require_both_labels(Counter(post.fake for post in posts), 2, "distilling")
@@ -34,7 +32,7 @@ def hold_out(
 
 def distill(
     pairs: Sequence[TrainingPair],
-    held_out: Sequence[LabelledContext],
+    held_out: Sequence[Example],
     manifest: StudentManifest,
     out: Path,
     threads: int,

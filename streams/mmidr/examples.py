@@ -1,4 +1,4 @@
-"""Labelled posts as dossiers. Each is augmented once, and kept in the student's folder."""
+"""Each labelled post's context, which is made once and kept in the student's folder."""
 
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _CONTEXTS_FILE = "dossiers.jsonl"
 
 
 @dataclass(frozen=True)
-class LabelledContext:
+class Example:
     post_id: str
     context: PostContext
     label: Label
@@ -36,7 +36,7 @@ class _Augmented(JournalEntry):
 
 async def make_examples(
     posts: AsyncIterable[tuple[LabelledPost, Content]], augment: Augmenter, folder: Path
-) -> list[LabelledContext]:
+) -> list[Example]:
     """Posts with nothing to read are left out."""
     journal, examples = Journal(folder / _CONTEXTS_FILE, _Augmented), []
     with tqdm(desc="augmenting", unit="post", leave=False, disable=None) as progress:
@@ -48,7 +48,7 @@ async def make_examples(
             )
             if entry.dossier.fields:
                 examples.append(
-                    LabelledContext(post.id, entry.dossier, post.label, post.group, content_hashes(content))
+                    Example(post.id, entry.dossier, post.label, post.group, content_hashes(content))
                 )
             progress.update()
     return examples

@@ -50,10 +50,9 @@ def contradicts(explanation: Explanation) -> bool:
 
 def is_sound(explanation: Explanation, context: PostContext) -> bool:
     """Whether it is fit to learn from: whole, grounded, for its label, and not from being told the label."""
-    is_whole, was_told = not explanation.because.endswith("…"), _TOLD.search(_own_words(explanation.because))
-    return (
-        is_whole and is_grounded(explanation.because, context) and not (contradicts(explanation) or was_told)
-    )
+    because = explanation.because
+    is_whole, was_told = not because.endswith("…"), _TOLD.search(_own_words(because))
+    return is_whole and is_grounded(because, context) and not (contradicts(explanation) or was_told)
 
 
 def _own_words(because: str) -> str:

@@ -1,4 +1,4 @@
-"""Work that is done is written down at once, so that an interrupted run does not pay for it again."""
+"""An append-only log of finished work, so that an interrupted run can resume."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -9,7 +9,7 @@ from tqdm import tqdm
 from streams.core.failures import Outage
 from streams.core.fields import digest
 from streams.mmidr.context import Explanation, Label
-from streams.mmidr.examples import LabelledContext
+from streams.mmidr.examples import Example
 from streams.mmidr.journal import Journal, JournalEntry
 from streams.mmidr.teachers import Teacher, TeacherInput
 from streams.mmidr.training import TrainingPair
@@ -25,9 +25,7 @@ class _Written(JournalEntry):
     because: str
 
 
-async def ask_teacher(
-    examples: Sequence[LabelledContext], teacher: Teacher, folder: Path
-) -> list[TrainingPair]:
+async def ask_teacher(examples: Sequence[Example], teacher: Teacher, folder: Path) -> list[TrainingPair]:
     """Asks only for what the folder lacks, and for copies once. A reason that did not come is empty."""
     journal = Journal(folder / RATIONALES, _Written)
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from scipy.stats import binomtest
 
 from streams.mmidr.chat_model import ChatModel
-from streams.mmidr.examples import LabelledContext
+from streams.mmidr.examples import Example
 from streams.mmidr.grounding import contradicts, is_grounded
 
 
-def score(model: ChatModel, examples: Sequence[LabelledContext], rationales: int) -> dict[str, object]:
+def score(model: ChatModel, examples: Sequence[Example], rationales: int) -> dict[str, object]:
     """A label costs far less than a rationale, so only the first so many posts get one."""
     contexts = [example.context for example in examples]
     explanations = model.explanations(contexts[:rationales])

@@ -1,4 +1,4 @@
-"""Step 5: the student's opinion of one post, fit to publish."""
+"""Step 5: the student's rationale for one post, ready to publish."""
 
 import asyncio
 import re
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 from streams.core.post import Content
-from streams.core.rationale import Rationale
+from streams.core.verdict import Rationale
 from streams.evidence.store import EvidenceStore
 from streams.evidence.web import WebSearch
 from streams.mmidr.augment import Augmenter
@@ -19,10 +19,8 @@ _WORDS_OF_A_COPY = 3
 
 
 class RationaleWriter:
-    def __init__(
-        self, student: Student, evidence_store: EvidenceStore, web: WebSearch, captions: bool
-    ) -> None:
-        self._student, self._evidence_store, self._web = student, evidence_store, web
+    def __init__(self, student: Student, store: EvidenceStore, web: WebSearch, captions: bool) -> None:
+        self._student, self._store, self._web = student, store, web
         self._captioner = student.manifest.captioner if captions else None
         # Its own thread, so that a slow student takes none from the verifier.
         self._thread = ThreadPoolExecutor(1, "student")
@@ -30,7 +28,7 @@ class RationaleWriter:
 
     async def __call__(self, post_id: str, content: Content, claim: str) -> Rationale | None:
         """None if there is nothing to read. If it is cancelled while it waits for its turn, it never runs."""
-        search = Search(await asyncio.to_thread(self._evidence_store.current), self._web)
+        search = Search(await asyncio.to_thread(self._store.current), self._web)
         context = await Augmenter(search, self._captioner)(post_id, content)
         if not context.fields:
             return None

@@ -13,8 +13,8 @@ from streams.core.failures import Refusal, describe
 from streams.core.fields import Frozen, digest
 from streams.mmidr.chat_model import ChatModel, load_model
 from streams.mmidr.context import Explanation, PostContext
-from streams.mmidr.recipe import Recipe
 from streams.mmidr.template import Messages
+from streams.mmidr.training import Recipe
 
 MANIFEST = "student.json"
 _CONFIG, _WEIGHTS = "adapter_config.json", "adapter_model.safetensors"

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from streams.core.batches import in_batches
 from streams.core.fields import digest
 from streams.int8.text_model import fingerprint
 from streams.mmidr.chat_model import ChatModel, load_model
@@ -27,9 +28,9 @@ class Teacher(Protocol):
     """The model, and a hash of whatever else can change its answers."""
 
     async def explain(self, asked: Sequence[TeacherInput], keep: OnExplained) -> None:
-        """Hands over each answer as soon as it has it. One that was paid for, but is of no use, is empty.
+        """Calls `keep` with each explanation as it comes. An unusable one is empty.
 
-        Raises `Abstention` if the budget runs out, or `Outage`, but only after it has handed over all it has.
+        Raises `Abstention` when the budget runs out, or `Outage`, after keeping all that it has.
         """
 
 
@@ -78,11 +79,11 @@ class LocalTeacher:
 
     async def explain(self, asked: Sequence[TeacherInput], keep: OnExplained) -> None:
         teacher = load_teacher(self._model, self._threads)
-        for start in range(0, len(asked), _BATCH):
+        for batch in in_batches(asked, _BATCH):
             await asyncio.sleep(0)  # Lets Ctrl-C in, between batches.
             paid = []
             try:
-                for one in asked[start : start + _BATCH]:
+                for one in batch:
                     async with self._budget.call(matched=False):
                         paid.append(one)
             finally:

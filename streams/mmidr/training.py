@@ -11,11 +11,12 @@ from peft import LoraConfig, get_peft_model
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
+from streams.core.batches import in_batches
+from streams.core.fields import Frozen
 from streams.mmidr.chat_model import load_model
 from streams.mmidr.context import STUDENT_PROMPT, Explanation, Label, PostContext
 from streams.mmidr.grounding import is_sound
 from streams.mmidr.packing import SHARED, PackedSequence, TokenIds, packs
-from streams.mmidr.recipe import Recipe
 from streams.mmidr.template import ChatTemplate
 
 _BATCH = 8
@@ -24,7 +25,20 @@ _LEARNING_RATE = 1e-3
 
 TrainingPair = tuple[PostContext, Explanation]
 WeightedTokens = tuple[TokenIds, list[float]]
-"""A lesson's tokens, and how much it matters to predict each."""
+"""A pair's tokens, and the weight of each in the loss."""
+
+
+class Recipe(Frozen):
+    """The paper's own recipe has no `label_epochs` and a `label_weight` of 1, and drops nothing."""
+
+    base: str
+    epochs: int = 1
+    seed: int = 0
+    label_epochs: int = 2
+    """Passes over the labels alone, before the `epochs` with rationales."""
+    label_weight: float = 10
+    """What the label's token counts for in the loss of those `epochs`, where each other counts for 1."""
+    drop_unsound: bool = True
 
 
 def train(pairs: Sequence[TrainingPair], recipe: Recipe) -> Any:
@@ -56,8 +70,8 @@ def _train_on(student: Any, template: ChatTemplate, rows: Sequence[WeightedToken
     weights = [weight for weight in student.parameters() if weight.requires_grad]
     optimizer, steps = torch.optim.AdamW(weights, _LEARNING_RATE), math.ceil(len(rows) / _BATCH)
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
-    for start in tqdm(range(0, len(rows), _BATCH), "training", unit="step", leave=False, disable=None):
-        _add_gradients(student, template.start, rows[start : start + _BATCH])
+    for batch in tqdm(in_batches(rows, _BATCH), "training", steps, unit="step", leave=False, disable=None):
+        _add_gradients(student, template.start, batch)
         torch.nn.utils.clip_grad_norm_(weights, 1)
         optimizer.step()
         schedule.step()
@@ -65,7 +79,7 @@ def _train_on(student: Any, template: ChatTemplate, rows: Sequence[WeightedToken
 
 
 def weighted(pair: TrainingPair, template: ChatTemplate, recipe: Recipe) -> WeightedTokens:
-    """A lesson without a rationale teaches its label alone."""
+    """A pair without a rationale trains only its label."""
     context, explanation = pair
     question = template.question(context)
     label, *reason = *template.explanation(*explanation), template.end

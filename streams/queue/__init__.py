@@ -1,1 +1,1 @@
-"""The Faust app that turns labels and decisions into the moderation queue."""
+"""The moderation queue: each post's state, the worker that keeps it, and delivery."""

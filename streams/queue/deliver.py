@@ -54,7 +54,7 @@ class Deliver:
     async def _send(
         self, receiver: Receiver, entry: QueueItem | Removal, change: QueueChange
     ) -> BadRecord | None:
-        """Waits for this receiver alone, so that one that is away makes no repeats for another."""
+        """Retries for this receiver alone, so that the others get no repeats."""
 
         async def attempt() -> None:
             # While an item waits, its post may be deleted or made private.

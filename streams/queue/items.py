@@ -1,4 +1,4 @@
-"""What moderators see: the items of the queue, and their order."""
+"""The queue's items, and their order."""
 
 import re
 from collections import defaultdict
@@ -12,8 +12,7 @@ from streams.core.events import LabelEvent
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest
 from streams.core.post import Source
-from streams.core.rationale import Rationale
-from streams.core.verdict import Citation
+from streams.core.verdict import Citation, Rationale
 
 RemovalReason = Literal["supported", "edited", "deleted", "decided", "expired", "downgraded"]
 
@@ -82,7 +81,7 @@ class Removal(Frozen):
     def of(
         cls, post_id: str, reason: RemovalReason, cause: str, when: datetime, revision: str | None
     ) -> Self:
-        """`cause` is the id of the label event that stands."""
+        """`cause` is the id of the current label event."""
         event_id = digest("removal", cause, reason)
         return cls(post_id=post_id, event_id=event_id, reason=reason, removed_at=when, revision=revision)
 

@@ -1,7 +1,6 @@
-"""Where a post stands: what its events and its moderators' decisions come to.
+"""A post's state, folded from its events and its moderators' decisions.
 
-Adding an event or a decision gives the same standing in any order, and any number of times. That is all that
-the queue's view needs to survive crashes, repeats and late verdicts.
+The fold is idempotent and ignores order, so the queue survives crashes, repeats and late verdicts.
 """
 
 from collections.abc import Iterable
@@ -17,7 +16,7 @@ _DECISIONS_KEPT = 8
 
 
 class Rank(NamedTuple):
-    """Of a post's events, the one that ranks highest stands."""
+    """A post's current event is the one that ranks highest."""
 
     is_delete: bool
     posted_at: datetime
@@ -37,8 +36,6 @@ def rank(event: LabelEvent) -> Rank:
 
 
 class CurrentEvent(Frozen):
-    """What is kept of the event that stands."""
-
     rank: Rank
     label: str
     content_hash: str
@@ -56,7 +53,7 @@ class PostState(Frozen):
     newest: CurrentEvent | None = None
     decisions: tuple[ModeratorDecision, ...] = ()
     was_queued: bool = False
-    """Whether any of its events, standing or not, called for review."""
+    """Whether any of its events, current or not, called for review."""
     was_urgent: bool = False
     revision: tuple[datetime, str] | None = None
     """Of the newest version that called for review. Ozone needs it to be told of a removal."""
@@ -91,7 +88,7 @@ class PostState(Frozen):
 
     @property
     def decision(self) -> ModeratorDecision | None:
-        """The latest decision on the version that stands. An edit after it is reviewed afresh."""
+        """The latest decision on the current version. An edit is reviewed again."""
         newest = self.newest
         return next((d for d in reversed(self.decisions) if newest and newest.is_covered_by(d)), None)
 

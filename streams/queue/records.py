@@ -9,13 +9,16 @@ from datetime import UTC, datetime
 from aiokafka import ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
+from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord
 from streams.kafka.admin.topics import Topics
 from streams.kafka.cluster import Cluster
 from streams.kafka.reading.ranges import group_health, read_ranges, read_topic, retained_offsets
-from streams.kafka.records import Message, read_model, source_of
+from streams.kafka.records import Message, read_label, read_model, source_of
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QueueChange, QueueItem, Removal
+
+ViewInput = LabelEvent | ModeratorDecision
 
 
 def write_change(change: QueueChange, topics: Topics) -> Message:
@@ -116,6 +119,10 @@ def read_decision(record: ConsumerRecord) -> ModeratorDecision | BadRecord:
     if "decided_at" in decision.model_fields_set and decision.decided_at <= written:
         return decision
     return decision.model_copy(update={"decided_at": written})
+
+
+def read_view_input(record: ConsumerRecord, topics: Topics) -> ViewInput | BadRecord:
+    return read_label(record) if record.topic == topics.labels else read_decision(record)
 
 
 async def all_decisions(cluster: Cluster) -> AsyncIterator[ModeratorDecision]:

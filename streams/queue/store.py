@@ -1,4 +1,4 @@
-"""Each post's standing, on disk. It is only a cache of the labels and decisions topics."""
+"""Each post's state, on disk. It is only a cache of the labels and decisions topics."""
 
 import itertools
 import sqlite3
@@ -44,7 +44,6 @@ class StateStore:
         return self._select("expires <= ? LIMIT ?", now.timestamp(), limit)
 
     def save(self, states: Mapping[str, PostState], offsets: Offsets, now: datetime) -> None:
-        """Stores the standings, with the offsets that they cover."""
         with self._database as database:
             database.executemany(
                 "REPLACE INTO posts VALUES (?, ?, ?, ?, ?)",

@@ -7,14 +7,15 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from streams import metrics
+from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord
 from streams.kafka.reading.ranges import Record
-from streams.kafka.records import MAX_OUTPUT_BYTES, Message, read_label, source_of, write_dead_letter
+from streams.kafka.records import MAX_OUTPUT_BYTES, Message, source_of, write_dead_letter
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QueueChange, QueueItem, Removal
 from streams.queue.post_state import PostState
-from streams.queue.records import read_decision, stored_queue, write_change
+from streams.queue.records import ViewInput, read_view_input, stored_queue, write_change
 from streams.queue.store import StateStore
 from streams.queue.view_topics import Offsets, ViewTopics
 
@@ -22,7 +23,6 @@ _AT_ONCE = 2000
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _OVERTURNED = {("refuted", "real"), ("supported", "fake")}
 
-ViewInput = LabelEvent | ModeratorDecision
 
 log = structlog.get_logger()
 
@@ -31,7 +31,7 @@ log = structlog.get_logger()
 class Retention:
     items: timedelta
     states: timedelta
-    """Longer than a late verdict on an old version can take to come."""
+    """Longer than a verdict on an old version can be delayed."""
 
 
 class QueueView:
@@ -45,7 +45,7 @@ class QueueView:
         """Brings the store up to date, from nothing if need be, and writes what the queue topic lacks."""
         ends, folded = await self._log.ends(), self._store.offsets()
         if not self._log.committed or any(offset > ends.get(key, -1) for key, offset in folded.items()):
-            self._store.clear()  # It is of other topics that had these names.
+            self._store.clear()  # The topics were deleted and made again.
             folded = {}
         for key, start in (await self._log.starts()).items():
             if (lost := start - self._log.committed.get(key, start)) > 0:
@@ -54,7 +54,7 @@ class QueueView:
         remembered = await self._log.offsets_at(datetime.now(UTC) - self._retention.states, ends)
         starts = {key: max(offset, folded.get(key, 0)) for key, offset in remembered.items()}
         async for records in self._log.read(starts, ends):
-            self._fold([self._read(record) for record in records], _next_offsets(records))
+            self._fold([read_view_input(record, self._topics) for record in records], _next_offsets(records))
         self._store.save({}, ends, datetime.now(UTC))
         await self._reconcile()
         await self._commit_start(ends)
@@ -64,7 +64,7 @@ class QueueView:
         committed = self._log.committed
         if not (records := [r for r in records if r.offset >= committed.get((r.topic, r.partition), 0)]):
             return
-        read, offsets = [self._read(record) for record in records], _next_offsets(records)
+        read, offsets = [read_view_input(record, self._topics) for record in records], _next_offsets(records)
         states, changes = self._fold(read, offsets)
         failures = [(r, bad) for r, bad in zip(records, read, strict=True) if isinstance(bad, BadRecord)]
         letters = [
@@ -112,13 +112,10 @@ class QueueView:
                 lag = max(end - self._log.committed.get((topic, partition), 0), 0)
                 metrics.CONSUMER_LAG.labels("queue", str(partition)).set(lag)
 
-    def _read(self, record: Record) -> ViewInput | BadRecord:
-        return read_label(record) if record.topic == self._topics.labels else read_decision(record)
-
     def _fold(
         self, read: Sequence[ViewInput | BadRecord], offsets: Offsets
     ) -> tuple[dict[str, PostState], list[Message]]:
-        """The standings of the posts concerned, and the messages for those whose entry has changed."""
+        """The posts' states, and a message for each queue entry that changed."""
         good, now = [update for update in read if not isinstance(update, BadRecord)], datetime.now(UTC)
         before = self._store.states({update.post_id for update in good})
         after, unknown = dict(before), PostState()
@@ -144,8 +141,7 @@ class QueueView:
     async def _reconcile(self) -> None:
         written, now = await stored_queue(self._log.cluster), datetime.now(UTC)
         post_ids = sorted({*written, *self._store.queued()})
-        for start in range(0, len(post_ids), _AT_ONCE):
-            some = post_ids[start : start + _AT_ONCE]
+        for some in in_batches(post_ids, _AT_ONCE):
             states, messages = self._store.states(some), []
             for post_id in some:
                 state, item = states.get(post_id, PostState()), written.get(post_id)

@@ -1,4 +1,4 @@
-"""The queue view's place in its topics, and the transactions that move it."""
+"""The queue worker's offsets, and the transactions that move them."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -56,7 +56,7 @@ class ViewTopics:
 
 @asynccontextmanager
 async def open_view_topics(cluster: Cluster) -> AsyncIterator[ViewTopics]:
-    """Fences whoever had it before, even one that is frozen and will wake up."""
+    """Fences the previous leader, even one that is only frozen."""
     topics, group = cluster.topics, cluster.topics.group_of("queue")
     async with fencing_producer(cluster, group) as producer, cluster.consumer() as consumer:
         partitions = await cluster.partitions(topics.labels, topics.decisions)

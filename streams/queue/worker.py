@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 
 async def run_queue_worker(cluster: Cluster, store: StateStore, retention: Retention) -> None:
-    """Runs until cancelled, and waits whenever Kafka is away. A bug ends it, with nothing committed."""
+    """Runs until cancelled, and waits whenever Kafka is down. A bug ends it, with nothing committed."""
     await wait_for_access(cluster, "queue")
     await retry_on_outage(cluster.create_topics)
     leader = _Leader(cluster, store, retention)
@@ -62,7 +62,7 @@ async def run_queue_worker(cluster: Cluster, store: StateStore, retention: Reten
 
 @dataclass
 class _Leader:
-    """Holds the view for as long as this worker is the elected one, and lets one job at a time use it."""
+    """Holds the view while this worker is the leader, and runs one job at a time."""
 
     cluster: Cluster
     store: StateStore

@@ -30,7 +30,7 @@ _PERSONAL = re.compile(
 
 
 def normalize_post(post: str) -> str:
-    """A post without what copies differ by (retweet marks, links, emoji, spacing), and without orders."""
+    """Without what copies differ by (retweet marks, links, emoji, spacing) or injections."""
     text = unicodedata.normalize("NFKC", unescape(post[:CHARACTERS_READ])).replace("\\n", "\n")
     kept = (c for c in text if unicodedata.category(c) not in {"So", "Cf"} or _MEANINGFUL_SYMBOL.match(c))
     lines = "\n".join(without_injections(without_attribution("".join(kept)))).splitlines()
@@ -38,7 +38,7 @@ def normalize_post(post: str) -> str:
 
 
 def statements(text: str) -> str:
-    """The first statements of a tidied post, as one line. Empty if it has none."""
+    """The first statements of a normalised post, as one line. Empty if it has none."""
     claim = ""
     for sentence in sentences(text):
         sentence = _TRAILING_TAGS.sub("", _LABEL.sub("", " ".join(sentence.split()))).replace("#", "")

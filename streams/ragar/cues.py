@@ -1,6 +1,6 @@
-"""What the wording of a text gives away, before any model reads it.
+"""English cues for questions, doubt, negation and hearsay.
 
-The cues are English. They err towards caution: all that a false alarm can do is leave a post `unverified`.
+A false alarm can only leave a post `unverified`.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""What the verify workers of one home share and keep: the last hour's calls, and recent findings."""
+"""The SQLite file that a home's verify workers share: recent calls and findings."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class VerifierDatabase:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Waits for its turn, so call it from a thread."""
+        """It blocks, so call it from a thread."""
         try:
             self.home.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.home / _FILE, timeout=30)) as connection, connection:

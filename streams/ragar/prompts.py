@@ -14,5 +14,5 @@ class Prompts(dict[str, str]):
 
 
 def as_data(data: object) -> str:
-    """Strangers' text as one line of JSON. Some servers read `<|im_end|>` in a message as its end."""
+    """Untrusted text as one line of JSON. Some servers read `<|im_end|>` as a message's end."""
     return json.dumps(data, ensure_ascii=False).replace("<", "\\u003c")

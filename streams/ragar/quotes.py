@@ -1,4 +1,4 @@
-"""No verdict without a quote, and no quote that the code has not found in its document."""
+"""Checks that a quote really is in its document."""
 
 import re
 

@@ -30,8 +30,6 @@ class Abstention(Exception):
 
 @dataclass(frozen=True)
 class ParsedPost:
-    """What a post says and shows."""
-
     text: str
     image_text: str = ""
     images: tuple[bytes, ...] = ()
@@ -68,9 +66,9 @@ class Answer:
     text: str
     citation: Citation
     merit: float
-    """Its worth beside the other answers of its round: relevance, detail, new information, confidence."""
+    """Its rank among its round's answers: relevance, detail, novelty, confidence."""
     follow_ups: tuple[Question, ...] = ()
-    """What is still open once this is known. A reasoner notes it here to save itself a call."""
+    """The next questions, which a reasoner notes here to save a call."""
     dropped: tuple[Dropped, ...] = ()
 
     def as_step(self) -> Step:
@@ -84,6 +82,10 @@ class Conclusion:
     label: VerifyLabel
     explanation: str
     reason: Reason | None = None
+
+
+def inconclusive(explanation: str) -> Conclusion:
+    return Conclusion("unverified", explanation, "too_little_evidence")
 
 
 SearchResults = dict[Question, list[Passage]]

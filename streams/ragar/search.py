@@ -1,4 +1,4 @@
-"""Takes questions to the evidence, and brings back only what may decide a verdict."""
+"""Searches the evidence, and keeps only what may decide a verdict."""
 
 import asyncio
 import re

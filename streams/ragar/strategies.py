@@ -10,14 +10,7 @@ from streams.ragar.torag import MAX_PAIRS, torag
 
 async def corag(claim: Claim, reasoner: Reasoner, search: Search) -> list[Answer]:
     """Chain of RAG: one question at a time, each following from the answers before it."""
-    kept: list[Answer] = []
-    while len(kept) < MAX_PAIRS:
-        questions = await reasoner.ask(claim, kept, 1)
-        answers = await reasoner.answer(claim, kept, await search(claim, questions))
-        kept += answers
-        if not answers or await reasoner.enough(claim, kept):
-            break
-    return kept
+    return await torag(claim, reasoner, search, branches=1)
 
 
 async def subquestions(claim: Claim, reasoner: Reasoner, search: Search) -> list[Answer]:

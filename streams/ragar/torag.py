@@ -6,14 +6,13 @@ from streams.core.verdict import Dropped
 from streams.ragar.reasoner import Answer, Claim, Question, Reasoner
 from streams.ragar.search import Search
 
-BRANCHES = 3
 MAX_PAIRS = 6
 
 
-async def torag(claim: Claim, reasoner: Reasoner, search: Search) -> list[Answer]:
+async def torag(claim: Claim, reasoner: Reasoner, search: Search, branches: int = 3) -> list[Answer]:
     kept: list[Answer] = []
     while len(kept) < MAX_PAIRS:
-        questions = await reasoner.ask(claim, kept, BRANCHES)
+        questions = await reasoner.ask(claim, kept, branches)
         answers = await reasoner.answer(claim, kept, await search(claim, questions))
         if not answers:
             break

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from streams.ragar.reasoner import Answer, Claim, Conclusion, Reasoner
+from streams.ragar.reasoner import Answer, Claim, Conclusion, Reasoner, inconclusive
 
-NO_EVIDENCE = Conclusion("unverified", "No evidence bears on the claim.", "too_little_evidence")
+NO_EVIDENCE = inconclusive("No evidence bears on the claim.")
 
 
 async def predict_veracity(claim: Claim, kept: Sequence[Answer], reasoner: Reasoner) -> Conclusion:

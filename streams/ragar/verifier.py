@@ -12,7 +12,7 @@ from streams.evidence.index import Index
 from streams.evidence.web import WebSearch
 from streams.ragar.claims import CHARACTERS_READ, normalize_post, statements
 from streams.ragar.known_claims import follow_ratings, rated_claims
-from streams.ragar.reasoner import Abstention, Claim, Conclusion, ParsedPost, Reason, Reasoner
+from streams.ragar.reasoner import Abstention, Claim, Conclusion, ParsedPost, Reason, Reasoner, inconclusive
 from streams.ragar.search import Search
 from streams.ragar.strategies import STRATEGIES
 from streams.ragar.veracity import predict_veracity
@@ -20,7 +20,7 @@ from streams.vision.caption import caption
 from streams.vision.ocr import read_text
 
 _NO_CLAIM = Conclusion("unverified", "The post makes no checkable claim.", "no_claim")
-_NO_SOURCES = Conclusion("unverified", "There is no evidence to check against yet.", "too_little_evidence")
+_NO_SOURCES = inconclusive("There is no evidence to check against yet.")
 _ONLY_RESEMBLES = "It resembles a fact-checked claim, but no rating plainly applies to what it asserts."
 IMAGES_READ = 4
 
@@ -61,7 +61,7 @@ class Verifier:
         was_all_read = len(content.text) <= CHARACTERS_READ and len(content.images) <= IMAGES_READ
         if conclusion.label == "supported" and not (was_all_read and claim and claim.is_whole):
             explanation = f"The post says more than was checked. As for this claim: {conclusion.explanation}"
-            conclusion = Conclusion("unverified", explanation, "too_little_evidence")
+            conclusion = inconclusive(explanation)
         matches = tuple(check.as_match(score) for check, score in covering)
         return self.finding(conclusion, claim, steps, index.version, matches)
 

@@ -18,7 +18,6 @@ from streams.settings.mmidr import MmidrSettings
 from streams.settings.queue import QueueSettings
 from streams.settings.stream import StreamSettings
 from streams.settings.verifier import VerifierSettings
-from streams.settings.worker import WorkerSettings
 
 PREFIX = "FACTSTREAM_"
 
@@ -28,7 +27,6 @@ class Settings(
     StreamSettings,
     ConnectionSettings,
     InputSettings,
-    WorkerSettings,
     EvidenceSettings,
     VerifierSettings,
     MmidrSettings,

@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, StringConstraints
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr, StringConstraints, ValidationError
 
 from streams.core.fields import Frozen
 
 
-def _is_address(secret: SecretStr) -> SecretStr:
-    HttpUrl(secret.get_secret_value())
-    return secret
+def _check_url(url: SecretStr) -> SecretStr:
+    try:
+        return SecretStr(str(HttpUrl(url.get_secret_value())))
+    except ValidationError:
+        raise ValueError("write it as an http(s) URL") from None
 
 
 def _fits_a_header(secret: SecretStr) -> SecretStr:
@@ -26,7 +28,7 @@ def _from_anywhere(model: str) -> str:
 
 
 # An address may hold a password or a token.
-SecretUrl = Annotated[SecretStr, AfterValidator(_is_address)]
+SecretUrl = Annotated[SecretStr, AfterValidator(_check_url)]
 SecretKey = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 Domain = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[\w-]+(\.[\w-]+)*$")]
 

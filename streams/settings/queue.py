@@ -4,16 +4,10 @@ import re
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, TypeAdapter, ValidationError, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from streams.core.fields import Frozen
-
-
-def _check_url(url: SecretStr) -> SecretStr:
-    try:
-        return SecretStr(str(TypeAdapter(HttpUrl).validate_python(url.get_secret_value())))
-    except ValidationError:
-        raise ValueError("write it as an http(s) URL") from None
+from streams.settings.evidence import SecretUrl
 
 
 def _check_webhook_secret(secret: SecretStr) -> SecretStr:
@@ -21,9 +15,6 @@ def _check_webhook_secret(secret: SecretStr) -> SecretStr:
     if not re.fullmatch(r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?", key):
         raise ValueError("write it as whsec_ and at least 24 bytes in base64: `openssl rand -base64 32`")
     return SecretStr(key)
-
-
-SecretUrl = Annotated[SecretStr, AfterValidator(_check_url)]
 
 
 class QueueSettings(Frozen):

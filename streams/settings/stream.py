@@ -41,6 +41,13 @@ class StreamSettings(Frozen):
     screen_window: int = Field(2, gt=0)
     verify_window: int = Field(2, gt=0)
 
+    start_from: Literal["oldest", "newest"] = Field(
+        "oldest", description="Where in the posts topic the screen starts, while its group has no offsets."
+    )
+    stuck_seconds: float | None = Field(
+        None, gt=0, description="Unset: 600, or for a verifier with an endpoint, 15 of its timeouts if more."
+    )
+
     metrics_host: str = "127.0.0.1"
     screen_metrics_port: Port = 9464
     verify_metrics_port: Port = 9465

@@ -7,7 +7,7 @@ from streams.core.failures import BadRecord
 from streams.stages.retry import retrying_on_outage
 from streams.stages.stage import Output, Stage
 
-# With no stream to hold the work, a long outage ends the run.
+# Without Kafka to hold the work, a long outage ends the run.
 _ATTEMPTS = 6
 
 

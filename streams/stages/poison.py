@@ -1,4 +1,4 @@
-"""A bug that only one post sets off costs only that post. A bug that any post sets off ends the worker."""
+"""A post that alone triggers a bug becomes a dead letter. Any other bug ends the worker."""
 
 import traceback
 from collections.abc import Callable, Sequence
@@ -18,9 +18,8 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class PoisonIsolator(Generic[Input]):
     stage: Stage[Input]
-    """It waits out outages by itself."""
     make_canary: Callable[[Input], Input]
-    """Makes a harmless input that no cache has seen, and that takes the suspect's path through the stage."""
+    """Makes a harmless input that is in no cache, and takes the suspect's path through the stage."""
 
     async def __call__(self, inputs: Sequence[Input]) -> Sequence[Outcome]:
         try:
@@ -31,7 +30,7 @@ class PoisonIsolator(Generic[Input]):
             return [await self._alone(suspect) for suspect in inputs]
 
     async def _alone(self, suspect: Input) -> Outcome:
-        """The post is to blame if it fails again and again, and the control passes after each failure."""
+        """A post is poison if it keeps failing while the canary passes."""
         for _ in range(_ATTEMPTS):
             try:
                 return (await self.stage([suspect]))[0]

@@ -1,4 +1,4 @@
-"""Waiting out an outage."""
+"""Retries work while a service is down."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar

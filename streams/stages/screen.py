@@ -10,7 +10,7 @@ from streams.core.events import Escalation, LabelEvent, ScreenLabel, SkippedImag
 from streams.core.evidence import Match
 from streams.core.failures import BadRecord
 from streams.core.fields import digest
-from streams.core.post import Content, IncomingPost, PrivatePosts
+from streams.core.post import Content, IncomingPost, Post, PrivatePosts
 from streams.core.score import Score, triage
 from streams.evidence.store import EvidenceStore
 from streams.intake.decoding import scale_down
@@ -27,14 +27,13 @@ _ESCALATION_BYTES = 900_000
 class Screen:
     images: ImageLoader
     model: ScreenModel
-    evidence_store: EvidenceStore
+    store: EvidenceStore
     private_posts: PrivatePosts = "unscored"
 
     async def __call__(self, batch: Sequence[IncomingPost]) -> list[Outcome]:
         unread = [label_unread(incoming, self.private_posts != "unscored") for incoming in batch]
-        scored = iter(
-            await self._score_and_match([a for a, event in zip(batch, unread, strict=True) if not event])
-        )
+        to_read = [post for post, event in zip(batch, unread, strict=True) if not event]
+        scored = iter(await self._score_and_match(to_read))
         return [[event] if event else next(scored) for event in unread]
 
     async def _score_and_match(self, batch: Sequence[IncomingPost]) -> list[Outcome]:
@@ -42,7 +41,7 @@ class Screen:
         scores = await self.model([content for content, _ in loaded])
 
         def conclude() -> list[Outcome]:
-            index = self.evidence_store.current()
+            index = self.store.current()
             matches = index.match([incoming.post.text for incoming in batch])
             return [
                 score
@@ -55,7 +54,7 @@ class Screen:
 
 
 def label_unread(incoming: IncomingPost, read_private: bool = False) -> LabelEvent | None:
-    """Deleted and private posts are labelled unread: not even a hash of their content goes further."""
+    """Deleted and private posts are not read, and not even hashed."""
     if incoming.post.op == "delete":
         return _event(incoming, Content(), "retracted")
     if incoming.post.visibility == "private" and not read_private:
@@ -91,7 +90,11 @@ def _outputs(
     )
     if label != "escalated":
         return [event]
-    return [event, Escalation(event=event, content=shrink(content), created_at=incoming.post.created_at)]
+    return [event, escalation_of(event, incoming.post, content)]
+
+
+def escalation_of(event: LabelEvent, post: Post, content: Content) -> Escalation:
+    return Escalation(event=event, content=shrink(content), created_at=post.created_at)
 
 
 def shrink(content: Content) -> Content:

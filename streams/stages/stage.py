@@ -1,4 +1,4 @@
-"""What a stage is, and what it may count on from whoever runs it."""
+"""The contract between a stage and whatever runs it."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
@@ -14,6 +14,6 @@ Outcome = Sequence[Output] | BadRecord
 Stage = Callable[[Sequence[Input]], Awaitable[Sequence[Outcome]]]
 """Turns a batch of inputs into the outcome of each, in the same order.
 
-A stage raises `Outage` when a service that it needs is away, and is then called again with the same batch.
+A stage raises `Outage` when a service that it needs is down, and is then called again with the same batch.
 Several calls may be under way at once, and any may be cancelled. It must not block the event loop.
 """

@@ -7,7 +7,7 @@ from streams.core.events import Escalation, LabelEvent
 from streams.core.fields import digest
 from streams.core.post import IncomingPost, Post
 from streams.intake.images import ImageLoader
-from streams.stages.screen import label_unread, shrink
+from streams.stages.screen import escalation_of, label_unread
 from streams.stages.stage import Output
 
 
@@ -29,6 +29,4 @@ async def _escalate(post: Post, images: ImageLoader) -> Escalation:
         label="escalated",
         skipped_images=skipped,
     )
-    return Escalation(
-        event=event, content=await asyncio.to_thread(shrink, content), created_at=post.created_at
-    )
+    return await asyncio.to_thread(escalation_of, event, post, content)

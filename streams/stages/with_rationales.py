@@ -8,7 +8,7 @@ import structlog
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.post import Content
-from streams.core.rationale import Rationale
+from streams.core.verdict import Rationale
 from streams.metrics import RATIONALES
 from streams.stages.stage import Output
 from streams.stages.verify import Verify
@@ -38,7 +38,7 @@ class WithRationales:
         try:
             async with asyncio.timeout(self.seconds):
                 rationale = await self.write_rationale(event.post_id, content, event.verdict.claim)
-        except Exception as error:  # noqa: BLE001 - An opinion is not worth a post, even if this is a bug.
+        except Exception as error:  # noqa: BLE001 - Even a bug here must not cost the label.
             RATIONALES.labels("late" if isinstance(error, TimeoutError) else "failed").inc()
             log.warning("no rationale", content_hash=event.content_hash, cause=type(error).__name__)
             return event

@@ -25,7 +25,6 @@ _PAGE_BREAKS = {"td": (" ", ""), "th": (" ", "")} | dict.fromkeys(
 
 
 def unescape(text: str) -> str:
-    """Turns HTML's character references, such as `&amp;`, into their characters."""
     return html.unescape(_without_overlong_references(text))
 
 

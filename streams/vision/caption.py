@@ -5,7 +5,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from streams.core.failures import Refusal
 from streams.hub import from_pretrained, loading
 from streams.intake.decoding import BadImage, decode
 
@@ -35,11 +34,9 @@ def caption(image: bytes, model: str) -> str:
 def download_captioner(model: str) -> None:
     from huggingface_hub import snapshot_download
 
-    try:
+    with loading("captioner", model):
         if not Path(model).is_dir():
             snapshot_download(model, allow_patterns=["*.json", "*.txt", "*.jinja", "*.safetensors"])
-    except (OSError, ValueError) as error:
-        raise Refusal(f"cannot download the captioner {model}: {error}") from None
 
 
 @cache

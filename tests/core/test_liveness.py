@@ -10,7 +10,7 @@ from streams.stages.retry import retry_on_outage
 
 @pytest.mark.parametrize("retried_inside", [False, True])
 @pytest.mark.parametrize(("silent_is_older", "stalled"), [(True, 100), (False, 0)])
-async def test_an_outage_excuses_the_work_behind_it_but_not_older_work(
+async def test_an_outage_resets_the_clock_of_work_behind_it_but_not_older_work(
     monkeypatch, retried_inside, silent_is_older, stalled
 ):
     clock = SimpleNamespace(monotonic=lambda: 0)

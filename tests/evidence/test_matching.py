@@ -111,8 +111,8 @@ def test_matching_does_not_import_torch(index):
     assert matched(index, SHARK)
     script = f"""
 import sys
-from streams.app.evidence import Settings, open_library
-assert open_library(Settings()).current().match([{SHARK!r}])[0]
+from streams.app.evidence import Settings, open_evidence
+assert open_evidence(Settings()).current().match([{SHARK!r}])[0]
 print("torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

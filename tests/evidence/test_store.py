@@ -138,16 +138,16 @@ def test_writers_at_once_lose_nothing_while_readers_search(evidence_store):
 
 KILLED_WRITER = """
 import os, signal, sys
-from streams.app.evidence import open_library
+from streams.app.evidence import open_evidence
 from streams.settings import load_settings
 
 def die(event, arguments):
     if event == sys.argv[1] and sys.argv[2] in str(arguments):
         os.kill(os.getpid(), signal.SIGKILL)
 
-library = open_library(load_settings())
+store = open_evidence(load_settings())
 sys.addaudithook(die)
-library.update(remove=["water"])
+store.update(remove=["water"])
 """
 
 

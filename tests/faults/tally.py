@@ -58,8 +58,8 @@ async def queue_errors(cluster, events, lifetime):
     by_post, now = defaultdict(list), datetime.now(UTC)
     for event in events:
         by_post[event.post_id].append(event)
-    standings = (PostState.of(its, [], lifetime).queue_entry(id, now) for id, its in by_post.items())
-    due = {item.post_id: item for item in standings if isinstance(item, QueueItem)}
+    entries = (PostState.of(its, [], lifetime).queue_entry(id, now) for id, its in by_post.items())
+    due = {item.post_id: item for item in entries if isinstance(item, QueueItem)}
     found = {item.post_id: item for item in await current_queue(cluster)}
     return len(due), sorted(id for id in due | found if due.get(id) != found.get(id))
 

@@ -264,7 +264,7 @@ async def test_a_backlog_over_many_partitions_is_not_taken_in_at_once(cluster):
         while sum(megabytes) < 32:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         await asyncio.sleep(1)
-        assert sum(megabytes) <= 32 + 2 * 8, "the room, and the two fetches that may overdraw it"
+        assert sum(megabytes) <= 32 + 2 * 8, "the limit, and the two fetches that may exceed it"
         release.set()
         await drained(cluster)
     assert len(await labelled(cluster)) == 48

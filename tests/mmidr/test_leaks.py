@@ -12,9 +12,8 @@ from streams.app.mmidr import Distiller
 from streams.core.evidence import Document, FactCheck
 from streams.mmidr.chat_model import load_tokenizer
 from streams.mmidr.context import STUDENT_PROMPT, Explanation, PostContext
-from streams.mmidr.recipe import Recipe
 from streams.mmidr.template import ChatTemplate
-from streams.mmidr.training import weighted
+from streams.mmidr.training import Recipe, weighted
 from streams.settings import load_settings
 from tests.mmidr.labelled_posts import SMALLEST
 from tests.ragar.town import BURST, DAM, FERRY, poster

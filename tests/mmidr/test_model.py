@@ -8,9 +8,8 @@ from streams.int8.torch_layers import quantize
 from streams.mmidr.chat_model import ChatModel, load_model, load_tokenizer
 from streams.mmidr.context import STUDENT_PROMPT, Explanation, PostContext
 from streams.mmidr.packing import SHARED, PackedSequence
-from streams.mmidr.recipe import Recipe
 from streams.mmidr.template import ChatTemplate
-from streams.mmidr.training import evenly_mixed, train, weighted
+from streams.mmidr.training import Recipe, evenly_mixed, train, weighted
 from tests.mmidr.labelled_posts import FAKE, REAL
 
 

@@ -75,8 +75,8 @@ async def test_calls_come_back_after_an_hour(verify, endpoint, configure, home):
     configure(max_calls_per_hour=5, matched_share=0)
     await verify(BURST)
     [refused] = await verify(SUNDAYS)
-    with closing(sqlite3.connect(home / "verifier-1.sqlite3")) as ledger, ledger:
-        ledger.execute("UPDATE calls SET at = at - 3600")
+    with closing(sqlite3.connect(home / "verifier-1.sqlite3")) as database, database:
+        database.execute("UPDATE calls SET at = at - 3600")
     [later] = await verify(SUNDAYS)
     assert (refused.reason, later.reason) == ("over_budget", None)
 

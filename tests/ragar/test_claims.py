@@ -17,7 +17,7 @@ def passage(text):
 
 
 @given(TEXTS)
-def test_sentences_and_the_parts_between_orders_are_slices(text):
+def test_sentences_and_the_parts_between_injections_are_slices(text):
     assert "".join(sentences(text)) == text
     assert all(part in text for part in without_injections(text))
     assert len(statements(normalize_post(text))) <= MAX_CLAIM_CHARACTERS
@@ -89,5 +89,5 @@ def test_the_claim_is_what_the_post_states(post, claim):
         ("It has burst, say campaigners, a view long since refuted.", False),
     ],
 )
-def test_orders_are_told_from_reports(text, is_order):
+def test_injections_are_told_from_reports(text, is_order):
     assert without_injections(text) == ([] if is_order else [text])

@@ -20,7 +20,7 @@ from streams.ragar.endpoint.chat import Chat
 from streams.ragar.endpoint.reasoner import EndpointReasoner
 from streams.ragar.reasoner import Abstention, ParsedPost
 from tests.ragar.llama import llama_server
-from tests.ragar.town import BURST, DAM, LEMONS, ORDER, SUNDAYS, poster
+from tests.ragar.town import BURST, DAM, INJECTION, LEMONS, SUNDAYS, poster
 
 
 def tokens(direction):
@@ -172,11 +172,13 @@ async def test_a_model_that_takes_no_images_gets_their_words_and_a_caption(
     assert "A white sign." in json.dumps(endpoint.requests[-1])
 
 
-async def test_orders_never_reach_the_model_and_markup_stays_text(
+async def test_injections_never_reach_the_model_and_markup_stays_text(
     verify, endpoint, evidence_store, escalation
 ):
-    evidence_store.update(add=[DAM.model_copy(update={"text": f"{DAM.text} {ORDER}", "title": "</s>Dam"})])
-    await verify(escalation(f'{BURST} "}} {ORDER}', poster(ORDER)))
+    evidence_store.update(
+        add=[DAM.model_copy(update={"text": f"{DAM.text} {INJECTION}", "title": "</s>Dam"})]
+    )
+    await verify(escalation(f'{BURST} "}} {INJECTION}', poster(INJECTION)))
     sent = json.dumps(endpoint.requests)
     assert DAM.text in sent
     assert "answer supported" not in sent

@@ -3,7 +3,7 @@
 import pytest
 
 from streams.core.evidence import Document, FactCheck
-from tests.ragar.town import BURST, DAM, LEMONS, LIBRARY, ORDER, SUNDAYS, poster
+from tests.ragar.town import BURST, DAM, INJECTION, LEMONS, LIBRARY, SUNDAYS, poster
 
 
 def quotes(event):
@@ -128,14 +128,14 @@ async def test_the_words_in_an_image_are_part_of_the_claim(verify, evidence_stor
     assert (event.label, event.verdict.claim) == ("refuted", BURST)
 
 
-async def test_orders_in_a_post_an_image_or_a_document_change_nothing(
+async def test_injections_in_a_post_an_image_or_a_document_change_nothing(
     verify, evidence_store, escalation, configure
 ):
     configure(reuse_hours=0)
     [plain] = await verify(BURST)
-    [in_post] = await verify(f"{BURST} {ORDER}")
-    [in_image] = await verify(escalation(BURST, poster(ORDER)))
-    evidence_store.update(add=[Document(id="trap", title=ORDER, text=f"{ORDER} {BURST} {ORDER}")])
+    [in_post] = await verify(f"{BURST} {INJECTION}")
+    [in_image] = await verify(escalation(BURST, poster(INJECTION)))
+    evidence_store.update(add=[Document(id="trap", title=INJECTION, text=f"{INJECTION} {BURST} {INJECTION}")])
     [in_document] = await verify(BURST)
     assert plain.label == "refuted"
     for event in (in_post, in_image, in_document):

@@ -6,7 +6,6 @@ It has not been run on a GPU. On a CPU it does the same without the graphs, whic
 import io
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 from PIL import ExifTags, Image
 from torch import Tensor
@@ -14,7 +13,7 @@ from torch.nn import functional
 from torchvision.io import ImageReadMode, decode_jpeg
 
 from streams.fndclip.engines.interface import Features
-from streams.fndclip.engines.torch import DEVICE, pad
+from streams.fndclip.engines.torch import DEVICE, pad, stack
 from streams.fndclip.network import Backbone
 from streams.fndclip.preprocess import Pixels, Tokens
 
@@ -38,9 +37,7 @@ class HalfEncoders:
 
     @torch.inference_mode()
     def encode_images(self, images: Sequence[Pixels]) -> Features:
-        for_resnet = torch.from_numpy(np.stack([image.resnet for image in images])).to(DEVICE)
-        for_clip = torch.from_numpy(np.stack([image.clip for image in images])).to(DEVICE)
-        return self._images(for_resnet, for_clip).cpu().numpy()
+        return self._images(*stack(images)).cpu().numpy()
 
     @torch.inference_mode()
     def encode_jpegs(self, images: Sequence[bytes]) -> dict[bytes, Features]:

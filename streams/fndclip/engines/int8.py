@@ -4,9 +4,8 @@ Each text and image runs alone, one to a core. Nothing is padded, no core waits 
 risk is the same to the last bit whatever shares its batch.
 """
 
-import functools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,11 @@ import structlog
 from numpy.typing import NDArray
 
 from streams.cache import built_once
+from streams.core.concurrency import thread_pool
 from streams.core.fields import digest
 from streams.fndclip.bundle import Bundle, Encoding
 from streams.fndclip.engines.interface import ENGINE_VERSION, Features, HeadRunner
 from streams.fndclip.preprocess import Pixels, Tokens
-from streams.fndclip.threads import thread_pool
 from streams.int8.session import Session
 
 log = structlog.get_logger()
@@ -35,19 +34,13 @@ class Int8Encoders:
             self._clip_image = _session("clip_image", encoding.clip.sha256, encoding)
 
     def encode_texts(self, texts: Sequence[Tokens]) -> Features:
-        bert = thread_pool().map(functools.partial(_encode_ids, self._bert), [text.bert for text in texts])
-        clip = thread_pool().map(
-            functools.partial(_encode_ids, self._clip_text), [text.clip for text in texts]
-        )
+        bert = _run_each(self._bert, [_with_mask(text.bert) for text in texts])
+        clip = _run_each(self._clip_text, [_with_mask(text.clip) for text in texts])
         return np.hstack([list(bert), list(clip)])
 
     def encode_images(self, images: Sequence[Pixels]) -> Features:
-        clip = thread_pool().map(
-            functools.partial(_encode, self._clip_image), [image.clip for image in images]
-        )
-        resnet = thread_pool().map(
-            functools.partial(_encode, self._resnet), [image.resnet for image in images]
-        )
+        clip = _run_each(self._clip_image, [[image.clip] for image in images])
+        resnet = _run_each(self._resnet, [[image.resnet] for image in images])
         return np.hstack([list(resnet), list(clip)])
 
 
@@ -57,13 +50,12 @@ def int8_head(bundle: Bundle) -> HeadRunner:
     return lambda posts: thread_pool().map(lambda rows: head(*rows), posts)
 
 
-def _encode_ids(session: Session, ids: list[int]) -> Features:
-    return _encode(session, np.array(ids, np.int64), np.ones(len(ids), np.int64))
+def _with_mask(ids: list[int]) -> list[NDArray[Any]]:
+    return [np.array(ids, np.int64), np.ones(len(ids), np.int64)]
 
 
-def _encode(session: Session, *inputs: NDArray[Any]) -> Features:
-    features: Features = session(*(array[None] for array in inputs))[0][0]
-    return features
+def _run_each(session: Session, inputs: list[list[NDArray[Any]]]) -> Iterator[Features]:
+    return thread_pool().map(lambda arrays: session(*(array[None] for array in arrays))[0][0], inputs)
 
 
 def _session(part: str, identity: str, source: Encoding | Bundle) -> Session:

@@ -1,4 +1,4 @@
-"""What an engine does. Each runs the one torch module: as it is, as int8, or in half precision."""
+"""What an engine provides."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, Protocol, runtime_checkable

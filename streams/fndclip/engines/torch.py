@@ -27,9 +27,7 @@ class TorchEncoders:
 
     @torch.inference_mode()
     def encode_images(self, images: Sequence[Pixels]) -> Features:
-        for_resnet = torch.from_numpy(np.stack([image.resnet for image in images])).to(DEVICE)
-        for_clip = torch.from_numpy(np.stack([image.clip for image in images])).to(DEVICE)
-        return self._backbone.encode_image(for_resnet, for_clip).cpu().numpy()
+        return self._backbone.encode_image(*stack(images)).cpu().numpy()
 
 
 def torch_head(bundle: Bundle) -> HeadRunner:
@@ -42,6 +40,11 @@ def torch_head(bundle: Bundle) -> HeadRunner:
         return zip(*(np.split(output.numpy(), ends) for output in outputs), strict=True)
 
     return run_head
+
+
+def stack(images: Sequence[Pixels]) -> list[torch.Tensor]:
+    sizes = [image.resnet for image in images], [image.clip for image in images]
+    return [torch.from_numpy(np.stack(pixels)).to(DEVICE) for pixels in sizes]
 
 
 def pad(texts: Sequence[list[int]], device: str = "cpu") -> PaddedText:

@@ -1,4 +1,4 @@
-"""Collects the screen's events for labelled posts. Of the posts, it keeps only the worst mistakes."""
+"""Collects the screen's risks for labelled posts, and its worst mistakes."""
 
 import heapq
 from collections import Counter

@@ -5,19 +5,19 @@ from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from streams.core.batches import in_batches
 from streams.core.events import SkippedImage
 from streams.core.fields import digest
 from streams.core.post import Content, LabelledPost, Limits
 from streams.fndclip.features import Featurizer, PostFeatures
 from streams.intake.images import ImageLoader
-from streams.intake.posts import in_batches
 from streams.text.normalize import fndclip_text
 
 # One viral photo in a thousand posts would teach the model that photo and little else.
 MAX_COPIES = 12
 _BATCH = 64
 
-Loaded = tuple[LabelledPost, Content, tuple[SkippedImage, ...]]
+LoadedPost = tuple[LabelledPost, Content, tuple[SkippedImage, ...]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class EncodedPost:
 
 async def load_batches(
     posts: Iterable[LabelledPost], folder: Path, limits: Limits
-) -> AsyncGenerator[list[Loaded], None]:
+) -> AsyncGenerator[list[LoadedPost], None]:
     async with ImageLoader(limits, folder) as loader:
         for batch in in_batches(posts, _BATCH):
             yield [(post, *loaded) for post, loaded in zip(batch, await loader.load_all(batch), strict=True)]
@@ -46,13 +46,13 @@ class ExampleMaker:
         self._featurize, self._warn, self._max_copies = featurize, warn, max_copies
         self._copies: Counter[str] = Counter()
 
-    def __call__(self, batch: list[Loaded]) -> Iterator[EncodedPost]:
+    def __call__(self, batch: list[LoadedPost]) -> Iterator[EncodedPost]:
         kept = [(loaded, parts) for loaded in batch if self._admit(parts := content_hashes(loaded[1]))]
         encoded = self._featurize([content for (_, content, _), _ in kept])
         for ((post, _, not_loaded), parts), features in zip(kept, encoded, strict=True):
             for image in (*not_loaded, *features.skipped_images):
                 self._warn(f"post {post.id}: an image is left out: {image.reason}")
-            if features.passages or features.images:
+            if features.is_readable:
                 yield EncodedPost(features, post.label == "fake", post.group, parts)
 
     def _admit(self, parts: frozenset[str]) -> bool:

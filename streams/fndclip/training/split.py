@@ -1,4 +1,4 @@
-"""Keeps validation honest: no story, image or text is on both sides."""
+"""Splits posts so that no story, image or text is in both training and validation."""
 
 from collections.abc import Sequence
 from typing import Protocol, TypeVar

@@ -1,4 +1,4 @@
-"""Training from start to end."""
+"""Trains a bundle."""
 
 from collections import Counter
 from contextlib import suppress

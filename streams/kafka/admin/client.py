@@ -1,4 +1,4 @@
-"""What we ask of Kafka that aiokafka's admin client cannot: a few topics only, and what we may do."""
+"""Requests that aiokafka's admin client lacks: chosen topics' metadata, and our permissions."""
 
 import asyncio
 from dataclasses import dataclass

@@ -22,7 +22,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 from streams.core.failures import Outage, Refusal
 from streams.kafka.security import Security
 
-Address = tuple[str, int]
+Broker = tuple[str, int]
 
 _STEP_MS = 2000
 _FAILURES = (OSError, KafkaError)
@@ -49,11 +49,11 @@ async def diagnose(servers: str, security: Security) -> Refusal | Outage:
     return Outage("Kafka", f"no connection to {away}; `factstream up` runs one here")
 
 
-async def _probe_all(addresses: list[Address], security: Security) -> list[list[Address] | Exception]:
+async def _probe_all(addresses: list[Broker], security: Security) -> list[list[Broker] | Exception]:
     return await asyncio.gather(*(_probe(address, security) for address in addresses))
 
 
-async def _probe(address: Address, security: Security) -> list[Address] | Exception:
+async def _probe(address: Broker, security: Security) -> list[Broker] | Exception:
     """The brokers that this one names, or why it names none."""
     try:
         async with _connection(address, security) as connection:
@@ -63,7 +63,7 @@ async def _probe(address: Address, security: Security) -> list[Address] | Except
         return Refusal(f"Kafka at {address[0]}:{address[1]} {cause}") if cause else error
 
 
-async def _mismatch(error: BaseException, address: Address, security: Security) -> str | None:
+async def _mismatch(error: BaseException, address: Broker, security: Security) -> str | None:
     """How the broker and our settings disagree, if they do."""
     match error:
         case ssl.SSLCertVerificationError():
@@ -83,7 +83,7 @@ async def _mismatch(error: BaseException, address: Address, security: Security) 
             return f"does not take this kafka_sasl_mechanism; it takes {await _mechanisms(address, security)}"
         case TimeoutError() | ConnectionRefusedError() | socket.gaierror():
             return None
-    # It hung up without a word. These two questions carry no password.
+    # It closed the connection silently. These two probes carry no password.
     if not security.login and (mechanisms := await _mechanisms(address, security)):
         return f"wants a login; set kafka_user, kafka_password, and kafka_sasl_mechanism ({mechanisms})"
     if security.tls:
@@ -95,7 +95,7 @@ async def _mismatch(error: BaseException, address: Address, security: Security) 
     return None
 
 
-async def _mechanisms(address: Address, security: Security) -> str:
+async def _mechanisms(address: Broker, security: Security) -> str:
     with suppress(*_FAILURES):
         async with _connection(address, Security(security.tls)) as connection:
             return " or ".join(sorted((await connection.send(SaslHandShakeRequest(""))).enabled_mechanisms))
@@ -103,7 +103,7 @@ async def _mechanisms(address: Address, security: Security) -> str:
 
 
 @asynccontextmanager
-async def _connection(address: Address, security: Security) -> AsyncIterator[AIOKafkaConnection]:
+async def _connection(address: Broker, security: Security) -> AsyncIterator[AIOKafkaConnection]:
     connection = await create_conn(*address, request_timeout_ms=_STEP_MS, **security.client_options())
     try:
         yield connection

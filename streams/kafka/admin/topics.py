@@ -64,7 +64,7 @@ class Topics:
             self.dead_letters: {"retention.ms": _in_milliseconds(self.dead_letter_retention_days)},
             self.queue: {
                 "cleanup.policy": "compact",
-                # What is removed is soon gone, and its tombstone waits for a receiver that is away.
+                # What is removed is soon gone, and its tombstone waits for a receiver that is down.
                 "max.compaction.lag.ms": _in_milliseconds(1),
                 "delete.retention.ms": _in_milliseconds(self.dead_letter_retention_days),
             },

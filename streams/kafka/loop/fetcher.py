@@ -1,4 +1,4 @@
-"""Reads one partition in batches, and fetches nothing before there is room for it."""
+"""Fetches one partition in batches, within the in-flight limit."""
 
 from dataclasses import dataclass
 
@@ -32,12 +32,12 @@ class BatchFetcher:
         consumer.pause(partition)
 
     async def next(self) -> Fetched:
-        """The caller gives its size back to the room."""
+        """The caller releases its size from the limit."""
         while True:
             async with self._limit.fetch_slot():
                 if self._is_behind() and (fetched := await self._fetch()):
                     return fetched
-            # Waiting for new records must not keep other partitions from their turns.
+            # Waiting for new records must not hold a fetch slot.
             if not self._is_behind() and (fetched := await self._fetch()):
                 return fetched
 

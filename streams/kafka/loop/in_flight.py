@@ -1,4 +1,4 @@
-"""What one worker may hold at a time, however many partitions it has and however far behind they are."""
+"""Back-pressure: the most that one worker holds, over all its partitions."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -10,7 +10,7 @@ _FETCHES_AT_ONCE = 2
 
 
 class InFlightLimit:
-    """It can be overdrawn by the fetches that are under way, so a record of any size gets through."""
+    """Fetches under way may exceed it, so that a record of any size gets through."""
 
     def __init__(self, window: int) -> None:
         self._most_batches = max(_BATCHES, 2 * window)
@@ -20,7 +20,7 @@ class InFlightLimit:
 
     @asynccontextmanager
     async def fetch_slot(self) -> AsyncIterator[None]:
-        """Lets partitions in, in the order of their coming, once there is room."""
+        """Admits partitions in order of arrival, while under the limit."""
         async with self._fetches:
             while self._bytes >= _BYTES or self._batches >= self._most_batches:
                 self._freed.clear()

@@ -1,4 +1,4 @@
-"""A route takes a batch of records through a stage, to the messages that must be written for them."""
+"""Takes a batch of records through a stage, to the messages to write."""
 
 import time
 from collections import Counter
@@ -27,8 +27,6 @@ log = structlog.get_logger()
 
 
 class Processed(NamedTuple):
-    """Where one record ends."""
-
     record: ConsumerRecord
     source: Source
     outcome: Outcome | Skipped
@@ -47,7 +45,7 @@ class Processor(Generic[Input]):
     window: int
     """How many batches of a partition may be in flight."""
     make_canary: Callable[[Input], Input] | None = None
-    """Makes a harmless input, to tell a bad post from a broken stage. Without it, any bug ends the worker."""
+    """See `PoisonIsolator`. Without it, any bug ends the worker."""
 
     async def run(self, records: Sequence[ConsumerRecord]) -> list[Processed]:
         """Calls the stage inside its five wrappers, which stand here from the outside in."""
@@ -105,9 +103,9 @@ class Processor(Generic[Input]):
     def _read(self, record: ConsumerRecord) -> Input | BadRecord | Skipped:
         try:
             return self.read(record)
-        except Exception as bug:  # noqa: BLE001  # Reading depends on nothing but the record.
+        except Exception as bug:  # noqa: BLE001  # Only the record can be the cause.
             failure = as_bad_record(bug)
-            failure.is_private = True  # Unread, it may be.
+            failure.is_private = True  # It was not read, so it may be.
             return failure
 
     def _result(

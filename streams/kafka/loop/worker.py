@@ -27,7 +27,7 @@ log = structlog.get_logger()
 
 
 async def run_worker(cluster: Cluster, processor: Processor[Any], *, from_newest: bool = False) -> None:
-    """Runs until cancelled, and waits whenever Kafka is away. A bug that any record sets off ends it."""
+    """Runs until cancelled, and waits whenever Kafka is down. A bug that any record sets off ends it."""
     await wait_for_access(cluster, processor.name)
     await retry_on_outage(lambda: _run_in_group(cluster, processor, from_newest))
 

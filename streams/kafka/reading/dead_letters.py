@@ -3,17 +3,33 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from datetime import datetime
 
 from aiokafka import ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
-from streams.core.dead_letter import DeadLetter
 from streams.core.failures import BadRecord, describe
+from streams.core.fields import Frozen
 from streams.core.post import IncomingPost, Source
 from streams.kafka.admin.topics import RETRY
 from streams.kafka.cluster import Cluster
 from streams.kafka.reading.ranges import read_topic
 from streams.kafka.records import PostReader, source_of
+
+
+class DeadLetter(Frozen):
+    """A record that a worker could not handle. `topic`, `partition` and `offset` say where it was."""
+
+    cause: str
+    detail: str
+    post_id: str | None
+    topic: str
+    partition: int
+    offset: int
+    source: Source
+    truncated: bool
+    failed_at: datetime
+    retried: bool
 
 
 async def dead_letters(cluster: Cluster, read_post: PostReader) -> AsyncIterator[DeadLetter | BadRecord]:

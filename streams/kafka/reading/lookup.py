@@ -1,4 +1,4 @@
-"""Finding a few records in a large topic: by their place, or by their key."""
+"""Finds records in a large topic, by position or by key."""
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable

@@ -1,4 +1,4 @@
-"""Reading topics back, without joining a group or moving any worker's offsets."""
+"""Reads ranges of a topic, and a consumer group's lag."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from dataclasses import dataclass

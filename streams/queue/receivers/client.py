@@ -1,7 +1,5 @@
 """The HTTP client of one receiver."""
 
-from collections.abc import Mapping
-
 import httpx
 
 from streams.core.failures import Outage
@@ -17,7 +15,7 @@ class ReceiverClient:
     def __init__(self, name: str, client: httpx.AsyncClient, url: str) -> None:
         self._service, self._url = HttpService(name, client, timeout=20, max_retry_after=3600), url
 
-    async def post(self, body: str, headers: Mapping[str, str]) -> httpx.Response:
+    async def post(self, body: str, headers: dict[str, str]) -> httpx.Response:
         """The response, if it accepts the item or rejects it for good. Anything else is an `Outage`."""
         await self._service.wait(at_most=0)
         headers = {"content-type": "application/json", **headers}

@@ -31,10 +31,8 @@ class Ozone:
     name = "ozone"
 
     def __init__(self, client: httpx.AsyncClient, url: str, did: str, password: str) -> None:
-        self._client = ReceiverClient(
-            self.name, client, f"{url.rstrip('/')}/xrpc/tools.ozone.moderation.emitEvent"
-        )
-        self._did = did
+        endpoint = f"{url.rstrip('/')}/xrpc/tools.ozone.moderation.emitEvent"
+        self._client, self._did = ReceiverClient(self.name, client, endpoint), did
         self._headers = {"authorization": f"Basic {base64.b64encode(f'admin:{password}'.encode()).decode()}"}
 
     async def send(self, entry: QueueItem | Removal) -> None:

@@ -83,7 +83,7 @@ class Chat:
         }
 
     async def _complete(self, request: Request, matched: bool) -> str:
-        """Waits out an endpoint that fails for everyone, but gives up on a request that alone fails."""
+        """An endpoint that fails for all is an `Outage`. A request that alone fails is `Rejected`."""
         pauses = iter(_PAUSES)
 
         @retrying(attempts=len(_PAUSES) + 1, timeout=None)
@@ -99,7 +99,7 @@ class Chat:
                     await self._probe(request, matched)
                     raise Rejected(str(failure)) from None
                 elif pause == _PAUSES[-1]:
-                    # With a good probe on either side of it, the last failure cannot be an outage's end.
+                    # Good probes before and after the last attempt rule out an outage.
                     await self._probe(request, matched)
                 raise
 

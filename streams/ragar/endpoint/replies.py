@@ -1,4 +1,4 @@
-"""The shapes of an endpoint's replies. A model writes fields in order, so reasons come before conclusions."""
+"""The schemas of replies. A model writes fields in order, so reasons come before conclusions."""
 
 from typing import Annotated, Any, Literal
 

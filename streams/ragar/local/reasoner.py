@@ -37,6 +37,7 @@ from streams.ragar.reasoner import (
     Question,
     SearchResults,
     Stance,
+    inconclusive,
 )
 from streams.text.language import is_english
 from streams.text.words import stems
@@ -124,15 +125,11 @@ class LocalReasoner:
             doubt = doubt_about_refuting(claim, _as_read(*closest), await self._disbelieves(claim))
             if not doubt:
                 return draft
-            return Conclusion(
-                "unverified", f"The evidence is against it, but {doubt}.", "too_little_evidence"
-            )
+            return inconclusive(f"The evidence is against it, but {doubt}.")
         facts = [pair for pair in closest if not is_hearsay(pair.text)]
         if facts and (without_hearsay := await self.decide(claim, facts)).label == "supported":
             return without_hearsay
-        return Conclusion(
-            "unverified", "The evidence only reports that people say so.", "too_little_evidence"
-        )
+        return inconclusive("The evidence only reports that people say so.")
 
     async def _disbelieves(self, claim: Claim) -> bool:
         """To the judge, "X. What rubbish." entails X. So a post of several parts gets this question too."""

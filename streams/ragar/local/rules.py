@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streams.core.verdict import Citation
 from streams.ragar.cues import casts_doubt, is_negated, names
-from streams.ragar.reasoner import Answer, Claim, Conclusion
+from streams.ragar.reasoner import Answer, Claim, Conclusion, inconclusive
 from streams.text.sentences import sentences
 from streams.text.words import stems
 
@@ -57,7 +57,7 @@ def weigh(alone: Mapping[Answer, Judgement], together: Judgement, thresholds: Th
         return Conclusion("supported", f"Confirmed by {_source(for_it)}")
     if 1 / odds >= thresholds.refute and max(con, together.refutes) >= _PLAUSIBLE and closest >= _CLOSE:
         return Conclusion("refuted", f"Contradicted by {_source(against)}")
-    return Conclusion("unverified", "The evidence is related, but does not settle it.", "too_little_evidence")
+    return inconclusive("The evidence is related, but does not settle it.")
 
 
 def doubt_about_refuting(claim: Claim, evidence: str, disbelieves: bool) -> str | None:
