@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def decisions(
-    export_decisions: Annotated[
+    export: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write the decided posts to DIR/posts.jsonl, which `train` reads."),
     ] = None,
@@ -25,7 +25,7 @@ def decisions(
     from streams.settings import load_settings
 
     settings = load_settings()
-    asyncio.run(_export(settings, export_decisions) if export_decisions else _list(settings))
+    asyncio.run(_export(settings, export) if export else _list(settings))
 
 
 async def _list(settings: "Settings") -> None:

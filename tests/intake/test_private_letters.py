@@ -37,7 +37,7 @@ async def failing(arrivals):
     ],
 )
 async def test_a_dead_letter_copies_no_private_post(shape, value, is_copied):
-    read = partial(read_post, limits=Limits(), shape=shape)
+    read = partial(read_post, limits=Limits(), format=shape)
     processor = Processor("screen", open_cluster(load_settings()).topics, read, failing, 1, 1)
     (result,) = await processor.run(
         [ConsumerRecord("posts", 0, 0, 0, 0, None, value.encode(), None, 0, 0, ())]
