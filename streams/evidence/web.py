@@ -12,6 +12,7 @@ from streams.core.evidence import Document, Passage
 from streams.core.failures import Outage
 from streams.core.fields import Frozen, Text
 from streams.evidence.pages import published_at, read_page
+from streams.evidence.publishers import host_of, is_on
 from streams.evidence.services import ApiModel, fetch_json, google_key
 from streams.intake.decoding import probe_jpeg
 
@@ -125,18 +126,8 @@ class WebSearch:
         self, url: str, title: str, text: str, rank: int, published: datetime | None = None
     ) -> Passage:
         document = Document(id=url[:1024], url=url, title=title, text=text, published=published)
-        return Passage(document=document, text=text, score=1 / rank, trusted=self._trusts(url))
-
-    def _trusts(self, url: str) -> bool:
-        try:
-            # Browsers read a backslash as a slash, so they would open another host than the one parsed.
-            address = httpx.URL(url.replace("\\", "/"))
-            host = f".{address.host.removesuffix('.')}"
-        except (httpx.InvalidURL, UnicodeError):
-            return False
-        return address.scheme in {"http", "https"} and host.endswith(
-            tuple(f".{d}" for d in self.trusted_domains)
-        )
+        trusted = is_on(host_of(url), self.trusted_domains)
+        return Passage(document=document, text=text, score=1 / rank, trusted=trusted)
 
 
 def _trusted_first(pages: list[Passage], limit: int) -> list[Passage]:
