@@ -70,6 +70,7 @@ def _labelled(
     return LabelledPost.model_construct(
         id=post.id,
         text=post.text,
+        attached_text=post.attached_text,
         images=images,
         created_at=post.created_at,
         lang=post.lang,

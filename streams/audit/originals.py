@@ -53,7 +53,8 @@ class OriginalPosts:
         if not post:
             return "post_gone"
         content, skipped = await self.images.load(post)
-        if content.hash == event.content_hash:
+        # The first release's hash did not cover attached text.
+        if event.content_hash in {content.hash, content.model_copy(update={"attached_text": ""}).hash}:
             return content
         if not post.images:
             return "post_gone"  # The settings now read another text from its record.

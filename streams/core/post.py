@@ -21,6 +21,8 @@ def read_visibility(value: object) -> str:
 class Post(Frozen):
     id: Id
     text: Text = ""
+    attached_text: Text = ""
+    """What a reader also sees, such as images' descriptions. A blank line separates the pieces."""
     images: tuple[Text, ...] = ()
     created_at: Timestamp | None = None
     lang: Annotated[Text | None, BeforeValidator(lambda code: code if isinstance(code, str) else None)] = None
@@ -61,14 +63,18 @@ class IncomingPost:
 
 
 class Content(Frozen):
-    """A post's text, and the encoded bytes of its images."""
+    """A post's text and attached text, and the encoded bytes of its images."""
 
     text: str = ""
+    attached_text: str = ""
     images: tuple[bytes, ...] = ()
 
     @property
     def hash(self) -> str:
-        return digest(self.text, *self.images)
+        if not self.attached_text:
+            return digest(self.text, *self.images)
+        # No text is encoded as this byte, so no content without attached text has the same parts.
+        return digest(b"\xff", self.text, self.attached_text, *self.images)
 
 
 def host_and_port(name: str) -> tuple[str, int | None]:

@@ -1,6 +1,6 @@
 """An input format turns one source's records into posts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,11 @@ def nested(value: object, *keys: str) -> Any:
 
 def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def join_pieces(pieces: Iterable[object]) -> str:
+    """The pieces of an `attached_text`. An image without a description gives none."""
+    return "\n\n".join(piece.strip() for piece in pieces if isinstance(piece, str) and piece.strip())
 
 
 def ground_truth(record: Row) -> Row:

@@ -50,7 +50,8 @@ class ImageLoader:
             for index, image in enumerate(loaded)
             if isinstance(image, BadImage)
         )
-        return Content(text=post.text, images=tuple(i for i in loaded if isinstance(i, bytes))), skipped
+        images = tuple(image for image in loaded if isinstance(image, bytes))
+        return Content(text=post.text, attached_text=post.attached_text, images=images), skipped
 
     async def embed_files(self, post: Post) -> Post:
         """The post with its image files as data: URIs, for Kafka. A file that is no image stays a path."""

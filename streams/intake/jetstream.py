@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from streams.core.failures import BadRecord
 from streams.core.post import SkipKind, Skipped
-from streams.intake.format import InputFormat, as_list, ground_truth, nested
+from streams.intake.format import InputFormat, as_list, ground_truth, join_pieces, nested
 from streams.intake.rows import Row, as_row
 from streams.text.normalize import has_words
 
@@ -45,14 +45,18 @@ def _fields(message: Row) -> Row | Skipped | BadRecord:
     if operation != "delete" and not isinstance(record, dict):
         return BadRecord("invalid", "the commit has no record")
     media = nested(record, "embed", "media") if nested(record, "embed", "record") else nested(record, "embed")
-    text, headline = _with_full_links(record), nested(media, "external", "title")
+    text, title = _with_full_links(record), nested(media, "external", "title")
+    # The card's title stands for the words of a post that has none.
+    in_text, attached = (title, None) if title and not has_words(text) else (None, title)
+    descriptions = [nested(shown, "alt") for shown in (media, *_pictures(media))]
     return as_row(
         ground_truth(message)
         | {
             "id": f"at://{did}/{collection}/{rkey}",
             "op": operation,
             "revision": nested(commit, "cid"),
-            "text": f"{headline}\n\n{text}".strip() if headline and not has_words(text) else text,
+            "text": f"{in_text}\n\n{text}".strip() if in_text else text,
+            "attached_text": join_pieces([*descriptions, attached]),
             "images": _images(did, media),
             # The record's own `createdAt` is whatever the client says.
             "created_at": nested(event, "time") or nested(event, "time_us"),
@@ -87,10 +91,13 @@ def _images(did: str, media: object) -> list[str]:
     author = _in_path(did)
     if video := _cid(nested(media, "video")):
         return [f"https://video.bsky.app/watch/{author}/{video}/thumbnail.jpg"]
-    pictures = as_list(nested(media, "images") or nested(media, "items"))
-    blobs = [*(nested(picture, "image") for picture in pictures), nested(media, "external", "thumb")]
+    blobs = [*(nested(picture, "image") for picture in _pictures(media)), nested(media, "external", "thumb")]
     cids = filter(None, map(_cid, blobs))
     return [f"https://cdn.bsky.app/img/feed_fullsize/plain/{author}/{cid}@jpeg" for cid in cids]
+
+
+def _pictures(media: object) -> list[object]:
+    return as_list(nested(media, "images") or nested(media, "items"))
 
 
 def _cid(blob: object) -> str:

@@ -2,7 +2,7 @@
 
 from streams.core.failures import BadRecord
 from streams.core.post import Skipped
-from streams.intake.format import InputFormat, as_list, ground_truth, nested
+from streams.intake.format import InputFormat, as_list, ground_truth, join_pieces, nested
 from streams.intake.rows import Row, as_row, load_json
 from streams.text.html import post_to_text
 from streams.text.normalize import has_words
@@ -39,13 +39,18 @@ def _status(status: object, record: Row) -> Row | BadRecord:
     shown = nested(status, "reblog") or status
     is_public = nested(status, "visibility") in _PUBLIC and nested(shown, "visibility") in _PUBLIC
     is_edit = nested(status, "edited_at") or record.get("event") == "status.update"
+    body, title = _body(shown), nested(shown, "card", "title")
+    # The card's title stands for the words of a post that has none.
+    in_text, attached = (None, title) if has_words(body) else (title, None)
+    descriptions = [nested(media, "description") for media in as_list(nested(shown, "media_attachments"))]
     return as_row(
         ground_truth(record)
         | {
             "id": nested(status, "id"),
             "op": "update" if is_edit else "create",
             "visibility": "public" if is_public else "private",
-            "text": _text(shown),
+            "text": _text(shown, in_text, body),
+            "attached_text": join_pieces([*descriptions, attached]),
             "images": _images(shown),
             "created_at": nested(status, "created_at"),
             "lang": nested(shown, "language"),
@@ -53,11 +58,13 @@ def _status(status: object, record: Row) -> Row | BadRecord:
     )
 
 
-def _text(status: object) -> str:
+def _body(status: object) -> str:
     """The author's own words. What a status quotes is left out, as it is often quoted to be disputed."""
     hidden = "quote-inline" if nested(status, "quote") else None
-    body = post_to_text(str(nested(status, "content") or ""), hidden)
-    headline = None if has_words(body) else nested(status, "card", "title")
+    return post_to_text(str(nested(status, "content") or ""), hidden)
+
+
+def _text(status: object, headline: object, body: str) -> str:
     choices = [nested(option, "title") for option in as_list(nested(status, "poll", "options"))]
     return "\n\n".join(
         str(part) for part in (nested(status, "spoiler_text"), headline, body, *choices) if part

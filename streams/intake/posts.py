@@ -10,7 +10,7 @@ from typing import TypeVar
 from streams.core.failures import BadRecord
 from streams.core.post import Limits, Post, SkipKind, Skipped
 from streams.intake import jetstream, mastodon
-from streams.intake.format import NATIVE, InputFormat, is_private
+from streams.intake.format import NATIVE, InputFormat, is_private, join_pieces
 from streams.intake.rows import Row, parse_json, read_records, validate
 
 AnyPost = TypeVar("AnyPost", bound=Post)
@@ -78,6 +78,8 @@ def _to_post(model: type[AnyPost], row: Row, limits: Limits, format: InputFormat
         return _bare(model, row, "op")
     if isinstance(images := row.get("images"), str):
         row = row | {"images": _split_images(images)}
+    if isinstance(pieces := row.get("attached_text"), list):
+        row = row | {"attached_text": join_pieces(pieces)}
     post = validate(model, row)
     if isinstance(post, BadRecord):
         post = validate(model, _without_placeholders(row))
@@ -101,11 +103,11 @@ def _bare(model: type[AnyPost], row: Row, key: str) -> AnyPost | BadRecord:
 
 
 def _fault(post: Post, limits: Limits, format: InputFormat) -> BadRecord | None:
-    if len(post.text) > limits.max_text_characters:
+    if len(post.text) + len(post.attached_text) > limits.max_text_characters:
         return BadRecord("over_limit", f"the text is over max_text_characters ({limits.max_text_characters})")
     if len(post.images) > limits.max_images:
         return BadRecord("over_limit", f"the post has more images than max_images ({limits.max_images})")
-    if not (post.text.strip() or post.images or format.may_be_empty):
+    if not (post.text.strip() or post.attached_text.strip() or post.images or format.may_be_empty):
         return BadRecord("invalid", "a post needs some text or an image")
     return None
 
@@ -115,7 +117,7 @@ def _likely_format(record: Row) -> str | None:
         return "jetstream"
     if mastodon.resembles(record):
         return "mastodon"
-    return "native" if "id" in record and record.keys() & {"text", "images", "op"} else None
+    return "native" if "id" in record and record.keys() & {"text", "attached_text", "images", "op"} else None
 
 
 def _split_images(cell: str) -> object:

@@ -5,8 +5,10 @@ import pytest
 
 from streams.core.events import LabelEvent
 from streams.core.failures import Refusal
-from streams.core.post import LabelledPost, Limits
+from streams.core.post import Content, LabelledPost, Limits
 from streams.fndclip.training.dataset import Dataset
+from streams.kafka.records import source_of
+from tests.audit.events import screened
 
 
 def test_a_decision_is_exported_with_the_content_that_it_was_made_on(
@@ -50,3 +52,17 @@ def test_a_decision_is_exported_with_the_content_that_it_was_made_on(
     assert asyncio.run(dataset.first_images(9)) == [picture()]
     with pytest.raises(Refusal, match="not empty"):
         command("decisions", "--export", tmp_path / "out")
+
+
+@pytest.mark.parametrize("hashed", ["A pier", ""], ids=["this release's event", "the first release's event"])
+def test_attached_text_is_exported(stream, command, tmp_path, hashed):
+    stream.post({"id": "a", "text": "Look", "attached_text": "A pier"})
+    (record,) = stream.read(stream.topics.posts)
+    stored = {"source": source_of(record), "content_hash": Content(text="Look", attached_text=hashed).hash}
+    stream.label(screened("a").model_copy(update=stored))
+    stream.decide({"post_id": "a", "label": "fake"})
+
+    command("decisions", "--export", tmp_path / "out")
+
+    post = LabelledPost.model_validate_json((tmp_path / "out/posts.jsonl").read_text())
+    assert (post.text, post.attached_text) == ("Look", "A pier")

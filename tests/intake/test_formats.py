@@ -59,6 +59,46 @@ def test_a_bluesky_post_has_the_images_that_it_shows(embed, images):
     assert (post.text, post.images) == ("Look", images)
 
 
+DESCRIBED = [{"image": blob("one"), "alt": "A pier "}, {"alt": ""}, {"alt": "A ferry"}]
+
+
+@pytest.mark.parametrize("with_quote", [False, True])
+@pytest.mark.parametrize(
+    ("embed", "attached"),
+    [
+        ({"images": DESCRIBED}, "A pier\n\nA ferry"),
+        ({"items": DESCRIBED}, "A pier\n\nA ferry"),
+        ({"video": blob("film"), "alt": "A storm"}, "A storm"),
+        (CARD, "Ferry sinks"),
+        (PICTURES, ""),
+    ],
+)
+def test_a_bluesky_post_has_its_alt_texts_and_its_cards_title(embed, attached, with_quote):
+    embed = {"media": embed, "record": {"record": {"uri": URI}}} if with_quote else embed
+    post = read("jetstream", commit({"text": "Look", "embed": embed}))
+    assert (post.text, post.attached_text) == ("Look", attached)
+
+
+def test_a_status_and_its_boost_have_its_descriptions_and_its_cards_title():
+    media = [{"type": "unknown", "description": "A pier"}, {"description": None}, {"description": "A ferry"}]
+    original = status("<p>Look</p>", media_attachments=media, card={"title": "Ferry sinks"})
+    for record in original, status("", reblog=original):
+        post = read("mastodon", record)
+        assert (post.text, post.attached_text) == ("Look", "A pier\n\nA ferry\n\nFerry sinks")
+
+
+def test_a_title_that_is_in_the_text_is_not_attached_too():
+    assert read("jetstream", commit({"text": "", "embed": CARD})).attached_text == ""
+    assert read("mastodon", status("", card={"title": "Ferry sinks"})).attached_text == ""
+
+
+def test_attached_text_alone_is_a_post_and_may_be_a_list():
+    expected = Post(id="1", attached_text="A pier\n\nA ferry")
+    assert read("native", {"id": 1, "Attached Text": "A pier\n\nA ferry"}) == expected
+    mapped = mapped_format({"attached_text": "media[].alt"})
+    assert read(mapped, {"id": 1, "media": DESCRIBED}) == expected
+
+
 def test_a_shortened_link_is_made_whole_and_linked_words_stay():
     text, link = "🚢 Färja: example.org/fer... it sank", "https://example.org/ferries/it sank"
     facets = [
@@ -187,12 +227,13 @@ def damaged(value):
     return st.integers(0, 9).flatmap(lambda roll: anything if roll == 9 else kept)
 
 
+ATTACHMENT = {"type": "image", "url": "a", "description": "b"}
 FACET = {"index": {"byteStart": 0, "byteEnd": 3}, "features": [{"uri": "https://a.b"}]}
 
 
 @given(
     damaged(commit({"text": "a.b é", "facets": [FACET], "embed": PICTURES | CARD}, version=2)),
-    damaged({"event": "update", "payload": status(media_attachments=[{"type": "image", "url": "a"}])}),
+    damaged({"event": "update", "payload": status(media_attachments=[ATTACHMENT], card={"title": "c"})}),
     damaged({"type": "new", "data": {"postId": 1, "lines": ["a"], "media": [{}], "audience": "public"}}),
 )
 def test_any_record_is_skipped_or_named_or_survives_being_sent(bluesky, mastodon, own):

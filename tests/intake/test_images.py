@@ -284,3 +284,9 @@ async def test_a_resolver_that_fails_for_every_name_is_an_outage(monkeypatch):
     for answered in ["ours.test"], ["example.com"]:  # noqa: B007
         _, skipped = await load("http://poster.test/a", image_hosts=["ours.test"])
         assert skipped == {0: "download failed: ConnectError"}
+
+
+async def test_the_content_has_the_posts_attached_text():
+    async with ImageLoader(Limits()) as loader:
+        content, _ = await loader.load(Post(id="a", text="Look", attached_text="A pier"))
+    assert (content.text, content.attached_text) == ("Look", "A pier")
