@@ -1,5 +1,6 @@
 """Reads evidence from files: records, ClaimReview markup, text, Markdown and HTML."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from streams.core.fields import digest
 from streams.core.post import Limits
 from streams.evidence.claimreview import claim_reviews
 from streams.evidence.pages import Page, read_page
-from streams.intake.rows import Row, read_rows, validate
+from streams.evidence.ratings import read_rating
+from streams.intake.rows import Row, as_row, read_records, validate
 
 
 def _text(path: Path) -> Page:
@@ -28,6 +30,15 @@ def _html(path: Path) -> Page:
 
 _PROSE = {".txt": _text, ".md": _markdown, ".markdown": _markdown, ".html": _html, ".htm": _html}
 _UNREAD = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".zip", ".gz"}
+
+_VERDICT_NAME = re.compile(
+    r"\b(verdicts?|(review|textual)?ratings?|label|ruling|veracity|truth|factuality|true|false|fake|hoax|"
+    r"debunked|misinformation|veredicto|veredito|verdetto|calificaci[oó]n|bewertung|urteil|oordeel)\b"
+)
+# Under any other name, a bare true or false is taken for a flag, such as `archived`.
+_OUTCOME_NAME = re.compile(r"\b(status|result|outcome|conclusion|assessment|class|classification|check)\b")
+_BETWEEN_WORDS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
+_LONGEST_RATING = 30
 
 
 def read_evidence(paths: Iterable[Path], limits: Limits) -> Iterator[Evidence | BadRecord]:
@@ -55,17 +66,66 @@ def _read_file(path: Path, limits: Limits) -> list[tuple[str, Evidence | BadReco
         return [(str(path), BadRecord("not_text", "this format is not read; save it as text, HTML or CSV"))]
     if path.suffix.lower() in _PROSE:
         return [(str(path), record) for record in _read_prose(path, limits)]
-    return [(place, record) for place, row in read_rows(path, limits) for record in _from_row(row)]
+    rows = list(read_records(path, limits))
+    # The whole file decides, so that a rumour rated "Misleading", or not yet rated, is known as one too.
+    verdict_columns = {
+        column
+        for _, row in rows
+        if isinstance(row, dict)
+        for column, value in row.items()
+        if _holds_a_verdict(column, value)
+    }
+    return [(place, record) for place, row in rows for record in _from_row(row, verdict_columns)]
 
 
-def _from_row(row: Row | BadRecord) -> Iterable[Evidence | BadRecord]:
-    if isinstance(row, BadRecord):
-        return [row]
+def _holds_a_verdict(column: str, value: object) -> bool:
+    name = _BETWEEN_WORDS.sub(" ", column).lower().strip()
+    if _VERDICT_NAME.search(name):
+        return True
+    if name in Document.model_fields or name in FactCheck.model_fields or not isinstance(value, str | bool):
+        return False
+    words = str(value)
+    if words.strip().lower() in {"true", "false"}:
+        return _OUTCOME_NAME.search(name) is not None
+    return len(words) <= _LONGEST_RATING and read_rating(words) == "false"
+
+
+def _from_row(record: Row | BadRecord, verdict_columns: set[str]) -> Iterable[Evidence | BadRecord]:
+    if isinstance(record, BadRecord):
+        return [record]
+    row = as_row(record)
     is_ours = "id" in row and ("text" in row or "claim" in row)
     if not is_ours and row.keys() & {"@context", "@type", "@graph"}:
         return claim_reviews(row)
-    # Whatever has a rating holds a rumour, which must never be taken for a document.
-    return [validate(FactCheck, row) if row.keys() & {"claim", "rating"} else validate(Document, row)]
+    columns = as_row(dict.fromkeys(record, True))
+    verdicts = [column for column in record if column in verdict_columns]
+    if "claim" in columns:
+        # Where documents and fact-checks share a table, a document leaves the others' cells empty.
+        verdicts = [column for column in verdicts if as_row({column: record[column]})]
+    return [_fact_check(row, verdicts) if "claim" in row else _document(row, verdicts)]
+
+
+def _fact_check(row: Row, verdicts: list[str]) -> FactCheck | BadRecord:
+    if "rating" in row or not verdicts:
+        return validate(FactCheck, row)
+    if "verdict" in row:
+        return validate(FactCheck, row | {"rating": row["verdict"]})
+    # "True" under `is_fake` or `label` may mean that the claim is false.
+    return BadRecord(
+        "invalid",
+        f"rating is missing, and `{verdicts[0]}` may hold it; name that column `rating`, or remove it",
+    )
+
+
+def _document(row: Row, verdicts: list[str]) -> Document | BadRecord:
+    if not verdicts:
+        return validate(Document, row)
+    # As a document, a rumour would be evidence for itself.
+    return BadRecord(
+        "invalid",
+        f"claim is missing, and `{verdicts[0]}` holds verdicts, so `text` may be a rumour; for a fact-check, "
+        f"name the columns `claim` and `rating`; for a document, remove `{verdicts[0]}`",
+    )
 
 
 def _read_prose(path: Path, limits: Limits) -> Iterable[Evidence | BadRecord]:

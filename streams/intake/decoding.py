@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import threading
 import uuid
 import warnings
@@ -18,6 +19,14 @@ _IMAGE_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "BMP")
 _SCALED_SIDE = 1024
 _SMALLEST_SIDE = 64
 _HUGE_PIXELS = 13_000_000
+# A file of a few bytes can have any size, and these decoders hold 8 to 16 bytes for each pixel. At these
+# sizes each takes up to about 600 MB. Run-length BMP is decoded by a slow loop in Python.
+_MOST_MEGAPIXELS = {"WEBP": 34, "AVIF": 51, "HEIF": 65, "progressive JPEG": 65, "run-length BMP": 4}
+# Each row costs memory of its own. No JPEG is longer than this.
+_LONGEST_SIDE = 65_535
+# Each scan of a progressive JPEG is a pass over the whole image. A photo has about ten.
+_MOST_SCANS = 100
+_JPEG_SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e][\x01-\x04]")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _one_huge_image = threading.Lock()
 
@@ -32,16 +41,30 @@ class BadImage(Exception):
 
 
 def check_size(data: bytes, max_pixels: int) -> None:
-    """Reads only the header."""
+    """Refuses an image that is over the limit, or too costly to decode. It decodes nothing."""
     # Merely opening a GIF or a WebP can allocate its canvas, so Pillow must know. It refuses at twice this.
     Image.MAX_IMAGE_PIXELS = math.ceil(max_pixels / 2)
     try:
-        with _opened(data):
-            pass
+        with _opened(data) as image:
+            encoding, (width, height) = _encoding(image), image.size
     except Image.DecompressionBombError:
         raise BadImage(f"over max_image_pixels ({max_pixels})") from None
     finally:
         Image.MAX_IMAGE_PIXELS = None
+    if (most := _MOST_MEGAPIXELS.get(encoding)) and width * height > most * 10**6:
+        raise BadImage(f"over {most} megapixels, the limit for {encoding}")
+    if max(width, height) > _LONGEST_SIDE:
+        raise BadImage(f"over {_LONGEST_SIDE} pixels on one side")
+    if encoding == "progressive JPEG" and len(_JPEG_SCAN.findall(data)) > _MOST_SCANS:
+        raise BadImage(f"over {_MOST_SCANS} scans, the limit for {encoding}")
+
+
+def _encoding(image: Image.Image) -> str:
+    if image.format in {"JPEG", "MPO"} and image.info.get("progressive"):
+        return "progressive JPEG"
+    if image.format == "BMP" and image.info["compression"] in {1, 2}:
+        return "run-length BMP"
+    return str(image.format)
 
 
 def decode(data: bytes, side: int) -> Image.Image:

@@ -5,6 +5,7 @@ import functools
 import io
 import itertools
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,7 +16,7 @@ from pydantic_core import from_json
 
 from streams.core.failures import BadRecord, Refusal, describe
 from streams.core.post import Limits
-from streams.intake.tables import as_header, table_rows
+from streams.intake.tables import as_header, rounded_id, table_rows
 
 T = TypeVar("T", bound=BaseModel)
 Row = dict[str, object]
@@ -27,12 +28,8 @@ _BLANK = codecs.BOM_UTF8 + b" \t\r\n"
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"BZh9", b"\xfd7zXZ", b"PAR1\x15")
 _LONGEST_KEY = 1000
 _LONGEST_HEADER = 100_000
-
-
-def read_rows(path: Path, limits: Limits) -> Rows:
-    """The records of a file, with their keys as `as_row` writes them."""
-    for place, record in read_records(path, limits):
-        yield place, record if isinstance(record, BadRecord) else as_row(record)
+# A code such as `1e345678` has neither a point nor a sign.
+_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+e\+?|e\+)\d+", re.IGNORECASE)
 
 
 def read_records(path: Path, limits: Limits, id_column: str = "id") -> Rows:
@@ -68,6 +65,8 @@ def load_json(record: bytes | str) -> Row | BadRecord:
 def validate(model: type[T], row: Row | BadRecord) -> T | BadRecord:
     if isinstance(row, BadRecord):
         return row
+    if _is_rounded(id := row.get("id")):
+        return rounded_id(id)
     try:
         return model.model_validate(row)
     except ValidationError as error:
@@ -93,6 +92,12 @@ def as_row(record: Row) -> Row:
 @functools.lru_cache(maxsize=1024)
 def _name(key: str) -> str:
     return "_".join(key.lower().replace("-", " ").split())
+
+
+def _is_rounded(id: object) -> bool:
+    if isinstance(id, float):
+        return abs(id) > 2**53
+    return isinstance(id, str) and _ROUNDED_NUMBER.fullmatch(id.strip()) is not None
 
 
 def _an_object(value: object) -> Row | BadRecord:
@@ -135,7 +140,16 @@ def _starts_a_document(line: bytes, path: Path) -> bool:
     """An array, or an object that runs over several lines, where JSON Lines would have a whole object."""
     if path.suffix.lower() in {".json", ".jsonld"} and not line.endswith(b"}"):
         return True
-    return line in {b"{", b"["} or line.replace(b" ", b"").startswith((b"[{", b"[]"))
+    return line.replace(b" ", b"").startswith((b"[{", b"[]")) or _is_unfinished(line)
+
+
+def _is_unfinished(line: bytes) -> bool:
+    """It is valid JSON as far as it goes, so the next line may go on with it."""
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError) as error:
+        return isinstance(error, json.JSONDecodeError) and error.pos == len(error.doc)
+    return False
 
 
 def _json_lines(lines: Iterable[bytes], limits: Limits) -> Rows:

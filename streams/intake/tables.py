@@ -14,6 +14,8 @@ _LINES_ABOVE_HEADER = 50
 _LONG_ID = 8
 # As pandas writes the whole numbers of a column that has a gap.
 _WHOLE_NUMBER = re.compile(r"\d+\.0")
+# A spreadsheet keeps 15 digits of a number. A real id can also end in zeros, but is not repeated.
+_ZEROED_NUMBER = re.compile(r"\d{15}0{3,}")
 _NUMBER_WITH_COMMA = re.compile(r"\s*\d+,\d")
 
 
@@ -25,6 +27,7 @@ def table_rows(
     above, separator, columns = _find_header(lines, path, id_column)
     header = [column.lower() for column in columns]
     id_at = header.index(id_column.lower())
+    zeroed: set[str] = set()
     for number, cells in _split(lines, separator, id_at, above + 1):
         if isinstance(cells, BadRecord):
             yield number, cells
@@ -34,9 +37,21 @@ def table_rows(
                 BadRecord("invalid", f"more cells than columns; quote text that holds {separator!r}"),
             )
         elif any(cells) and [cell.lower() for cell in cells] != header:
-            if id_at < len(cells) and _WHOLE_NUMBER.fullmatch(cells[id_at]):
-                cells[id_at] = cells[id_at].removesuffix(".0")
-            yield number, dict(zip(columns, cells, strict=False))
+            id = cells[id_at] if id_at < len(cells) else ""
+            if _WHOLE_NUMBER.fullmatch(id):
+                cells[id_at] = id.removesuffix(".0")
+            yield number, rounded_id(id) if id in zeroed else dict(zip(columns, cells, strict=False))
+            # With an `op` column, an edit or a delete repeats its post's id.
+            if _ZEROED_NUMBER.fullmatch(id) and "op" not in header:
+                zeroed.add(id)
+
+
+def rounded_id(id: object) -> BadRecord:
+    return BadRecord(
+        "invalid",
+        f"the id {id} is a number that a spreadsheet or another program has rounded; "
+        "export the records again with their ids as text",
+    )
 
 
 def as_header(line: str, id_column: str) -> tuple[str, list[str]] | None:

@@ -142,3 +142,51 @@ def test_a_file_that_cannot_be_read_is_named_once_with_its_cause(write, name, co
     [problem] = read(write(name, content))
     assert name in str(problem)
     assert cause in str(problem)
+
+
+def test_a_review_whose_last_brace_has_a_line_of_its_own_is_one_fact_check(write):
+    [check] = read(write("review.json", f"{json.dumps(REVIEW)[:-1]}\n}}\n"))
+    assert check.rating == "Falso."
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        *(
+            (name, "0")
+            for name in ("verdict", "Label", "Truth Rating", "is_fake", "textualRating", "Veredicto")
+        ),
+        ("status", "FALSE"),
+        ("our view", "Pants on fire"),
+    ],
+)
+def test_no_rumour_in_a_table_with_verdicts_becomes_a_document(write, column, value):
+    table = f"id,text,{column}\n1,The pier fell.,Misleading\n2,The ferry sank.,{value}\n3,The port shut.,\n"
+    problems = read(write("e.csv", table))
+    assert [type(problem) for problem in problems] == [BadRecord] * 3
+    assert all(f"`{column}` holds verdicts" in str(p) and "`claim` and `rating`" in str(p) for p in problems)
+
+
+def test_a_rumour_with_a_verdict_in_json_costs_no_document(write):
+    rows = [{"id": 1, "text": "The pier fell.", "label": False}, {"id": 2, "text": "The pier stands."}]
+    rumour, document = read(write("e.jsonl", rows))
+    assert "line 1: claim is missing, and `label` holds verdicts" in str(rumour)
+    assert document == Document(id="2", text="The pier stands.")
+
+
+def test_other_columns_leave_a_document_a_document(write):
+    table = "id,text,title,archived,status,operating hours\n1,The pier stands.,Fiction,false,draft,9-5\n"
+    assert read(write("e.csv", table)) == [Document(id="1", text="The pier stands.", title="Fiction")]
+
+
+def test_a_claims_verdict_is_its_rating_and_a_document_may_share_its_table(write):
+    table = "id,Claim,text,Verdict\n1,The pier fell.,,False\n2,,The pier stands.,\n"
+    assert read(write("e.csv", table)) == [
+        FactCheck(id="1", claim="The pier fell.", rating="False"),
+        Document(id="2", text="The pier stands."),
+    ]
+
+
+def test_a_claims_verdict_that_could_run_either_way_is_not_guessed(write):
+    [problem] = read(write("e.csv", "id,claim,is_fake\n1,The pier fell.,True\n"))
+    assert "rating is missing, and `is_fake` may hold it" in str(problem)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from streams.intake.decoding import BadImage, check_size
+
 CAPPED = """
 import asyncio, json, pathlib, resource, sys
 from streams.core.post import Limits, Post
@@ -81,3 +83,58 @@ def test_a_bomb_is_refused_before_it_is_decoded(picture, tmp_path):
     assert outcomes["frames"] == "(1, 1)"
     assert "too large" in outcomes["long text"]
     assert "Too much memory used in text chunks" in outcomes["many texts"]
+
+
+@pytest.fixture
+def claiming(picture):
+    """Makes a small file whose header gives this size."""
+
+    def make(kind, width, height):
+        big_endian = struct.pack(">II", width, height)
+        if kind == "WEBP":
+            return patched(picture(kind=kind), b"\x9d\x01\x2a", 0, struct.pack("<HH", width, height))
+        if kind == "AVIF":
+            return patched(picture(kind=kind), b"ispe", 4, big_endian)
+        if kind == "PNG":
+            return picture()[:8] + chunk(b"IHDR", big_endian + picture()[24:29]) + picture()[33:]
+        if kind == "run-length BMP":
+            header = struct.pack("<IIHHI", width, height, 1, 8, 1)
+            return patched(picture(kind="BMP", mode="P"), b"BM", 16, header)
+        jpeg = picture(kind="JPEG", progressive=kind != "JPEG")
+        return patched(
+            jpeg, b"\xff\xc0" if kind == "JPEG" else b"\xff\xc2", 3, struct.pack(">HH", height, width)
+        )
+
+    return make
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize(
+    ("kind", "photo", "too_large", "reason"),
+    [
+        ("WEBP", (7680, 4320), (9000, 9000), "over 34 megapixels, the limit for WEBP"),
+        ("AVIF", (8192, 6144), (9000, 9000), "over 51 megapixels, the limit for AVIF"),
+        (
+            "progressive JPEG",
+            (9504, 6336),
+            (9000, 9000),
+            "over 65 megapixels, the limit for progressive JPEG",
+        ),
+        ("run-length BMP", (1920, 1080), (3000, 3000), "over 4 megapixels, the limit for run-length BMP"),
+        ("PNG", (1080, 40_000), (1, 90_000_000), "over 65535 pixels on one side"),
+        ("JPEG", (11_000, 9000), (12_000, 9000), "over max_image_pixels"),
+    ],
+)
+def test_a_large_photo_passes_and_what_is_too_costly_to_decode_does_not(
+    claiming, kind, photo, too_large, reason
+):
+    check_size(claiming(kind, *photo), 10**8)
+    with pytest.raises(BadImage, match=reason):
+        check_size(claiming(kind, *too_large), 10**8)
+
+
+def test_a_jpeg_of_endless_scans_is_refused(picture):
+    jpeg = picture(kind="JPEG", progressive=True)
+    last_scan = jpeg[jpeg.rindex(b"\xff\xda") : -2]
+    with pytest.raises(BadImage, match="over 100 scans"):
+        check_size(jpeg[:-2] + last_scan * 100 + jpeg[-2:], 10**8)

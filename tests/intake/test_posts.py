@@ -69,6 +69,7 @@ def test_a_key_may_be_written_as_words_and_the_exact_one_wins(read):
         (b'{"id": "x", "text": " "}', "invalid", "some text or an image"),
         (b'{"id": "x", "text": "hi", "label": "satire"}', "invalid", "'fake' or 'real'"),
         (b'{"id": "x", "text": "a little too long"}', "over_limit", "max_text_characters (10)"),
+        (b'{"id": "x", "text": "a pier", "attached_text": "a ferry"}', "over_limit", "max_text_characters"),
         (b'{"id": "x", "images": ["a", "b", "c"]}', "over_limit", "max_images (2)"),
         (b'{"id": "x", "text": "hi", "pad": "' + b"x" * 100 + b'"}', "over_limit", "max_record_bytes (100)"),
     ],
@@ -218,3 +219,40 @@ def test_a_table_from_pandas_keeps_its_ids_and_an_ambiguous_date_is_still_named(
     post, bad = read("a.csv", "id,text,created_at\n1.0,a,NaT\n2.0,b,01/02/2027\n")
     assert post.id == "1"
     assert "could be more than one date" in str(bad)
+
+
+def test_a_private_post_that_is_over_the_limit_keeps_no_attached_text():
+    record = b'{"id": 1, "attached_text": "a long secret", "visibility": "direct"}'
+    assert parse_post(record, Limits(max_text_characters=5)) == Post(id="1", visibility="private")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *(("a.csv", f"id;text\n{id};a\n7;b") for id in ("9.87654E+17", "9,87654E+17", "1E+18", "9.8765e17")),
+        ("a.jsonl", '{"id": 9.876543210987654e+17, "text": "a"}\n{"id": 7, "text": "b"}'),
+        ("a.jsonl", '{"id": "9.87654E+17", "op": "delete"}\n{"id": 7, "text": "b"}'),
+    ],
+)
+def test_a_rounded_id_is_refused_and_costs_no_other_post(read, name, content):
+    bad, post = read(name, content)
+    assert "a spreadsheet or another program has rounded" in str(bad)
+    assert post.id == "7"
+
+
+def test_a_long_id_that_ends_in_zeros_is_refused_only_when_two_posts_share_it(read):
+    id = "9876543210987650000"
+    first, code, second = read("a.csv", f"id,text\n{id},a\n1e345678,b\n{id},c\n")
+    assert (first.id, code.id) == (id, "1e345678")
+    assert f"line 4: the id {id} is a number that a spreadsheet" in str(second)
+    assert [post.op for post in read("a.csv", f"id,text,op\n{id},a,\n{id},,delete\n")] == ["create", "delete"]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(["a.json", "a.jsonl", "unnamed"]), st.booleans(), st.data())
+def test_a_json_value_reads_the_same_wherever_its_lines_break(read, name, in_array, data):
+    tokens = ["{", '"id"', ":", "1", ",", '"text":', '"hi"', ', "more": {', '"a": {}', "}", "}"]
+    tokens = ["[", *tokens, "]"] if in_array else tokens
+    breaks = data.draw(st.sets(st.integers(0, len(tokens) - 1), min_size=1, max_size=3))
+    content = "".join(token + "\n" * (at in breaks) for at, token in enumerate(tokens))
+    assert read(name, content) == [LabelledPost(id="1", text="hi")]
