@@ -1,7 +1,7 @@
 BIN := .venv/bin
 UV := .uv/bin/uv
 
-.PHONY: setup demo test generated starter
+.PHONY: setup demo test generated starter heads
 
 setup: .venv/.installed
 	$(BIN)/factstream prepare
@@ -22,11 +22,16 @@ generated: .venv/.installed
 		$(BIN)/factstream schema $$name > schemas/$$name.json; done
 	$(BIN)/python -m deploy.generate
 
-# Rebuilds the bundle that the package ships. docs/screen.md says what DATA holds.
+# Rebuilds the bundle that the package ships. docs/measurements.md says what DATA holds.
 starter: .venv/.installed
 	$(if $(DATA),,$(error name the data folder: make starter DATA=folder))
 	$(BIN)/factstream train "$(DATA)/mediaeval2016/train.jsonl" "$(DATA)/fakeddit/train.jsonl" \
 		--valid "$(DATA)/fakeddit/valid.jsonl" --notes benchmarks/starter-notes.md --out streams/fndclip/starter
+
+# Rebuilds the matching heads that the package ships.
+heads: .venv/.installed
+	$(if $(DATA),,$(error name the data folder: make heads DATA=folder))
+	$(BIN)/python -m benchmarks.known_claims.fit "$(DATA)"
 
 # uv installs quickly, and fetches Python 3.11 or 3.12 if this machine has neither.
 $(UV):

@@ -1,4 +1,4 @@
-"""The public sets that the screen is measured on. docs/screen.md says where they come from."""
+"""The public sets that the screen is measured on. docs/measurements.md says where they come from."""
 
 from pathlib import Path
 

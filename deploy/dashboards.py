@@ -64,7 +64,8 @@ def _operations() -> dict[str, list[Panel]]:
 
 def _trust_and_safety() -> dict[str, list[Panel]]:
     labels, reasons = "factstream_labels_total", "factstream_label_reasons_total"
-    scored, verdicts = _rate(labels, 'label=~"escalated|low_risk"'), _rate(labels, 'stage="verify"')
+    scored = _rate(labels, 'stage="screen"', 'label=~"escalated|low_risk"')
+    verdicts = _rate(labels, 'stage="verify"')
     escalated, why = _rate(labels, 'label="escalated"'), _rate(reasons, 'label="escalated"', by="reason")
     changed = _now("max", "factstream_evidence_changed_timestamp_seconds")
     return {

@@ -24,8 +24,8 @@ tests:
   - name: a share of escalations that jumps
     interval: 10m
     input_series:
-      - { series: 'factstream_labels_total{job="factstream",label="low_risk"}', values: 0+1000x160 }
-      - { series: 'factstream_labels_total{job="factstream",label="escalated"}', values: 0+20x143 2880+100x16 }
+      - { series: 'factstream_labels_total{job="factstream",stage="screen",label="low_risk"}', values: 0+1000x160 }
+      - { series: 'factstream_labels_total{job="factstream",stage="screen",label="escalated"}', values: 0+20x143 2880+100x16 }
     alert_rule_test:
       - { alertname: FactstreamEscalationRateDrifting, eval_time: 23h }
       - alertname: FactstreamEscalationRateDrifting
@@ -39,9 +39,9 @@ tests:
   - name: escalations that stop, but not while posts are too few to tell
     interval: 10m
     input_series:
-      - series: 'factstream_labels_total{job="factstream",label="low_risk"}'
+      - series: 'factstream_labels_total{job="factstream",stage="screen",label="low_risk"}'
         values: 0+1000x35 36000+10x11 36120+1000x12
-      - { series: 'factstream_labels_total{job="factstream",label="escalated"}', values: 0+20x35 720x24 }
+      - { series: 'factstream_labels_total{job="factstream",stage="screen",label="escalated"}', values: 0+20x35 720x24 }
     alert_rule_test:
       - { alertname: FactstreamEscalationRateDrifting, eval_time: 7h50m }
       - { alertname: FactstreamEscalationRateDrifting, eval_time: 10h, exp_alerts: *drifting }

@@ -34,10 +34,11 @@ def _screen(settings: Settings) -> None:
 
 
 def _verify(settings: Settings) -> None:
-    from streams.ragar.reasoner import Reason
+    from streams.ragar.reasoner import LowRiskReason, UnverifiedReason
 
     _from_zero(metrics.LABELS, ["verify"], get_args(VerifyLabel))
-    _from_zero(metrics.REASONS, ["unverified"], get_args(Reason))
+    _from_zero(metrics.REASONS, ["unverified"], get_args(UnverifiedReason))
+    _from_zero(metrics.REASONS, ["low_risk"], get_args(LowRiskReason))
     _from_zero(metrics.REASONER_CALLS, ["endpoint" if settings.endpoint_url else "local"])
     _from_zero(metrics.REASONER_TOKENS, ["input", "output"])
 

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import httpx
 from tqdm import tqdm
 
-from streams.app.evidence import open_evidence, open_web
+from streams.app.evidence import match_heads, open_evidence, open_web
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import Refusal
 from streams.core.fields import digest
 from streams.core.post import LabelledPost, Post
 from streams.core.verdict import StrategyName
+from streams.evidence.matching.stance import ENGLISH, MULTILINGUAL
 from streams.int8.text_model import JUDGE, build, fingerprint
 from streams.intake.images import ImageLoader
 from streams.metrics import REASONER_CALLS
@@ -43,7 +44,8 @@ def prepare(settings: Settings) -> None:
     if settings.captions:
         download_captioner(settings.captioner)
     if not settings.endpoint_url:
-        build(JUDGE, settings.judge)
+        for model in (settings.judge, ENGLISH.model, MULTILINGUAL.model):
+            build(JUDGE, model)
 
 
 @asynccontextmanager
@@ -51,8 +53,10 @@ async def open_verify(settings: Settings) -> AsyncIterator[Stage[Escalation]]:
     async with open_web(settings) as web, open_chat(settings) as chat:
         reasoner = EndpointReasoner(chat, settings.endpoint_images) if chat else _local_reasoner(settings)
         captioner = settings.active_captioner
-        setup = digest(repr([settings.reranker, settings.match_threshold, captioner, web.setup]))
-        verifier = Verifier(reasoner, settings.strategy, web, captioner, f"{reasoner.name}.{setup[:6]}")
+        matching = [settings.match_threshold, settings.ratings, settings.trusted_publishers]
+        setup = digest(repr([*matching, match_heads(settings).version, captioner, web.setup]))
+        name = f"{reasoner.name}.{setup[:6]}"
+        verifier = Verifier(reasoner, settings.strategy, web, captioner, settings.ratings, name)
         cache = VerdictCache(verifier, VerifierDatabase(settings.home), settings.reuse_hours * 3600)
         async with aclosing(cache):
             store = open_evidence(settings)
@@ -141,6 +145,7 @@ def _local_reasoner(settings: Settings) -> LocalReasoner:
         judge_threads=settings.judge_threads,
         relevance=Relevance(settings.embedder, settings.reranker),
         thresholds=thresholds,
+        heads=match_heads(settings),
         budget=call_budget(settings),
     )
 

@@ -6,9 +6,10 @@ from typing import Literal
 
 from streams.core.events import LabelEvent
 from streams.core.evidence import Document, Evidence, FactCheck, Match
-from streams.core.post import Post
+from streams.core.post import Content, Post
 from streams.core.verdict import Citation
 from streams.evidence.index import Index
+from streams.evidence.matching.excerpts import sections_of
 from streams.ragar.local.relevance import best_sentences
 
 RecheckReason = Literal["withdrawn", "revised", "new_fact_check", "new_document", "not_checked"]
@@ -43,13 +44,14 @@ class EvidenceChanges:
         quotes = [c for step in event.verdict.steps for c in step.citations] if event.verdict else []
         used = {match.id for match in event.matches} | {quote.document_id for quote in quotes}
         claim = event.verdict.claim if event.verdict else ""
-        texts = list({post.text if post else "", claim} - {""})
+        # The claim may have come from an image, which is not read again.
+        covering = self.index.matcher.covering(sections_of(post or Content(), image_text=claim))
         changes: dict[RecheckReason, set[str]] = {
             # A web page is quoted too, and never was in the index.
             "withdrawn": {id for id in used if id not in self._records and self._was_withdrawn(id)},
             "revised": {m.id for m in event.matches if self._is_rerated(m)}
             | {quote.document_id for quote in quotes if self._is_reworded(quote)},
-            "new_fact_check": {match.id for found in self.index.match(texts) for match in found} - used,
+            "new_fact_check": {candidate.pair.fact_check.id for candidate in covering} - used,
             "new_document": self._documents_on(claim) - used if event.label == "unverified" else set(),
             "not_checked": used if _was_left_unchecked(event) else set(),
         }

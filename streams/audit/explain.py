@@ -13,7 +13,7 @@ from streams.queue.decision import ModeratorDecision
 from streams.queue.items import ListedItem, QueueItem, Removal
 
 _MEANINGS = {
-    "low_risk": "it was not checked, which does not mean that it is true",
+    "low_risk": "it needs no review, which does not mean that it is true",
     "escalated": "it is waiting to be checked",
     "unscored": "it was not judged",
     "retracted": "it was deleted",
@@ -29,6 +29,10 @@ _REASONS = {
     "too_little_evidence": "there was too little evidence",
     "conflicting_evidence": "the evidence conflicts",
     "unclear_rating": "the fact-check's rating is no plain true or false",
+    "unclear_stance": "it is unclear whether the post spreads the fact-checked claim",
+    "untrusted_publisher": "the fact-check's publisher is not a trusted one",
+    "no_match": "it only resembled a fact-checked claim",
+    "disputes_claim": "it argues against a false claim",
     "over_budget": "the budget for checks was used up",
     "waited_too_long": "it waited too long for its check",
     "reasoner_failed": "the language model gave no usable answer",
@@ -38,6 +42,7 @@ _REMOVALS = {
     "edited": "it was edited",
     "deleted": "it was deleted",
     "decided": "a moderator decided",
+    "downgraded": "a later check found nothing to review",
     "expired": "no one reviewed it in time",
 }
 
@@ -131,9 +136,9 @@ def _circumstances(event: LabelEvent) -> Iterator[Line]:
     for image in event.skipped_images:
         yield Line(2, f"Image {image.index + 1} was not used: {image.reason}.")
     for match in event.matches:
-        by = f" by {match.publisher}" if match.publisher else ""
-        rated = f", rated “{match.rating}”" if match.rating else ""
-        yield Line(2, f"It matches a fact-check{by}{rated}: {match.url or match.id}")
+        verb = "resembles" if event.stage == "screen" else "matches"
+        where = " by the words in its image" * (match.via == "image_text")
+        yield Line(2, f"It {verb} a fact-check{where}: {match}")
 
 
 def _reasoning(verdict: Verdict) -> Iterator[Line]:

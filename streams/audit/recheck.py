@@ -44,7 +44,7 @@ class Rechecker:
                     outcome: str
                     if self._id_of(event) in waiting:
                         outcome = "already_sent"
-                    elif post and (isinstance(content, Content) or post.text.strip()):
+                    elif post and (isinstance(content, Content) or (post.text + post.attached_text).strip()):
                         escalation = await asyncio.to_thread(self._escalation, event, post, content)
                         message = write_output(escalation, self._cluster.topics)
                         async with self._cluster.with_timeout():
@@ -97,7 +97,7 @@ class Rechecker:
         """Its event is not published. It gives the verdict a new id, and restarts `max_wait_hours`."""
         skipped = event.skipped_images
         if not isinstance(content, Content):
-            content = Content(text=post.text)
+            content = Content(text=post.text, attached_text=post.attached_text)
             skipped = tuple(
                 SkippedImage(index=index, reason=_IMAGE_LOST) for index in range(len(post.images))
             )
@@ -108,7 +108,7 @@ class Rechecker:
             "reason": "recheck",
             "labeled_at": datetime.now(UTC),
             "evidence": self._changes.index.version,
-            "matches": self._changes.index.match([post.text])[0],
+            "matches": self._changes.index.screen_matches(post),
             "skipped_images": skipped,
             "verdict": None,
         }

@@ -98,9 +98,7 @@ def question_tree(event: "LabelEvent") -> "Tree":
         if said:
             tree.add(line(label, said))
     for match in event.matches:
-        tree.add(
-            line("match", " ".join(filter(None, [match.publisher, match.rating, match.url or match.id])))
-        )
+        tree.add(line("match", match))
     for step in verdict.steps:
         kept = tree.add(line("kept", step.question))
         if all(step.answer != citation.quote for citation in step.citations):

@@ -129,6 +129,7 @@ def match(
     from streams.app.posts import read_post_file
     from streams.cli.output import Problems, eprint, printer
     from streams.core.post import Post
+    from streams.evidence.matching.excerpts import sections_of
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
@@ -137,11 +138,39 @@ def match(
         eprint("there are no fact-checks to match; `evidence sync` and `evidence add` add them")
     with printer("post_id", matches=_list_matches) as show:
         for post in read_post_file(posts, Post, settings, format, problems.add):
-            nearest = index.nearest(post.text, 5, post.created_at)
             matches = [
-                check.as_match(score).model_dump() | {"claim": check.claim} for check, score in nearest
+                found.as_match().model_dump(exclude={"stance"})
+                | {"screen_score": round(found.screen_score, 4)}
+                for found in index.matcher.nearest(sections_of(post), 5)
             ]
             show({"post_id": post.id, "matches": matches})
+    problems.exit_if_any()
+
+
+@app.command()
+def fit(
+    posts: Annotated[
+        list[Path],
+        typer.Argument(help="Posts with `matches` and a `stance`, or from `decisions --export`."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the heads.", show_default=False)],
+    afresh: Annotated[
+        bool, typer.Option("--afresh", help="Start from nothing, and not from the heads in use.")
+    ] = False,
+    notes: Annotated[
+        typer.FileText | None, typer.Option(encoding="utf-8-sig", help="Markdown to put in the card.")
+    ] = None,
+) -> None:
+    """Refit the heads that score matches and read stances. The `match_heads` setting puts them to use.
+
+    Example: factstream evidence fit decided/posts.jsonl --out my-heads
+    """
+    from streams.app.matching import fit_heads
+    from streams.cli.output import Problems, print_figures
+    from streams.settings import load_settings
+
+    problems = Problems()
+    print_figures(fit_heads(load_settings(), posts, out, afresh, notes.read() if notes else "", problems.add))
     problems.exit_if_any()
 
 

@@ -1,5 +1,6 @@
 """`factstream queue`"""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,6 +21,7 @@ def queue(
 
     from streams.app.kafka import open_cluster
     from streams.cli.output import eprint, print_rows, risk_cell
+    from streams.core.evidence import Match
     from streams.queue.items import in_order, spreading_claims
     from streams.queue.records import current_queue, view_is_current
     from streams.settings import load_settings
@@ -36,6 +38,7 @@ def queue(
             "label",
             "copies",
             "claim",
+            match=lambda line: _best_match(map(Match.model_validate, line["matches"])),
             posts=lambda line: " ".join(line["post_ids"][:5] + ["…"] * (line["copies"] > 5)),
         )
     else:
@@ -46,13 +49,18 @@ def queue(
             copies="copies",
             risk=risk_cell,
             claim=lambda item: item.claim[:300],
+            match=lambda item: _best_match(item.matches),
             why=lambda item: f"{item.explanation}\n{item.rationale or ''}".strip(),
         )
     if not items:
         eprint("Nothing awaits review.")
 
 
+def _best_match(matches: Iterable[object]) -> object:
+    return next(iter(matches), None)
+
+
 def _as_claim(copies: list["QueueItem"]) -> dict[str, object]:
-    fields = {"post_id", "label", "claim", "explanation", "rationale", "sources"}
+    fields = {"post_id", "label", "claim", "explanation", "rationale", "sources", "matches"}
     shown = copies[0].model_dump(mode="json", include=fields)
     return shown | {"copies": len(copies), "post_ids": [item.post_id for item in copies]}

@@ -8,10 +8,10 @@ from pydantic import AwareDatetime, Field
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest
 from streams.core.post import Content, Source
-from streams.core.verdict import Rationale, Verdict, VerifyLabel
+from streams.core.verdict import Rationale, Verdict, VerdictLabel, VerifyLabel
 
 ScreenLabel = Literal["low_risk", "escalated", "unscored", "retracted"]
-LABELS = get_args(ScreenLabel) + get_args(VerifyLabel)
+LABELS = get_args(Literal[ScreenLabel, VerifyLabel])
 # Readers add days to a label's time, and change its zone, which must not overflow.
 EARLIEST, LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
@@ -37,7 +37,7 @@ class LabelEvent(Frozen):
     post_id: str
     content_hash: str
     stage: Literal["screen", "verify"]
-    label: ScreenLabel | VerifyLabel
+    label: ScreenLabel | VerdictLabel
     risk: float | None = None
     threshold: float | None = None
     reason: str | None = None
@@ -46,6 +46,7 @@ class LabelEvent(Frozen):
     labeled_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC), gt=EARLIEST, lt=LATEST)
     source: Source | None = None
     revision: str | None = Field(None, description="The platform's own name for this version of the post.")
+    language: str | None = Field(None, description="The post's language, where it is plain.")
     similarity: float | None = None
     weights: ModalityWeights | None = None
     skipped_images: tuple[SkippedImage, ...] = ()

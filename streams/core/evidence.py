@@ -1,8 +1,8 @@
 """What claims are checked against."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from streams.core.fields import Frozen, Id, Text, Timestamp
 
@@ -19,6 +19,8 @@ def _spell_boolean(value: object) -> object:
 
 
 NonBlankText = Annotated[Text, AfterValidator(_not_blank)]
+Via = Literal["text", "image_text"]
+Stance = Literal["spreads", "disputes", "unclear"]
 
 
 class Match(Frozen):
@@ -29,6 +31,25 @@ class Match(Frozen):
     publisher: str | None
     rating: str | None
     score: float
+    claim: str | None = Field(None, description="The claim that the fact-check reviewed.")
+    via: Via | None = Field(None, description="Where in the post it was matched.")
+    trusted: bool = Field(True, description="Whether its rating may decide a verdict.")
+    stance: Stance | None = Field(None, description="The post's stance on the claim, on a `verify` event.")
+
+    def __str__(self) -> str:
+        """For a moderator."""
+        publisher = (self.publisher or "A fact-check") + (
+            "" if self.trusted else " (not a trusted publisher)"
+        )
+        claim = f"“{self.claim}”" if self.claim else "the claim"
+        review = f"rates {claim} as “{self.rating}”" if self.rating else f"reviews {claim}"
+        stances = {
+            "spreads": " The post spreads it.",
+            "disputes": " The post disputes it.",
+            "unclear": " The post's stance on it is unclear.",
+            None: "",
+        }
+        return f"{publisher} {review} <{self.url or self.id}>.{stances[self.stance]}"
 
 
 class Document(Frozen):
@@ -49,11 +70,8 @@ class FactCheck(Frozen):
     url: Text | None = None
     publisher: Text | None = None
     published: Timestamp | None = None
-
-    def as_match(self, score: float) -> Match:
-        return Match(
-            id=self.id, url=self.url, publisher=self.publisher, rating=self.rating, score=round(score, 4)
-        )
+    from_open_source: bool = False
+    """Anyone can publish where it came from, so it is trusted only if its domain is."""
 
 
 Evidence = Document | FactCheck

@@ -6,7 +6,9 @@ from pydantic import Field
 
 from streams.core.fields import Frozen
 
-VerifyLabel = Literal["supported", "refuted", "unverified"]
+VerdictLabel = Literal["supported", "refuted", "unverified"]
+VerifyLabel = Literal[VerdictLabel, "low_risk"]
+"""A check ends `low_risk` if the post only resembled a known claim, or argues against a false one."""
 StrategyName = Literal["torag", "corag", "subquestions"]
 
 

@@ -20,6 +20,7 @@ from streams.core.fields import digest
 from streams.evidence.bm25 import Bm25Index, write_bm25_index
 from streams.int8.text_model import EMBEDDER, Vector, fingerprint, text_model
 from streams.text.sentences import Span, spans
+from streams.text.visible import search_text, visible_text
 
 Kind = TypeVar("Kind", Document, FactCheck)
 Progress = Callable[[Iterable[Vector], int], Iterable[Vector]]
@@ -28,16 +29,13 @@ _PASSAGE = np.dtype([("offset", "<i8"), ("length", "<i8"), ("start", "<i8"), ("e
 _PASSAGE_CHARACTERS = 800
 _TITLE_CHARACTERS = 300
 _CANDIDATES = 100
+_WORD_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
 class Hit(Generic[Kind]):
     record: Kind
     span: Span
-    cosine: float
-    """How near the passage is in meaning. It does not depend on what else is in the index."""
-    word_share: float
-    """Its BM25, as a share of the best passage's."""
     score: float
 
 
@@ -59,18 +57,13 @@ class Corpus(Generic[Kind]):
     def vectors(self) -> Iterator[tuple[bytes, Vector]]:
         return zip(self._passages["key"].tolist(), self._vectors, strict=True)
 
-    def search(self, query: str, vector: Vector, limit: int, word_weight: float) -> list[Hit[Kind]]:
+    def search(self, query: str, vector: Vector, limit: int) -> list[Hit[Kind]]:
         """The best passages. Ties go to the lower id."""
         # Unlike BLAS, einsum sums each row in one order, whatever its place and the number of cores.
-        cosines = np.einsum("ij,j->i", self._vectors, vector)
-        shares = np.zeros_like(cosines)
+        scores = np.einsum("ij,j->i", self._vectors, vector)
         for row, share in self.words.search(query, max(limit, _CANDIDATES)):
-            shares[row] = share
-        scores = cosines + word_weight * shares
-        return [
-            Hit(*self._read(row), float(cosines[row]), float(shares[row]), float(scores[row]))
-            for row in _best(scores, limit)
-        ]
+            scores[row] += _WORD_WEIGHT * share
+        return [Hit(*self._read(row), float(scores[row])) for row in best_rows(scores, limit)]
 
     def _read(self, row: int) -> tuple[Kind, Span]:
         offset, length, start, end, _ = self._passages[row].item()
@@ -79,7 +72,7 @@ class Corpus(Generic[Kind]):
             return self._kind.model_validate_json(file.read(length)), (start, end)
 
 
-def _best(scores: Vector, limit: int) -> NDArray[np.intp]:
+def best_rows(scores: Vector, limit: int) -> NDArray[np.intp]:
     cut = max(0, len(scores) - limit)
     rows = np.flatnonzero(scores >= np.partition(scores, cut)[cut])
     return rows[np.argsort(-scores[rows], kind="stable")][:limit]
@@ -87,8 +80,13 @@ def _best(scores: Vector, limit: int) -> NDArray[np.intp]:
 
 def passage_text(record: Document | FactCheck, span: Span) -> str:
     """Many passages mean nothing without their title."""
-    body = record.text if isinstance(record, Document) else record.claim
-    return f"{record.title[:_TITLE_CHARACTERS]} {body[slice(*span)]}".strip()
+    if isinstance(record, FactCheck):
+        return review_text(record)
+    return f"{record.title[:_TITLE_CHARACTERS]} {record.text[slice(*span)]}".strip()
+
+
+def review_text(check: FactCheck) -> str:
+    return search_text(visible_text(f"{check.title[:_TITLE_CHARACTERS]} {check.claim[:_PASSAGE_CHARACTERS]}"))
 
 
 def _spans(record: Document | FactCheck) -> Iterable[Span]:

@@ -1,22 +1,39 @@
 """Opens the current version of the evidence index, and publishes the next."""
 
 import fcntl
+import re
 import shutil
 import threading
 import weakref
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+import structlog
+
+from streams.cache import built_once
 from streams.core.evidence import Document, Evidence, FactCheck
 from streams.core.failures import Refusal
 from streams.core.fields import Frozen, digest
 from streams.evidence.corpus import Corpus, Progress, write_corpus
-from streams.evidence.index import Index, MatchSettings
+from streams.evidence.fact_checks import SENTENCE_ENCODER, FactCheckIndex, write_fact_checks
+from streams.evidence.index import Index
+from streams.evidence.matching.heads import Heads
+from streams.evidence.matching.matcher import Matcher
+from streams.evidence.publishers import host_of, is_on
 from streams.int8.text_model import fingerprint
 from streams.version_store import VersionStore
 
-_FORMAT = 1
+_FORMAT = 2
+_REVIEW_ID = re.compile(r"review-[0-9a-f]{16}")
+
+
+@dataclass(frozen=True)
+class MatchSettings:
+    heads: Heads
+    threshold: float
+    trusted_publishers: tuple[str, ...]
 
 
 class _Manifest(Frozen):
@@ -38,7 +55,7 @@ class EvidenceStore:
         self.versions = VersionStore(folder)
         self._embedder = embedder
         self._matching = matching
-        self._index = Index(matching)
+        self._index = Index(Matcher(None, matching.heads, matching.threshold))
         self._lock = threading.Lock()
 
     def current(self) -> Index:
@@ -68,6 +85,7 @@ class EvidenceStore:
         added = {record.id: record for record in add}
         with self.versions.draft() as draft:
             before = {record.id: record for record in self.current().records()}
+            added = {id: record for id, record in added.items() if self._may_replace(record, before.get(id))}
             left_out = set(remove)
             for id in left_out & before.keys():
                 self._withdrawal(id).parent.mkdir(exist_ok=True)
@@ -94,6 +112,13 @@ class EvidenceStore:
     def was_withdrawn(self, id: str) -> bool:
         return self._withdrawal(id).exists()
 
+    def _may_replace(self, new: Evidence, old: Evidence | None) -> bool:
+        """What anyone can publish must not change what the operator has added or named."""
+        if not (isinstance(new, FactCheck) and new.from_open_source and old):
+            return True
+        is_trusted = is_on(host_of(new.url), self._matching.trusted_publishers)
+        return is_trusted or (isinstance(old, FactCheck) and old.from_open_source)
+
     def _withdrawal(self, id: str) -> Path:
         """An empty file, which exists if this id was ever removed."""
         return self.versions.folder / "withdrawn" / digest(id)
@@ -103,10 +128,10 @@ class EvidenceStore:
         documents = [record for record in records if isinstance(record, Document)]
         fact_checks = [record for record in records if isinstance(record, FactCheck)]
         write_corpus(draft / "documents", documents, embedder, known, progress)
-        write_corpus(draft / "fact-checks", fact_checks, embedder, known, progress)
+        write_fact_checks(draft / "fact-checks", fact_checks, known, progress)
         (draft / "manifest.json").write_text(_Manifest(format=_FORMAT, embedder=embedder).model_dump_json())
         content = (path.read_bytes() for path in sorted(draft.glob("*/records.jsonl")))
-        return digest(str(_FORMAT), fingerprint(embedder), *content)
+        return digest(str(_FORMAT), fingerprint(embedder), SENTENCE_ENCODER, *content)
 
     def _open(self, folder: Path) -> Index:
         lease = (folder / "manifest.json").open("rb")
@@ -115,8 +140,10 @@ class EvidenceStore:
         if manifest.format > _FORMAT:
             raise ValueError("a later release of factstream wrote it; upgrade this one")
         documents = Corpus(folder / "documents", Document)
-        fact_checks = Corpus(folder / "fact-checks", FactCheck)
-        index = Index(self._matching, folder.name, manifest.embedder, documents, fact_checks)
+        checks_folder = _upgraded_fact_checks(folder) if manifest.format == 1 else folder / "fact-checks"
+        fact_checks = FactCheckIndex(checks_folder, self._matching.trusted_publishers)
+        matcher = Matcher(fact_checks, self._matching.heads, self._matching.threshold)
+        index = Index(matcher, folder.name, manifest.embedder, documents, fact_checks)
         weakref.finalize(index, lease.close)
         return index
 
@@ -130,3 +157,20 @@ class EvidenceStore:
                     fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     # Moved first, so that a crash cannot leave half a version to be published again.
                     shutil.rmtree(folder.rename(swept))
+
+
+def _upgraded_fact_checks(version: Path) -> Path:
+    """Format 1 has another encoder's vectors, and does not say where a ClaimReview came from.
+
+    The upgrade goes to the cache, because workers may have the home read-only, or share it with older ones.
+    """
+
+    def upgrade(folder: Path) -> None:
+        checks = [
+            check.model_copy(update={"from_open_source": bool(_REVIEW_ID.fullmatch(check.id))})
+            for check in Corpus(version / "fact-checks", FactCheck).records()
+        ]
+        structlog.get_logger().info("upgrading the evidence index, once", fact_checks=len(checks))
+        write_fact_checks(folder / "fact-checks", checks, {}, lambda vectors, total: vectors)
+
+    return built_once(f"evidence/upgraded-{_FORMAT}-{version.name}", upgrade) / "fact-checks"

@@ -81,6 +81,20 @@ def quantize_linear_layers(
     return model
 
 
+def halve_vocabulary(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Stores the token embeddings in half precision, in place. They are most of a multilingual model."""
+    graph = model.graph
+    table = max(graph.initializer, key=lambda tensor: tensor.dims[0] if len(tensor.dims) == 2 else 0)
+    [(place, lookup)] = [(place, node) for place, node in enumerate(graph.node) if table.name in node.input]
+    table.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(table).astype(np.float16), table.name))
+    for described in graph.value_info:
+        if described.name == table.name:
+            described.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    rows, lookup.output[0] = lookup.output[0], "half_rows"
+    graph.node.insert(place + 1, helper.make_node("Cast", ["half_rows"], [rows], to=onnx.TensorProto.FLOAT))
+    return model
+
+
 def _steps_for_pairs(weights: NDArray[np.float32]) -> NDArray[np.float32]:
     """The finest step for each column at which no two neighbours, once rounded, pass the limit together."""
     pairs = weights.reshape(-1, 2, weights.shape[1])

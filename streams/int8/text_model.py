@@ -5,29 +5,27 @@ Each text runs alone, so its result depends on no other. A new kind of model is 
 
 import json
 import threading
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import structlog
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from streams.cache import built_once
 from streams.core.fields import digest
 from streams.hub import from_pretrained, loading
 from streams.int8.session import Session
-from streams.text.language import script
 
 Vector = NDArray[np.float32]
 Loaded = tuple[Any, Callable[[Any], Any]]
 """A transformers model, and the function from its output to ours."""
 
-_PIECES_OF_A_KNOWN_SCRIPT = 100
+_ROTATION = 16
 
 
 @dataclass(frozen=True)
@@ -55,26 +53,34 @@ def _embedder(name: str) -> Loaded:
 
 
 def _reranker(name: str) -> Loaded:
-    """A pair's logit."""
+    """A pair's logit, followed by hidden states."""
     model = _classifier(name, attn_implementation="eager")
     if model.config.num_labels != 1:
         raise ValueError("it is not a cross-encoder with one output")
-    return model, lambda output: output.logits[:, 0]
+    return model, lambda output: _with_states(output.logits[0], output)
 
 
 def _judge(name: str) -> Loaded:
-    """The probabilities that the first text entails the second, and that it contradicts it."""
+    """The log probabilities of entailment, contradiction and neither, followed by hidden states."""
     model = _classifier(name)
     labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
     if sorted(labels) != ["contradiction", "entailment", "neutral"]:
         raise ValueError("its labels are not entailment, neutral and contradiction")
-    order = [labels.index("entailment"), labels.index("contradiction")]
-    return model, lambda output: output.logits.softmax(-1)[0, order]
+    order = [labels.index(label) for label in ("entailment", "contradiction", "neutral")]
+    return model, lambda output: _with_states(output.logits.log_softmax(-1)[0, order], output)
 
 
-EMBEDDER = Role("embedder", "evidence/embedder-1", _embedder)
-RERANKER = Role("reranker", "evidence/reranker-1", _reranker)
-JUDGE = Role("judge", "verifier/judge-1", _judge, max_tokens=512, inputs=1)
+def _with_states(scores: Any, output: Any) -> Any:
+    """Adds the mean token of the last layer, and of the layer three quarters up. Fitted heads read them."""
+    import torch
+
+    layers = output.hidden_states
+    return torch.cat([scores, layers[-1][0].mean(0), layers[(len(layers) - 1) * 3 // 4][0].mean(0)])
+
+
+EMBEDDER = Role("embedder", "evidence/embedder-2", _embedder)
+RERANKER = Role("reranker", "evidence/reranker-2", _reranker)
+JUDGE = Role("judge", "verifier/judge-2", _judge, max_tokens=512, inputs=1)
 
 
 class TextModel:
@@ -83,21 +89,13 @@ class TextModel:
         self._tokenizer = open_tokenizer(folder / "tokenizer.json")
         self._tokenizer.enable_truncation(role.max_tokens)
 
+    def tokenize(self, text: str) -> Encoding:
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
     def __call__(self, text: str, other: str | None = None) -> Vector:
         encoded = self._tokenizer.encode(text, other)
         inputs = [np.array([encoded.ids]), np.array([encoded.type_ids])]
         return self._session(*inputs[: self._role.inputs])[0].squeeze()
-
-    def reads(self, text: str) -> bool:
-        """Whether the text is mostly in scripts that the model has words in, and not just letters."""
-        known = [script(letter) in self._scripts for letter in text if letter.isalpha()]
-        return sum(known) >= 0.7 * len(known)
-
-    @cached_property
-    def _scripts(self) -> set[str]:
-        pieces = (piece.lstrip("#▁Ġ") for piece in self._tokenizer.get_vocab())
-        counts = Counter(script(piece[0]) for piece in pieces if len(piece) > 1)
-        return {name for name, count in counts.items() if count >= _PIECES_OF_A_KNOWN_SCRIPT}
 
 
 def text_model(role: Role, name: str, threads: int = 1) -> TextModel:
@@ -135,7 +133,9 @@ def _classifier(name: str, **options: str) -> Any:
 
     # Faust holds transformers at a release whose DeBERTa asks for TorchScript, which torch has dropped.
     with mock.patch("torch.jit.script", lambda function: function, create=True):
-        return from_pretrained("AutoModelForSequenceClassification", name, dtype="float32", **options)
+        return from_pretrained(
+            "AutoModelForSequenceClassification", name, dtype="float32", output_hidden_states=True, **options
+        )
 
 
 def _export(role: Role, name: str, folder: Path) -> None:
@@ -143,7 +143,7 @@ def _export(role: Role, name: str, folder: Path) -> None:
     import onnx
     import torch
 
-    from streams.int8.export import quantize_linear_layers, to_onnx
+    from streams.int8.export import halve_vocabulary, quantize_linear_layers, to_onnx
 
     class Network(torch.nn.Module):
         def __init__(self) -> None:
@@ -159,4 +159,4 @@ def _export(role: Role, name: str, folder: Path) -> None:
     example = [torch.full((1, 20), 5), torch.zeros((1, 20), dtype=torch.int64)]
     graph = to_onnx(network, example[: role.inputs], free_axes=[1])
     del network
-    onnx.save(quantize_linear_layers(graph), folder / "model.onnx")
+    onnx.save(quantize_linear_layers(halve_vocabulary(graph), _ROTATION), folder / "model.onnx")

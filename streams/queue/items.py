@@ -64,7 +64,7 @@ class QueueItem(Frozen):
 
     @property
     def is_urgent(self) -> bool:
-        return self.label == "refuted" or bool(self.matches)
+        return self.label == "refuted" or any(match.trusted for match in self.matches)
 
 
 class Removal(Frozen):
@@ -137,7 +137,7 @@ def _copies(items: Iterable[QueueItem]) -> Iterable[list[QueueItem]]:
 
 
 def _urgency(item: QueueItem, copies: int) -> tuple[bool, bool, int, float, str]:
-    return item.label != "refuted", not item.matches, -copies, -(item.risk or 0), item.post_id
+    return item.label != "refuted", not item.is_urgent, -copies, -(item.risk or 0), item.post_id
 
 
 def _claim_of(item: QueueItem) -> str:

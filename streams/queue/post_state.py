@@ -99,7 +99,8 @@ class PostState(Frozen):
         newest, decision = self.newest, self.decision
         if not newest.item:
             reasons: dict[str, RemovalReason] = {"supported": "supported", "retracted": "deleted"}
-            reason, when = reasons.get(newest.label, "edited"), newest.rank.labeled_at
+            reason = reasons.get(newest.label, "downgraded" if newest.rank.is_verdict else "edited")
+            when = newest.rank.labeled_at
         elif decision:
             reason, when = "decided", decision.decided_at
         elif newest.item.expires_at <= now:

@@ -1,74 +1,131 @@
-"""Claims that fact-checkers have reviewed already."""
+"""What follows from the fact-checks that cover a post, and from the post's stance on each."""
 
-import re
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from streams.core.evidence import FactCheck
+from streams.core.evidence import FactCheck, Match, Stance
 from streams.core.verdict import Citation, Step
-from streams.evidence.ratings import read_rating
-from streams.ragar.cues import casts_doubt, is_negated, is_question
-from streams.ragar.reasoner import Claim, Conclusion, Reasoner
-from streams.text.sentences import sentences
-from streams.text.words import keywords
+from streams.evidence.matching.matcher import Candidate
+from streams.evidence.ratings import Rating, read_rating
+from streams.ragar.reasoner import Conclusion, DetailedStance
 
 _MAX_CHARACTERS = 500
-_NOW = re.compile(
-    r"\b(?:today|tonight|yesterday|right now|this (?:morning|evening|week)|ha(?:s|ve) just)\b", re.I
-)
-_SAME_EVENT = timedelta(days=14)
+_WHAT_IS_UNCLEAR: dict[DetailedStance, str] = {
+    "does_not_assert": "The post is on the same subject, but it is unclear whether it makes this claim.",
+    "doubts": "It is unclear whether the author believes this, or mocks, questions or only reports it.",
+    "unknown_language": "The post's stance is unclear: its language is not plain, or no model reads it.",
+    "another_day": "The post is much newer than the review, so it is unclear whether it means that event.",
+}
+_STANCES: dict[DetailedStance, Stance] = {
+    "asserts": "spreads",
+    "asserts_more": "spreads",
+    "disputes": "disputes",
+}
 
 
-async def rated_claims(claim: Claim, covering: Sequence[FactCheck], reasoner: Reasoner) -> list[FactCheck]:
-    """The rated fact-checks whose claim the post itself puts forward."""
-    rated = [check for check in covering if (check.rating or "").strip()]
-    candidates = [c for c in rated if not (_disputes(claim, c) or _is_of_another_day(claim, c))][:3]
-    stances = await reasoner.stances(claim, candidates) if candidates else []
+class KnownClaim(NamedTuple):
+    candidate: Candidate
+    detail: DetailedStance
+    rating: Rating | None
+
+    @classmethod
+    def of(cls, candidate: Candidate, detail: DetailedStance, ratings: Mapping[str, Rating]) -> "KnownClaim":
+        return cls(candidate, detail, read_rating(candidate.pair.fact_check.rating, ratings))
+
+    @property
+    def stance(self) -> Stance:
+        return _STANCES.get(self.detail, "unclear")
+
+    @property
+    def match(self) -> Match:
+        return self.candidate.as_match(self.stance)
+
+    @property
+    def step(self) -> Step:
+        """The quote is the rating: the fact-check's `claim` is only the rumour."""
+        check = self.candidate.pair.fact_check
+        title, rating = check.title[:_MAX_CHARACTERS], (check.rating or "")[:_MAX_CHARACTERS]
+        return Step(
+            question="Has a fact-checker reviewed this claim?",
+            answer=_review(check),
+            citations=(Citation(document_id=check.id, url=check.url, title=title, quote=rating),),
+        )
+
+    def shares_words_with(self, other: "KnownClaim") -> bool:
+        return self.candidate.pair.excerpt.overlaps(other.candidate.pair.excerpt)
+
+
+def settle(known: Sequence[KnownClaim]) -> tuple[Conclusion, list[KnownClaim]] | None:
+    """The conclusion and the claims that it rests on. None, if the other evidence has to decide.
+
+    `known` is best first.
+    """
+    if rated := [claim for place, claim in enumerate(known) if _gets_rating(claim, known[:place])]:
+        return _follow_ratings(rated), rated
+    disputed = [claim for claim in known if claim.stance == "disputes" and claim.rating == "false"]
+    if disputed and not any(_needs_review(claim, disputed) for claim in known):
+        explanation = (
+            f"The post argues against a false claim. {_review(disputed[0].candidate.pair.fact_check)}"
+        )
+        return Conclusion("low_risk", explanation, "disputes_claim"), disputed[:1]
+    # Other evidence could refute the words, although the author may not mean them.
+    if unread := [
+        claim for claim in known if claim.stance == "unclear" and claim.detail != "does_not_assert"
+    ]:
+        return unsettled(unread[0]), unread[:1]
+    return None
+
+
+def unsettled(claim: KnownClaim) -> Conclusion:
+    """Tells a moderator why a match gave no verdict."""
+    pair = claim.candidate.pair
+    review = _review(pair.fact_check)
+    if claim.stance == "unclear":
+        return Conclusion("unverified", f"{review} {_WHAT_IS_UNCLEAR[claim.detail]}", "unclear_stance")
+    if not pair.trusted:
+        return Conclusion("unverified", f"{review} It is not in trusted_publishers.", "untrusted_publisher")
+    if claim.stance == "disputes":
+        why = "The post disputes it."
+    else:
+        why = "The post says more than that." if claim.rating == "true" else "It gives no rating."
+    return Conclusion("unverified", f"{review} {why}", "too_little_evidence")
+
+
+def _gets_rating(claim: KnownClaim, better: Sequence[KnownClaim]) -> bool:
+    pair = claim.candidate.pair
     # A post that adds to a false claim is still false. One that adds to a true claim may not be true.
-    return [
-        check
-        for check, stance in zip(candidates, stances, strict=True)
-        if stance == "asserts" or (stance == "asserts_more" and read_rating(check.rating) != "true")
-    ]
-
-
-def _disputes(claim: Claim, check: FactCheck) -> bool:
-    """Whether the wording shows that the post debunks, questions or negates the reviewed claim."""
-    reviewed = set(keywords(check.claim))
-    nearest = max(sentences(claim.post.words) or [claim.text], key=lambda s: len(reviewed & set(keywords(s))))
-    return (
-        casts_doubt(claim.post.words, check.claim)
-        or is_question(nearest)
-        or is_negated(nearest) != is_negated(check.claim)
+    spreads = claim.detail == "asserts" or (claim.detail == "asserts_more" and claim.rating != "true")
+    # Publishers word one rumour in many ways. The closest wording is the best guide to the stance.
+    is_overruled = any(
+        other.detail in {"disputes", "doubts"}
+        and other.rating == claim.rating
+        and other.candidate.pair.trusted
+        and other.shares_words_with(claim)
+        for other in better
     )
+    return spreads and pair.trusted and bool((pair.fact_check.rating or "").strip()) and not is_overruled
 
 
-def _is_of_another_day(claim: Claim, check: FactCheck) -> bool:
-    """What was false of its "today" may have come true since."""
-    if not (claim.post.day and check.published and _NOW.search(claim.text)):
-        return False
-    return claim.post.day - check.published.date() > _SAME_EVENT
+def _needs_review(claim: KnownClaim, disputed: Sequence[KnownClaim]) -> bool:
+    """Disputing one claim does not excuse another elsewhere in the post."""
+    if claim.stance == "unclear":
+        return not any(map(claim.shares_words_with, disputed))
+    return claim.stance == "spreads" and claim.rating != "true"
 
 
-def follow_ratings(checks: Sequence[FactCheck]) -> tuple[Conclusion, tuple[Step, ...]]:
+def _follow_ratings(rated: Sequence[KnownClaim]) -> Conclusion:
     """The publishers' verdict, if it is clear and they agree."""
-    steps = tuple(map(_step, checks))
-    said = " ".join(step.answer for step in steps)
-    ratings = {read_rating(check.rating) for check in checks}
+    said = " ".join(claim.step.answer for claim in rated)
+    ratings = {claim.rating for claim in rated}
     if None in ratings:
-        return Conclusion("unverified", f"{said} That is no plain true or false.", "unclear_rating"), steps
+        return Conclusion("unverified", f"{said} That is no plain true or false.", "unclear_rating")
     if len(ratings) > 1:
-        return Conclusion("unverified", f"{said} The ratings disagree.", "conflicting_evidence"), steps
-    return Conclusion("supported" if ratings == {"true"} else "refuted", said), steps
+        return Conclusion("unverified", f"{said} The ratings disagree.", "conflicting_evidence")
+    return Conclusion("supported" if ratings == {"true"} else "refuted", said)
 
 
-def _step(check: FactCheck) -> Step:
-    """The quote is the rating: the fact-check's `claim` is only the rumour."""
-    rating = (check.rating or "")[:_MAX_CHARACTERS]
-    return Step(
-        question="Has a fact-checker reviewed this claim?",
-        answer=f"{check.publisher or 'A fact-check'} rates “{check.claim[:_MAX_CHARACTERS]}” as “{rating}”.",
-        citations=(
-            Citation(document_id=check.id, url=check.url, title=check.title[:_MAX_CHARACTERS], quote=rating),
-        ),
-    )
+def _review(check: FactCheck) -> str:
+    publisher, claim = (check.publisher or "A fact-check")[:_MAX_CHARACTERS], check.claim[:_MAX_CHARACTERS]
+    if not (check.rating or "").strip():
+        return f"{publisher} reviews “{claim}”."
+    return f"{publisher} rates “{claim}” as “{(check.rating or '')[:_MAX_CHARACTERS]}”."

@@ -5,19 +5,26 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, Protocol
 
-from streams.core.evidence import FactCheck, Passage
+from streams.core.evidence import Passage
 from streams.core.verdict import Citation, Dropped, Step, VerifyLabel
+from streams.evidence.matching.matcher import Pair
 
-Reason = Literal[
+UnverifiedReason = Literal[
     "no_claim",
     "too_little_evidence",
     "conflicting_evidence",
     "unclear_rating",
+    "unclear_stance",
+    "untrusted_publisher",
     "over_budget",
     "waited_too_long",
     "reasoner_failed",
 ]
-Stance = Literal["asserts", "asserts_more", "does_not_assert"]
+LowRiskReason = Literal["no_match", "disputes_claim"]
+Reason = Literal[UnverifiedReason, LowRiskReason]
+ReadStance = Literal["asserts", "asserts_more", "disputes", "doubts", "does_not_assert"]
+DetailedStance = Literal[ReadStance, "unknown_language", "another_day"]
+"""The last two say why no model read it."""
 
 
 class Abstention(Exception):
@@ -27,6 +34,10 @@ class Abstention(Exception):
         super().__init__(explanation)
         self.reason: Reason = reason
 
+    @property
+    def conclusion(self) -> "Conclusion":
+        return Conclusion("unverified", str(self), self.reason)
+
 
 @dataclass(frozen=True)
 class ParsedPost:
@@ -35,7 +46,7 @@ class ParsedPost:
     images: tuple[bytes, ...] = ()
     day: date | None = None
     matched: bool = False
-    """Whether a published fact-check covers it, which lets it use the reserved share of the budget."""
+    """Whether a trusted fact-check covers it, which lets it use the reserved share of the budget."""
 
     @property
     def words(self) -> str:
@@ -102,7 +113,7 @@ class Reasoner(Protocol):
     async def write_claim(self, post: ParsedPost) -> Claim | None:
         """What the post asserts, in text and images together. None if there is nothing to check."""
 
-    async def stances(self, claim: Claim, fact_checks: Sequence[FactCheck]) -> list[Stance]:
+    async def stances(self, post: ParsedPost, pairs: Sequence[Pair]) -> Sequence[DetailedStance]:
         """The post's stance on the claim that each fact-check reviewed."""
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:

@@ -7,16 +7,16 @@ from typing import get_args
 from sklearn.metrics import f1_score
 
 from streams.core.events import LabelEvent
-from streams.core.verdict import VerifyLabel
+from streams.core.verdict import VerdictLabel
 
 
 def score_verdicts(
-    truths: Sequence[VerifyLabel], events: Sequence[LabelEvent], calls: float, seconds: float
+    truths: Sequence[VerdictLabel], events: Sequence[LabelEvent], calls: float, seconds: float
 ) -> dict[str, object]:
     """A share of nothing is None. `reasons` says why the others stayed unverified."""
-    labels = [event.label for event in events]
+    labels = ["unverified" if event.label == "low_risk" else event.label for event in events]
     pairs = list(zip(truths, labels, strict=True))
-    macro_f1 = f1_score(truths, labels, labels=get_args(VerifyLabel), average="macro", zero_division=0)
+    macro_f1 = f1_score(truths, labels, labels=get_args(VerdictLabel), average="macro", zero_division=0)
     return {
         "claims": len(pairs),
         "macro_f1": round(float(macro_f1), 3),

@@ -2,16 +2,14 @@
 
 import asyncio
 import time
-from datetime import date
 from importlib.metadata import version
 
 from streams.core.fields import digest
-from streams.core.post import Content
-from streams.evidence.index import Index
+from streams.evidence.matching.excerpts import excerpts_of, sections_of
 from streams.metrics import VERDICTS_REUSED
 from streams.ragar.claims import CHARACTERS_READ, normalize_post
 from streams.ragar.database import VerifierDatabase
-from streams.ragar.verifier import Finding, Verifier
+from streams.ragar.verifier import Finding, Request, Verifier
 
 _RELEASE = version("factstream")
 _WEB_SECONDS = 3600
@@ -28,11 +26,11 @@ class VerdictCache:
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._in_flight: dict[str, asyncio.Task[Finding]] = {}
 
-    async def check(self, content: Content, day: date | None, index: Index) -> Finding:
-        key = await asyncio.to_thread(self._key, content, day, index)
+    async def check(self, request: Request) -> Finding:
+        key = await asyncio.to_thread(self._key, request)
         is_copy = key in self._in_flight
         if not is_copy:
-            self._in_flight[key] = asyncio.create_task(self._check_once(key, content, day, index))
+            self._in_flight[key] = asyncio.create_task(self._check_once(key, request))
             self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
         # Others may be waiting for it, so the check outlives a caller that is cancelled.
         finding = await asyncio.shield(self._in_flight[key])
@@ -44,19 +42,22 @@ class VerdictCache:
             task.cancel()
         await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
 
-    def _key(self, content: Content, day: date | None, index: Index) -> str:
+    def _key(self, request: Request) -> str:
         method = [_RELEASE, self._verifier.strategy, self._verifier.name, self._verifier.reasoner.prompts]
+        content, index = request.content, request.index
         is_cut = len(content.text) > CHARACTERS_READ
-        return digest(
-            repr([method, index.version, day, is_cut]), normalize_post(content.text), *content.images
-        )
+        # A stance is read with the emoji, and from any part of the post.
+        sections = sections_of(content)
+        matched = excerpts_of(sections) if content.images or index.matcher.covering(sections) else None
+        setting = [method, index.version, request.day, request.is_match_only, is_cut, matched]
+        return digest(repr(setting), normalize_post(content.text), *content.images)
 
-    async def _check_once(self, key: str, content: Content, day: date | None, index: Index) -> Finding:
+    async def _check_once(self, key: str, request: Request) -> Finding:
         if self._seconds and (finding := await asyncio.to_thread(self._recall, key)):
             VERDICTS_REUSED.inc()
             return finding
         async with self._slots:
-            finding = await self._verifier.check(content, day, index)
+            finding = await self._verifier.check(request)
         if self._seconds and finding.reason not in {"over_budget", "reasoner_failed"}:
             await asyncio.to_thread(self._remember, key, finding)
         return finding

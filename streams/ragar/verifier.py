@@ -1,27 +1,31 @@
 """The check of one post, from its words and images to a cited verdict."""
 
 import asyncio
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from streams.core.evidence import FactCheck, Match
+from streams.core.evidence import Match
 from streams.core.fields import Frozen
 from streams.core.post import Content
 from streams.core.verdict import Step, StrategyName, Verdict, VerifyLabel
 from streams.evidence.index import Index
+from streams.evidence.matching.excerpts import Excerpt, sections_of
+from streams.evidence.matching.matcher import Candidate
+from streams.evidence.ratings import Rating
 from streams.evidence.web import WebSearch
 from streams.ragar.claims import CHARACTERS_READ, normalize_post, statements
-from streams.ragar.known_claims import follow_ratings, rated_claims
+from streams.ragar.known_claims import KnownClaim, settle, unsettled
 from streams.ragar.reasoner import Abstention, Claim, Conclusion, ParsedPost, Reason, Reasoner, inconclusive
 from streams.ragar.search import Search
 from streams.ragar.strategies import STRATEGIES
 from streams.ragar.veracity import predict_veracity
+from streams.text.words import stems
 from streams.vision.caption import caption
 from streams.vision.ocr import read_text
 
 _NO_CLAIM = Conclusion("unverified", "The post makes no checkable claim.", "no_claim")
 _NO_SOURCES = inconclusive("There is no evidence to check against yet.")
-_ONLY_RESEMBLES = "It resembles a fact-checked claim, but no rating plainly applies to what it asserts."
 IMAGES_READ = 4
 
 
@@ -34,57 +38,95 @@ class Finding(Frozen):
 
 
 @dataclass(frozen=True)
+class Request:
+    content: Content
+    day: date | None
+    index: Index
+    is_match_only: bool
+    """Whether nothing but a match had the post escalated."""
+
+
+@dataclass(frozen=True)
 class Verifier:
     reasoner: Reasoner
     strategy: StrategyName
     web: WebSearch
     captioner: str | None
+    ratings: Mapping[str, Rating]
+    """The operator's further ratings."""
     name: str
     """The reasoner's name, with a hash of every other setting that can change a verdict."""
 
-    async def check(self, content: Content, day: date | None, index: Index) -> Finding:
+    async def check(self, request: Request) -> Finding:
+        content, index = request.content, request.index
         text = await asyncio.to_thread(normalize_post, content.text)
-        post = ParsedPost(text, images=content.images[:IMAGES_READ], day=day)
+        post = ParsedPost(text, images=content.images[:IMAGES_READ], day=request.day)
         if index.version is None and not self.web.configured:
             text = statements(text)
             return self.finding(_NO_SOURCES if text or post.images else _NO_CLAIM, Claim(text, post))
 
-        post = replace(post, image_text=await asyncio.to_thread(text_in_images, post.images))
-        covering = await asyncio.to_thread(index.covering, post.words)
-        search = Search(index, self.web)
-        claim, conclusion, steps = None, _NO_CLAIM, tuple[Step, ...]()
+        image_text = await asyncio.to_thread(text_in_images, post.images)
+        covering = await asyncio.to_thread(index.matcher.covering, sections_of(content, image_text))
+        post = replace(post, image_text=image_text, matched=any(c.pair.trusted for c in covering))
         try:
-            if claim := await self._write_claim(replace(post, matched=bool(covering)), search):
-                conclusion, steps = await self._conclude(claim, [check for check, _ in covering], search)
+            known = await self._read_stances(post, covering)
         except Abstention as abstention:
-            conclusion = Conclusion("unverified", str(abstention), abstention.reason)
-        was_all_read = len(content.text) <= CHARACTERS_READ and len(content.images) <= IMAGES_READ
-        if conclusion.label == "supported" and not (was_all_read and claim and claim.is_whole):
+            claim = _matched_claim(covering[0].pair.excerpt, post)
+            return self.finding(
+                abstention.conclusion, claim, (), index.version, [c.as_match() for c in covering]
+            )
+
+        # Anyone can publish an untrusted fact-check, so one never ends a check that has another cause.
+        trusted = [claim for claim in known if claim.candidate.pair.trusted]
+        leading = trusted or (known if request.is_match_only else [])
+        if settled := settle(leading):
+            conclusion, grounds = settled
+            claim = _matched_claim(grounds[0].candidate.pair.excerpt, post)
+            steps = tuple(ground.step for ground in grounds if ground.candidate.pair.fact_check.rating)
+            is_whole = grounds[0].candidate.pair.excerpt.is_whole_post
+            checked: Claim | None = replace(claim, is_whole=is_whole)
+        else:
+            checked, conclusion, steps = await self._weigh_evidence(request, post, leading)
+            if known and conclusion.reason in {"no_claim", "too_little_evidence"} and not steps:
+                conclusion = unsettled((leading or known)[0])
+
+        is_all_read = len(content.images) <= IMAGES_READ and checked and checked.is_whole
+        if conclusion.label == "supported" and not is_all_read:
             explanation = f"The post says more than was checked. As for this claim: {conclusion.explanation}"
             conclusion = inconclusive(explanation)
-        matches = tuple(check.as_match(score) for check, score in covering)
-        return self.finding(conclusion, claim, steps, index.version, matches)
+        return self.finding(conclusion, checked, steps, index.version, [claim.match for claim in known])
 
-    async def _write_claim(self, post: ParsedPost, search: Search) -> Claim | None:
-        claim = await self.reasoner.write_claim(post)
-        if not claim or claim.image_context or not post.images:
-            return claim
-        # A reasoner that cannot see gets a caption. That takes seconds, so only when it may be of use.
-        if self.captioner and await search.may_find(claim):
-            shown = await asyncio.to_thread(caption, post.images[0], self.captioner)
+    async def _read_stances(self, post: ParsedPost, covering: Sequence[Candidate]) -> list[KnownClaim]:
+        stances = await self.reasoner.stances(post, [c.pair for c in covering]) if covering else []
+        return [KnownClaim.of(c, stance, self.ratings) for c, stance in zip(covering, stances, strict=True)]
+
+    async def _weigh_evidence(
+        self, request: Request, post: ParsedPost, known: Sequence[KnownClaim]
+    ) -> tuple[Claim | None, Conclusion, tuple[Step, ...]]:
+        """RAGAR, on the part of the post that was matched, or else on the claim that the reasoner finds."""
+        search, claim = Search(request.index, self.web), None
+        try:
+            if known:
+                claim = _matched_claim(known[0].candidate.pair.excerpt, post)
+            elif claim := await self.reasoner.write_claim(post):
+                claim = replace(
+                    claim, is_whole=claim.is_whole and len(request.content.text) <= CHARACTERS_READ
+                )
+            else:
+                return None, _NO_CLAIM, ()
+            claim = await self._with_caption(claim, search)
+            kept = await STRATEGIES[self.strategy](claim, self.reasoner, search)
+            conclusion = await predict_veracity(claim, kept, self.reasoner)
+        except Abstention as abstention:
+            return claim, abstention.conclusion, ()
+        return claim, conclusion, tuple(pair.as_step() for pair in kept)
+
+    async def _with_caption(self, claim: Claim, search: Search) -> Claim:
+        """Captions an image that the reasoner has not seen. That takes seconds, so only if it may help."""
+        if claim.post.images and not claim.image_context and self.captioner and await search.may_find(claim):
+            shown = await asyncio.to_thread(caption, claim.post.images[0], self.captioner)
             return replace(claim, image_context=normalize_post(shown))
         return claim
-
-    async def _conclude(
-        self, claim: Claim, covering: list[FactCheck], search: Search
-    ) -> tuple[Conclusion, tuple[Step, ...]]:
-        if rated := await rated_claims(claim, covering, self.reasoner):
-            return follow_ratings(rated)
-        kept = await STRATEGIES[self.strategy](claim, self.reasoner, search)
-        conclusion = await predict_veracity(claim, kept, self.reasoner)
-        if covering and not kept:
-            conclusion = replace(conclusion, explanation=_ONLY_RESEMBLES)
-        return conclusion, tuple(pair.as_step() for pair in kept)
 
     def finding(
         self,
@@ -92,7 +134,7 @@ class Verifier:
         claim: Claim | None = None,
         steps: tuple[Step, ...] = (),
         evidence: str | None = None,
-        matches: tuple[Match, ...] = (),
+        matches: Sequence[Match] = (),
     ) -> Finding:
         verdict = Verdict(
             claim=claim.text if claim else "",
@@ -107,9 +149,16 @@ class Verifier:
             label=conclusion.label,
             reason=conclusion.reason,
             evidence=evidence,
-            matches=matches,
+            matches=tuple(matches),
             verdict=verdict,
         )
+
+
+def _matched_claim(excerpt: Excerpt, post: ParsedPost) -> Claim:
+    """The excerpt as the claim, and what stands around it as the post."""
+    text, context = normalize_post(excerpt.text), normalize_post(excerpt.context)
+    is_whole = excerpt.is_whole_post and stems(context) <= stems(text)
+    return Claim(text, replace(post, text=context, image_text=""), is_whole=is_whole)
 
 
 def text_in_images(images: tuple[bytes, ...]) -> str:

@@ -1,11 +1,20 @@
 """Settings of the evidence."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+)
 
 from streams.core.fields import Frozen
+from streams.evidence.publishers import TRUSTED_PUBLISHERS
 
 
 def _check_url(url: SecretStr) -> SecretStr:
@@ -31,12 +40,20 @@ def _from_anywhere(model: str) -> str:
 SecretUrl = Annotated[SecretStr, AfterValidator(_check_url)]
 SecretKey = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 Domain = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[\w-]+(\.[\w-]+)*$")]
+# TOML reads a bare `false` as a boolean.
+RatingMeaning = Annotated[Literal["true", "false"], BeforeValidator(lambda meaning: str(meaning).lower())]
 
 
 class EvidenceSettings(Frozen):
     embedder: Annotated[str, AfterValidator(_from_anywhere)] = "sentence-transformers/all-MiniLM-L6-v2"
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     match_threshold: float = Field(0.5, ge=0, le=1)
+    match_heads: Path | None = Field(None, description="A folder that `evidence fit` wrote.")
+    ratings: dict[str, RatingMeaning] = Field({}, description="Further ratings, and what each means.")
+    trusted_publishers: tuple[Domain, ...] = Field(
+        default_factory=lambda: TRUSTED_PUBLISHERS,
+        description="Whose ratings from an open source may decide. By default, established fact-checkers.",
+    )
 
     claimreview_feeds: tuple[SecretUrl, ...] = ()
     google_fact_check_key: SecretKey | None = None

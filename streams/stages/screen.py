@@ -1,11 +1,11 @@
 """The screen: scores every post, matches it against fact-checks, and escalates what needs checking."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from streams.core.concurrency import thread_pool
 from streams.core.events import Escalation, LabelEvent, ScreenLabel, SkippedImage
 from streams.core.evidence import Match
 from streams.core.failures import BadRecord
@@ -16,6 +16,7 @@ from streams.evidence.store import EvidenceStore
 from streams.intake.decoding import scale_down
 from streams.intake.images import ImageLoader
 from streams.stages.stage import Outcome
+from streams.text.language import languages_of
 
 ScreenModel = Callable[[Sequence[Content]], Awaitable[list[Score | BadRecord]]]
 
@@ -42,7 +43,7 @@ class Screen:
 
         def conclude() -> list[Outcome]:
             index = self.store.current()
-            matches = index.match([incoming.post.text for incoming in batch])
+            matches = thread_pool().map(index.screen_matches, [incoming.post for incoming in batch])
             return [
                 score
                 if isinstance(score, BadRecord)
@@ -84,6 +85,7 @@ def _outputs(
         label,
         reason=reason,
         evidence=evidence,
+        language=next(iter(languages_of(content.text)), None),
         matches=matches,
         skipped_images=sorted([*not_loaded, *not_used], key=lambda image: image.index),
         **score.model_dump(include={"model", "threshold", "risk", "similarity", "weights"}),
@@ -99,8 +101,8 @@ def escalation_of(event: LabelEvent, post: Post, content: Content) -> Escalation
 
 def shrink(content: Content) -> Content:
     """The content as an escalation carries it."""
-    spare_bytes = _ESCALATION_BYTES - len(json.dumps(content.text, ensure_ascii=False).encode())
-    return Content(text=content.text, images=scale_down(content.images, spare_bytes * 3 // 4))
+    spare_bytes = _ESCALATION_BYTES - len(content.model_dump_json(exclude={"images"}).encode())
+    return content.model_copy(update={"images": scale_down(content.images, spare_bytes * 3 // 4)})
 
 
 def _event(incoming: IncomingPost, content: Content, label: ScreenLabel, **details: Any) -> LabelEvent:

@@ -1,7 +1,6 @@
 """Detects languages with CLD2. A post's own `lang` is not reliable, so it is not used."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 
@@ -52,9 +51,9 @@ def is_english(text: str) -> bool:
     return all(code == "en" for code, _ in _detect(text)[1][:1])
 
 
-def script(letter: str) -> str:
-    """Such as LATIN, DEVANAGARI or CJK."""
-    return unicodedata.name(letter, "").partition(" ")[0]
+def likely_language(text: str) -> str | None:
+    """The best guess, even for a text that is too short to be sure of."""
+    return next((_iso(code) for code, _ in _detect(text, best_effort=True)[1] if code != "un"), None)
 
 
 def _detect(text: str, best_effort: bool = False) -> tuple[int, list[tuple[str, int]]]:

@@ -28,11 +28,3 @@ def spans(text: str, size: int) -> Iterator[Span]:
         yield start, end
         start = end
     yield start, len(text)
-
-
-def distinct_sentences(text: str, size: int) -> list[str]:
-    """In order. One of over `size` characters comes in parts."""
-    parts = (
-        sentence[slice(*span)] for sentence in _SENTENCE_END.split(text) for span in spans(sentence, size)
-    )
-    return list(dict.fromkeys(parts))

@@ -1,6 +1,5 @@
 """Words and their stems. The stemmer is Snowball's for English, from tantivy."""
 
-import math
 import re
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
@@ -43,14 +42,3 @@ def stems(text: str) -> set[str]:
 def search_terms(text: str) -> list[str]:
     """The distinct terms that BM25 indexes."""
     return sorted(set(ANALYZER.analyze(text)))
-
-
-def shared_wording(one: str, other: str) -> float:
-    """From 0 to 1, by runs of four letters, which see through endings and #wordsruntogether."""
-    ours, theirs = _runs(one), _runs(other)
-    return len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)
-
-
-def _runs(text: str) -> set[str]:
-    letters = re.sub(r"\W+", "", text.lower())
-    return {letters[i : i + 4] for i in range(len(letters) - 3)}

@@ -4,8 +4,12 @@ import json
 
 import pytest
 
+from streams.app.evidence import open_evidence
+from streams.cli.evidence import sync
 from streams.core.evidence import FactCheck
 from streams.evidence.claimreview import claim_reviews
+from streams.evidence.publishers import host_of
+from streams.settings import Settings
 
 CLAIM = "Drinking hot lemon water cures cancer."
 
@@ -114,3 +118,54 @@ def test_sync_reads_every_page_of_google_fact_check_tools(
         (CLAIM, "Faux", "checks.example"),
         ("Cats fly.", "Faux", "checks.example"),
     }
+
+
+def test_of_an_open_source_only_trusted_publishers_are_trusted_and_none_replaces_what_was_added(
+    httpserver, monkeypatch, feeds, evidence_store
+):
+    def reviews(rating, *hosts):
+        return [
+            {
+                "@type": "ClaimReview",
+                "url": f"https://{host}/lemon",
+                "claimReviewed": CLAIM,
+                "reviewRating": {"alternateName": rating},
+            }
+            for host in hosts
+        ]
+
+    monkeypatch.setattr("streams.app.evidence.PUBLIC_FEED", httpserver.url_for("/open"))
+    feeds("/named")
+    evidence_store.update(claim_reviews(reviews("False", "added.example")))
+    httpserver.expect_request("/named").respond_with_json(reviews("False", "named.example"))
+    hosts = ["added.example", "named.example", "www.snopes.com", "snopes.com.example"]
+    httpserver.expect_request("/open").respond_with_json(reviews("True", *hosts))
+    sync(public=True)
+
+    def trust(**settings):
+        found = open_evidence(Settings(**settings)).current().matcher.nearest([("text", CLAIM)], 5)
+        return {host_of(match.url): (match.rating, match.trusted) for match in (f.as_match() for f in found)}
+
+    assert trust() == dict(
+        zip(hosts, [("False", True), ("False", True), ("True", True), ("True", False)], strict=True)
+    )
+    assert [trust(trusted_publishers=["snopes.com.example"])[host][1] for host in hosts] == [
+        True,
+        True,
+        False,
+        True,
+    ]
+
+
+def test_what_google_finds_for_a_query_is_from_an_open_source(
+    factstream, httpserver, monkeypatch, evidence_store
+):
+    monkeypatch.setenv("FACTSTREAM_GOOGLE_FACT_CHECK_URL", httpserver.url_for("/search"))
+    monkeypatch.setenv("FACTSTREAM_GOOGLE_FACT_CHECK_KEY", "hush")
+    monkeypatch.setenv("FACTSTREAM_GOOGLE_FACT_CHECK_QUERIES", '["lemon"]')
+    review = {"url": "https://anyone.example/1", "textualRating": "False"}
+    httpserver.expect_request("/search").respond_with_json(
+        {"claims": [{"text": CLAIM, "claimReview": [review]}]}
+    )
+    factstream("evidence", "sync")
+    assert [check.from_open_source for check in evidence_store.current().records()] == [True]

@@ -59,6 +59,7 @@ def test_documents_and_fact_checks_share_a_file_and_a_bad_line_costs_no_other(wr
 def test_a_claim_review_is_read_wherever_it_sits(write, markup, indent):
     [check] = read(write("review.json", json.dumps(markup, indent=indent)))
     assert check.model_dump(exclude={"id"}) == {
+        "from_open_source": False,
         "claim": "The Moon is made of cheese & ham",
         "title": "No, the Moon is rock",
         "rating": "Falso.",

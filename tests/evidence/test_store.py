@@ -1,8 +1,10 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +17,7 @@ BRIDGE = Document(id="bridge", title="Harbour bridge", text="The bridge reopened
 WATER = Document(id="water", title="Tap water", text="Tests found the city's tap water safe to drink.")
 BEES = Document(id="bees", title="Bees", text="Honey bees dance to tell each other where flowers are.")
 SHARK = FactCheck(id="shark", claim="A shark swam down a flooded motorway.", rating="False")
+POST = [("text", SHARK.claim)]
 
 
 def found(index, query, limit=5):
@@ -28,7 +31,7 @@ def versions(home):
 def test_with_nothing_published_the_index_is_empty_and_needs_no_model(home):
     index = open_evidence(Settings(embedder="no/such-model", reranker="no/such-model")).current()
     assert index.version is None
-    assert (index.search("bridge", 3), index.match(["bridge"]), index.nearest("bridge", 3)) == ([], [()], [])
+    assert index.search("bridge", 3) == index.matcher.screen(POST) == index.matcher.nearest(POST, 3) == []
     assert not home.exists()
 
 
@@ -116,10 +119,7 @@ def test_workers_need_only_read_the_home_and_may_be_another_user(evidence_store,
 def test_everything_can_be_removed(evidence_store):
     evidence_store.update([BRIDGE, SHARK])
     evidence_store.update(remove=["bridge", "shark"])
-    assert (found(evidence_store.current(), "bridge"), evidence_store.current().match([SHARK.claim])) == (
-        [],
-        [()],
-    )
+    assert found(evidence_store.current(), "bridge") == evidence_store.current().matcher.screen(POST) == []
 
 
 def test_writers_at_once_lose_nothing_while_readers_search(evidence_store):
@@ -173,9 +173,30 @@ def test_a_writer_killed_midway_leaves_a_whole_index_that_can_be_added_to(home, 
 
 def test_an_index_from_a_later_release_is_refused(evidence_store, home):
     manifest = home / "evidence/versions" / evidence_store.update([BRIDGE]).version / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 3}))
     with pytest.raises(Refusal, match="later release"):
         open_evidence(load_settings()).current()
+
+
+def test_an_index_of_the_first_format_is_upgraded_without_a_change_to_its_files(home):
+    shutil.copytree(Path(__file__).parents[1] / "formats/evidence-1", home / "evidence")
+    files = {file: file.read_bytes() for file in home.rglob("*") if file.is_file()}
+    store = open_evidence(Settings(trusted_publishers=["checks.example"]))
+
+    def trust():
+        posts = [
+            "El ayuntamiento de Brindle ha sido vendido a un casino",
+            "raw radishes will cure your asthma",
+            "Wild otters are back in the river Anker",
+        ]
+        matcher = store.current().matcher
+        return [[found.pair.trusted for found in matcher.covering([("text", post)])] for post in posts]
+
+    assert trust() == [[True], [True], [False]]
+    assert found(store.current(), "boat timetable") == ["ferry"]
+    assert {file: file.read_bytes() for file in home.rglob("*") if file.is_file()} == files
+    summary = store.update([BRIDGE])
+    assert (summary.documents, summary.fact_checks, trust()) == (2, 3, [[True], [True], [False]])
 
 
 def test_an_index_is_searched_and_pruned_with_the_embedder_that_built_it(evidence_store):

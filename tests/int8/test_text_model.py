@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from unittest import mock
 
 from huggingface_hub.constants import HF_HOME
@@ -6,7 +8,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from streams.settings import load_settings
 
 
-def test_a_judge_of_the_default_kind_is_built_from_nothing(factstream, tmp_path, monkeypatch):
+def test_a_judge_of_the_default_kind_is_built_from_nothing(tmp_path, monkeypatch):
     """The other tests find the judge's engine in the cache, so they would not notice."""
     judge, tiny = load_settings().judge, tmp_path / "tiny"
     sizes = {"hidden_size": 16, "pooler_hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
@@ -17,6 +19,7 @@ def test_a_judge_of_the_default_kind_is_built_from_nothing(factstream, tmp_path,
 
     monkeypatch.setenv("HF_HOME", HF_HOME)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("FACTSTREAM_JUDGE", str(tiny))
-    assert "leaked" not in factstream("prepare", "verifier").stderr
+    script = f"from streams.int8.text_model import JUDGE, build; build(JUDGE, {str(tiny)!r})"
+    built = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "leaked" not in built.stderr
     assert len(list(tmp_path.glob("cache/**/model.onnx"))) == 1

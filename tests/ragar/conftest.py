@@ -32,8 +32,8 @@ def evidence_store(configure):
 
 @pytest.fixture
 def escalation():
-    def make(text, *images, screened_at=None, created_at=None):
-        content = Content(text=text, images=images)
+    def make(text, *images, screened_at=None, created_at=None, attached_text="", **screened):
+        content = Content(text=text, attached_text=attached_text, images=images)
         event = LabelEvent(
             event_id=content.hash,
             post_id=text[:40] or "image",
@@ -41,6 +41,7 @@ def escalation():
             stage="screen",
             label="escalated",
             labeled_at=screened_at or datetime.now(UTC),
+            **screened,
         )
         return Escalation(event=event, content=content, created_at=created_at)
 

@@ -66,7 +66,7 @@ async def test_the_cap_holds_across_workers_and_keeps_a_share_for_matched_posts(
     await asyncio.gather(*(verify(f"The Marlow Dam burst {n} times.") for n in range(6)))
     assert len(endpoint.requests) == 8
     [unmatched] = await verify(SUNDAYS)
-    [matched] = await verify(LEMONS.claim)
+    matched, _ = await verify(LEMONS.claim, f"Share this: {LEMONS.claim}")
     assert (unmatched.label, unmatched.reason, matched.label) == ("unverified", "over_budget", "refuted")
     assert len(endpoint.requests) == 10
 

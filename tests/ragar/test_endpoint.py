@@ -186,11 +186,14 @@ async def test_injections_never_reach_the_model_and_markup_stays_text(
 
 
 async def test_a_fact_check_refutes_only_a_post_that_asserts_its_claim(verify, endpoint):
-    asserted, negated = await verify(LEMONS.claim, "Drinking hot lemon water doesn't cure diabetes.")
-    endpoint.replies["Stances"] = {"stances": ["does_not_assert"]}
+    [asserted] = await verify(LEMONS.claim)
+    endpoint.replies["Stances"] = {"stances": ["doubts"]}
     [mocked] = await verify("Sure, drinking hot lemon water cures diabetes, and I am the Pope.")
-    cited = [event.verdict.steps[0].citations[0].document_id for event in (asserted, negated, mocked)]
-    assert [document == "lemons" for document in cited] == [True, False, False]
+    endpoint.replies["Stances"] = {"stances": ["does_not_assert"]}
+    [other] = await verify("Drinking hot lemon water eases diabetes.")
+    assert (asserted.label, mocked.label, mocked.reason) == ("refuted", "unverified", "unclear_stance")
+    cited = [event.verdict.steps[0].citations[0].document_id for event in (asserted, other)]
+    assert [document == "lemons" for document in cited] == [True, False]
 
 
 async def test_a_post_without_a_claim_takes_one_call(verify, endpoint):

@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import random
 
 import pytest
@@ -27,7 +28,7 @@ def test_each_kind_of_post_gets_its_label(factstream, write_posts, examples, tmp
             "id": "foreign",
             "text": "El ayuntamiento ha publicado el nuevo horario de autobuses para el invierno",
         },
-        {"id": "known", "text": rumour},
+        {"id": "known", "text": f"{rumour} Compartan."},
         {"id": "lost", "images": ["gone.jpg"]},
         {"id": "partly", "text": "The bus timetable changes on Monday", "images": ["gone.jpg", damaged]},
         {"text": "no id"},
@@ -49,7 +50,9 @@ def test_each_kind_of_post_gets_its_label(factstream, write_posts, examples, tmp
         (1, "damaged"),
     ]
     assert events["private"]["content_hash"] == events["deleted"]["content_hash"]
-    assert "microchips" not in result.stdout
+    assert "Compartan" not in result.stdout
+    assert [id for id, event in events.items() if "microchips" in json.dumps(event)] == ["known"]
+    assert (events["known"]["matches"][0]["claim"], events["known"]["language"]) == (rumour, "es")
 
 
 @pytest.mark.parametrize(

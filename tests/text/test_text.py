@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streams.text.language import languages_of
-from streams.text.normalize import fndclip_text, search_text
+from streams.text.normalize import fndclip_text
 from streams.text.sentences import spans
-from streams.text.words import shared_wording, stems
+from streams.text.visible import search_text, visible_text
+from streams.text.words import stems
 
 
 @given(st.text("ab .\n。A", max_size=300), st.integers(1, 50))
@@ -25,12 +26,7 @@ def test_a_span_ends_with_a_sentence_and_not_with_an_initial():
 
 def test_cleaning_leaves_the_words_of_a_post():
     post = "@amy 𝐖𝐨𝐰 &amp; wow#NASAMoonHoax2020pic.twitter.com/x https://t.co/y"
-    assert search_text(post) == "Wow & wow NASA Moon Hoax 2020"
-
-
-@given(st.text(), st.text())
-def test_shared_wording_is_a_share_and_has_no_direction(one, other):
-    assert 0 <= shared_wording(one, other) == shared_wording(other, one) <= 1
+    assert search_text(visible_text(post)) == "Wow & wow NASA Moon Hoax 2020"
 
 
 def test_endings_are_dropped_but_austria_and_australia_are_two_words():

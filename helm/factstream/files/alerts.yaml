@@ -121,13 +121,13 @@ groups:
           abs(log2(
             (
               sum by (job) (rate(factstream_labels_total{job="factstream", label="escalated"}[1h]))
-              / sum by (job) (rate(factstream_labels_total{job="factstream", label=~"escalated|low_risk"}[1h]))
+              / sum by (job) (rate(factstream_labels_total{job="factstream", stage="screen", label=~"escalated|low_risk"}[1h]))
             ) / (
               sum by (job) (rate(factstream_labels_total{job="factstream", label="escalated"}[1d]))
-              / sum by (job) (rate(factstream_labels_total{job="factstream", label=~"escalated|low_risk"}[1d]))
+              / sum by (job) (rate(factstream_labels_total{job="factstream", stage="screen", label=~"escalated|low_risk"}[1d]))
             )
           )) > 1
-          and sum by (job) (increase(factstream_labels_total{job="factstream", label=~"escalated|low_risk"}[1h])) > 1000
+          and sum by (job) (increase(factstream_labels_total{job="factstream", stage="screen", label=~"escalated|low_risk"}[1h])) > 1000
         for: 30m
         labels: { severity: warning }
         annotations:

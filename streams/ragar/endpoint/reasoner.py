@@ -7,15 +7,18 @@ takes at most ten: the claim, the first questions, six rounds, the verdict and i
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from streams.core.evidence import FactCheck, Passage
+from streams.core.evidence import Passage
 from streams.core.fields import digest
+from streams.evidence.matching.matcher import Pair
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS
 from streams.ragar.endpoint import replies
 from streams.ragar.endpoint.chat import AnyReply, Chat, Rejected
+from streams.ragar.prompt_injection import without_injections
 from streams.ragar.prompts import Prompts
 from streams.ragar.quotes import cite
-from streams.ragar.reasoner import Answer, Claim, Conclusion, ParsedPost, Question, SearchResults, Stance
+from streams.ragar.reasoner import Answer, Claim, Conclusion, ParsedPost, Question, ReadStance, SearchResults
 from streams.ragar.search import interleave
 
 _PROMPTS = Prompts(__file__)
@@ -49,11 +52,16 @@ class EndpointReasoner:
         is_whole = len(post.words) <= _POST_CHARACTERS and len(text) <= MAX_CLAIM_CHARACTERS
         return Claim(text[:MAX_CLAIM_CHARACTERS], post, reply.image_context if images else "", is_whole)
 
-    async def stances(self, claim: Claim, fact_checks: Sequence[FactCheck]) -> list[Stance]:
-        reviewed = [check.claim[:MAX_CLAIM_CHARACTERS] for check in fact_checks]
-        data = _post(claim.post) | {"reviewed_claims": reviewed}
-        reply = await self._chat.ask(_prompt("stance"), data, replies.Stances, claim.post.matched)
-        return reply.stances if len(reply.stances) == len(reviewed) else ["does_not_assert"] * len(reviewed)
+    async def stances(self, post: ParsedPost, pairs: Sequence[Pair]) -> list[ReadStance]:
+        contexts = dict.fromkeys(" ".join(without_injections(pair.excerpt.context)) for pair in pairs)
+        checks = [pair.fact_check for pair in pairs]
+        data = _post(replace(post, text=" … ".join(contexts), image_text="")) | {
+            "post_has_image": bool(post.images),
+            "reviewed_claims": [check.claim[:MAX_CLAIM_CHARACTERS] for check in checks],
+            "reviewed_on": [check.published and str(check.published.date()) for check in checks],
+        }
+        reply = await self._chat.ask(_prompt("stance"), data, replies.Stances, post.matched)
+        return reply.stances if len(reply.stances) == len(pairs) else ["does_not_assert"] * len(pairs)
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:
         if kept:

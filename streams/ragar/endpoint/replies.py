@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from streams.core.verdict import VerifyLabel
-from streams.ragar.reasoner import Stance
+from streams.core.verdict import VerdictLabel
+from streams.ragar.reasoner import ReadStance
 
 
 def _at_most(**limit: Any) -> Any:
@@ -27,7 +27,7 @@ class WrittenClaim(StrictReply):
 
 
 class Stances(StrictReply):
-    stances: Annotated[list[Stance], _at_most(maxItems=3)]
+    stances: Annotated[list[ReadStance], _at_most(maxItems=3)]
 
 
 class Asked(StrictReply):
@@ -55,7 +55,7 @@ class Round(StrictReply):
 class Veracity(StrictReply):
     reasoning: Paragraph
     conflicting: bool
-    verdict: VerifyLabel
+    verdict: VerdictLabel
     explanation: Paragraph
 
 
@@ -66,7 +66,7 @@ class Check(StrictReply):
 
 class Verification(StrictReply):
     checks: Annotated[list[Check], _at_most(minItems=1, maxItems=3)]
-    verdict: VerifyLabel
+    verdict: VerdictLabel
     explanation: Paragraph
 
 

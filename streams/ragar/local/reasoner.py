@@ -1,6 +1,7 @@
 """RAGAR's steps without a generative model: every answer is a quote, and the judge reads the quotes."""
 
 import asyncio
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,12 +9,14 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from streams.core.evidence import FactCheck
 from streams.core.fields import digest
-from streams.int8.text_model import JUDGE, text_model
+from streams.evidence.matching.heads import Heads
+from streams.evidence.matching.matcher import Pair
+from streams.evidence.matching.stance import claim_as_read, stance_model
+from streams.int8.text_model import JUDGE, Vector, text_model
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
-from streams.ragar.claims import MAX_CLAIM_CHARACTERS, normalize_post, statements
+from streams.ragar.claims import MAX_CLAIM_CHARACTERS, statements
 from streams.ragar.cues import is_hearsay
 from streams.ragar.local.questions import questions
 from streams.ragar.local.relevance import Relevance, best_sentences
@@ -23,20 +26,22 @@ from streams.ragar.local.rules import (
     Thresholds,
     as_read,
     doubt_about_refuting,
+    is_of_another_day,
     parts_of,
     scene_of,
     weigh,
 )
+from streams.ragar.prompt_injection import without_injections
 from streams.ragar.quotes import cite
 from streams.ragar.reasoner import (
     Abstention,
     Answer,
     Claim,
     Conclusion,
+    DetailedStance,
     ParsedPost,
     Question,
     SearchResults,
-    Stance,
     inconclusive,
 )
 from streams.text.language import is_english
@@ -48,7 +53,7 @@ _WORDS_OF_A_CLAIM = 3
 _SUSPECT = 0.2
 _one_at_a_time = threading.Lock()
 # This reasoner has rules where the other has prompts, so their code is what events record the version of.
-_RULE_FILES = ("ragar/*.py", "ragar/local/*.py", "text/*.py", "evidence/ratings.py", "evidence/matching.py")
+_RULE_FILES = ("ragar/*.py", "ragar/local/*.py", "text/*.py", "evidence/rating*.py", "evidence/matching/*.py")
 _RULES = digest(
     *(p.read_bytes() for name in _RULE_FILES for p in sorted(Path(__file__).parents[2].glob(name)))
 )[:12]
@@ -62,28 +67,44 @@ class LocalReasoner:
     judge_threads: int
     relevance: Relevance
     thresholds: Thresholds
+    heads: Heads
     budget: Budget
     prompts: str = _RULES
-    _judged: LRUCache[tuple[str, str], Judgement] = field(default_factory=lambda: LRUCache(1024))
+    _outputs: LRUCache[tuple[str, str, str], Vector] = field(default_factory=lambda: LRUCache(1024))
 
     async def write_claim(self, post: ParsedPost) -> Claim | None:
         text = statements(post.words)
         left_out = stems(post.words) - stems(text)
         return Claim(text, post, is_whole=len(left_out) < _WORDS_OF_A_CLAIM) if text else None
 
-    async def stances(self, claim: Claim, fact_checks: Sequence[FactCheck]) -> list[Stance]:
-        return [await self._stance(claim, check.claim[:MAX_CLAIM_CHARACTERS]) for check in fact_checks]
+    async def stances(self, post: ParsedPost, pairs: Sequence[Pair]) -> list[DetailedStance]:
+        return [await self._stance(post, pair) for pair in pairs]
 
-    async def _stance(self, claim: Claim, reviewed: str) -> Stance:
-        if _verbatim(claim.post.words) == _verbatim(normalize_post(reviewed)):
+    async def _stance(self, post: ParsedPost, pair: Pair) -> DetailedStance:
+        said = " ".join(without_injections(pair.excerpt.context))
+        claim = claim_as_read(pair.fact_check.claim)
+        stance = await self._read_stance(post, said, claim)
+        is_stale = stance.startswith("asserts") and is_of_another_day(
+            said, post.day, pair.fact_check.published
+        )
+        return "another_day" if is_stale else stance
+
+    async def _read_stance(self, post: ParsedPost, said: str, claim: str) -> DetailedStance:
+        if _verbatim(said) == _verbatim(claim):
             return "asserts"
-        if not is_english(claim.text) or is_hearsay(claim.text) or await self._disbelieves(claim):
+        if not (model := stance_model(said, claim)):
+            return "unknown_language"
+        claim = scene_of(claim) if post.images else claim
+        judged = await self._run(model.model, post, said, claim)
+        features = await asyncio.to_thread(model.features, said, claim, judged)
+        if model.answers(self.heads, "disputes", features):
+            return "disputes"
+        # The models do not know that Markdown strikes text through with tildes.
+        if model.answers(self.heads, "doubts", features) or said.count("~~") >= 2:
+            return "doubts"
+        if not model.answers(self.heads, "states", features):
             return "does_not_assert"
-        if claim.post.images:
-            reviewed = scene_of(reviewed)
-        if (await self._judge(claim, claim.text, reviewed)).supports < _SURE:
-            return "does_not_assert"
-        is_same = (await self._judge(claim, reviewed, claim.text)).supports >= _SURE
+        is_same = _judgement(await self._run(model.model, post, claim, said)).supports >= _SURE
         return "asserts" if is_same else "asserts_more"
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:
@@ -141,16 +162,23 @@ class LocalReasoner:
         ).supports >= _SUSPECT
 
     async def _judge(self, claim: Claim, premise: str, hypothesis: str) -> Judgement:
-        if not (judgement := self._judged.get((premise, hypothesis))):
-            async with self.budget.call(claim.post.matched):
-                judgement = await asyncio.to_thread(self._run_judge, premise, hypothesis)
-            REASONER_CALLS.labels("local").inc()
-            self._judged[premise, hypothesis] = judgement
-        return judgement
+        return _judgement(await self._run(self.judge, claim.post, premise, hypothesis))
 
-    def _run_judge(self, premise: str, hypothesis: str) -> Judgement:
-        with _one_at_a_time:
-            return Judgement(*text_model(JUDGE, self.judge, self.judge_threads)(premise, hypothesis).tolist())
+    async def _run(self, model: str, post: ParsedPost, premise: str, hypothesis: str) -> Vector:
+        def run() -> Vector:
+            with _one_at_a_time:
+                return text_model(JUDGE, model, self.judge_threads)(premise, hypothesis)
+
+        if (output := self._outputs.get((model, premise, hypothesis))) is None:
+            async with self.budget.call(post.matched):
+                output = await asyncio.to_thread(run)
+            REASONER_CALLS.labels("local").inc()
+            self._outputs[model, premise, hypothesis] = output
+        return output
+
+
+def _judgement(output: Vector) -> Judgement:
+    return Judgement(*map(math.exp, output[:2]))
 
 
 def _verbatim(text: str) -> str:

@@ -24,7 +24,7 @@ class Relevance:
 
     def _measure(self, claim: str, text: str) -> float:
         cosine: Vector = self._embed(claim) @ self._embed(text)
-        return float(20 * cosine + text_model(RERANKER, self._reranker)(claim, text))
+        return float(20 * cosine + text_model(RERANKER, self._reranker)(claim, text)[0])
 
 
 def best_sentences(claim: str, passage: str) -> str:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from streams.core.verdict import Citation
@@ -20,6 +21,10 @@ _PLAUSIBLE = 1 / 3
 
 _ROUNDING = 0.03
 _QUANTITY = re.compile(r"(?<![\d.,])(?!(?:1\d|20)\d\d\b)\d+(?:,\d{3})*(?:\.\d+)?")
+_NOW = re.compile(
+    r"\b(?:today|tonight|yesterday|right now|this (?:morning|evening|week)|ha(?:s|ve) just)\b", re.I
+)
+_SAME_EVENT = timedelta(days=14)
 _PARTICULAR = 5
 _PHOTO_SHOWS = re.compile(r"^(?:\w+ ){0,2}(?:photo|photograph|picture|image)s? (?:shows?|depicts?) ", re.I)
 _SPEAKER = re.compile(r"\b([A-Z]\w+) (?:said|says|claim(?:s|ed)|tweeted|wrote)\b")
@@ -88,6 +93,11 @@ def scene_of(reviewed: str) -> str:
     """
     scene = _PHOTO_SHOWS.sub("", reviewed)
     return scene if len(stems(scene)) >= _PARTICULAR else reviewed
+
+
+def is_of_another_day(post: str, day: date | None, reviewed: datetime | None) -> bool:
+    """What was false of its "today" may have come true since. The stance model sees no dates."""
+    return bool(day and reviewed and _NOW.search(post) and day - reviewed.date() > _SAME_EVENT)
 
 
 def as_read(citations: Sequence[Citation]) -> str:

@@ -1,0 +1,142 @@
+"""Rebuilds the matching heads that the package ships, with `factstream evidence fit --afresh`.
+
+python -m benchmarks.known_claims.fit DATA
+"""
+
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.known_claims.splits import Half, write_rows
+from streams.evidence.matching.heads import SHIPPED
+
+HERE = Path(__file__).parent
+INDEXED = ("checkthat", "factgpt", "multilingual")
+# A quotation, a question or a picture does not fit into a frame.
+NOT_PLAIN = re.compile(r"[\"“?]|photo|video|image|shows|\. \w", re.IGNORECASE)
+
+
+def real_posts(half: Half) -> Iterator[dict]:
+    yield from half.whole("checkthat/train") + half.whole("checkthat/dev")
+    weibo = [post for post in half.whole("weibo-text/train") if post["label"] == "real"][:600]
+    for post in half.by_line("ordinary/posts") + half.spanish_without_a_claim() + weibo:
+        # Most of a platform's posts are chatter, so a false match on it costs most.
+        weight = {"chatter": 5, "topical": 1}.get(post.get("kind"), 2)
+        yield {"text": post["text"], "matches": [], "match_weight": weight}
+    for post in half.by_claim("factgpt/posts"):
+        if post["votes"] > 3 or post["stance"] == "spreads":
+            yield post | {"match_weight": match_weight(post, 3)}
+    # These are the posts that the fact-checkers reviewed, so each spreads its claim.
+    for number, post in enumerate(half.by_claim("multilingual/posts")[::3]):
+        if post["language"] != "en":
+            # Many share only a name with their claim, which is about a picture that is absent.
+            yield post | {"match_weight": 0.4} | ({"stance": "spreads"} if number % 3 == 0 else {})
+
+
+def match_weight(post: dict, weight: float) -> float:
+    """FACT-GPT's neutral posts are as near to their claims as many of CheckThat!'s matches are."""
+    return 0 if post["stance"] == "neutral" else weight
+
+
+class MadeUpPosts:
+    """Posts whose stance is known from how they were made."""
+
+    def __init__(self, half: Half) -> None:
+        self.half, self.random = half, random.Random(0)
+        snopes = half.whole("checkthat/factchecks")
+        self.lower_case = {word for check in snopes for word in check["claim"].split() if word.islower()}
+        self.generated = half.by_claim("factgpt/generated")
+        self.claims = {"en": plain(snopes + half.by_claim("factgpt/factchecks"))}
+        for check in plain(half.by_claim("multilingual/factchecks")):
+            self.claims.setdefault(check["language"], []).append(check)
+        retold = [p for p in self.generated if p["stance"] == "spreads"]
+        self.retold = plain({"id": p["matches"][0], "claim": p["text"].split("#")[0].strip()} for p in retold)
+
+    def __iter__(self) -> Iterator[dict]:
+        yield from (p for n, p in enumerate(self.generated) if p["stance"] != "neutral" or n % 5 == 0)
+        yield from self.framed()
+        yield from self.among_chatter()
+        yield from self.with_another_number()
+
+    def framed(self) -> Iterator[dict]:
+        for language, stances in read_toml("frames").items():
+            for stance, frames in stances.items():
+                for frame in frames:
+                    checks = self.random.sample(self.claims[language], 3)
+                    for check in checks + self.random.sample(self.retold, language == "en"):
+                        yield post(self.fill(frame, check["claim"]), check, stance) | {"group": frame}
+
+    def among_chatter(self) -> Iterator[dict]:
+        chatter = [p["text"] for p in self.half.by_line("ordinary/posts") if p["kind"] == "chatter"]
+        for check in self.random.sample(self.claims["en"], 150):
+            parts = [check["claim"], *self.random.sample(chatter, self.random.randint(1, 2))]
+            self.random.shuffle(parts)
+            yield post(" ".join(f"{part.rstrip('.…')}." for part in parts), check, "spreads")
+
+    def with_another_number(self) -> Iterator[dict]:
+        for check in self.random.sample([c for c in self.claims["en"] if re.search(r" \d", c["claim"])], 60):
+            changed = re.sub(
+                r"(?<= )\d+", lambda n: str(int(n[0]) + self.random.randint(2, 9)), check["claim"]
+            )
+            yield post(changed, check, "differs")
+
+    def fill(self, frame: str, claim: str) -> str:
+        claim = claim.strip().rstrip(".।!")
+        starts_a_sentence = re.match(r'(.*[.:!?"] ?)?\{', frame)
+        if not starts_a_sentence and claim.split()[0].lower() in self.lower_case:
+            claim = claim[0].lower() + claim[1:]
+        return frame.replace("{}", claim)
+
+
+def written() -> tuple[list[dict], list[dict]]:
+    """Made-up fact-checks, with posts that make their claims in other languages or only share their names."""
+    checks, posts = [], []
+    for claim, texts in read_toml("translations").items():
+        checks.append({"id": f"translated-{len(checks)}", "claim": claim})
+        posts += [post(text, checks[-1], "spreads") for text in texts.values()]
+    for claim, (spreader, *others) in read_toml("near_misses").items():
+        checks.append({"id": f"missed-{len(checks)}", "claim": claim})
+        posts += [
+            post(spreader, checks[-1], "spreads"),
+            *(post(text, checks[-1], "neutral") for text in others),
+        ]
+    return checks, posts
+
+
+def read_toml(name: str) -> dict:
+    return tomllib.loads((HERE / f"{name}.toml").read_text("utf-8"))
+
+
+def plain(checks) -> list[dict]:
+    return [c for c in checks if 20 < len(c["claim"]) < 110 and not NOT_PLAIN.search(c["claim"])]
+
+
+def post(text: str, check: dict, stance: str) -> dict:
+    return {"text": text, "matches": [check["id"]], "stance": stance}
+
+
+def write_inputs(data: Path, folder: Path) -> tuple[Path, Path]:
+    half, (checks, posts) = Half(data, 0), written()
+    checks += {check["id"]: check for name in INDEXED for check in half.whole(f"{name}/factchecks")}.values()
+    # The written posts are few, and the framed and generated ones are many and easy.
+    posts = [post | {"match_weight": 3} for post in posts] + list(real_posts(half))
+    posts += [post | {"match_weight": match_weight(post, 0.2)} for post in MadeUpPosts(half)]
+    numbered = (post | {"id": number} for number, post in enumerate(posts))
+    return write_rows(folder / "factchecks.jsonl", checks), write_rows(folder / "posts.jsonl", numbered)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        checks, posts = write_inputs(Path(sys.argv[1]), Path(home))
+        for command in (
+            ["add", checks],
+            ["fit", posts, "--afresh", "--notes", HERE / "notes.md", "--out", SHIPPED],
+        ):
+            factstream = [sys.executable, "-m", "streams", "evidence", *command]
+            subprocess.run(factstream, env=os.environ | {"FACTSTREAM_HOME": home}, check=True)
