@@ -1,5 +1,5 @@
 # Triton with FND-CLIP, for CPUs and GPUs. From the repository's root:
-#   docker build -f deploy/triton.Dockerfile -t factstream-triton:0.1.0 .
+#   docker build -f deploy/triton.Dockerfile -t factstream-triton:0.2.0 .
 FROM nvcr.io/nvidia/tritonserver:26.02-py3
 COPY --from=astral/uv:0.14.0 /uv /usr/local/bin/
 ARG UV_LINK_MODE=copy UV_COMPILE_BYTECODE=1

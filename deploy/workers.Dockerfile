@@ -1,5 +1,5 @@
 # The workers and the commands. From the repository's root:
-#   docker build -f deploy/workers.Dockerfile -t factstream-workers:0.1.0 .
+#   docker build -f deploy/workers.Dockerfile -t factstream-workers:0.2.0 .
 FROM python:3.12-slim
 COPY --from=astral/uv:0.14.0 /uv /usr/local/bin/
 ARG UV_LINK_MODE=copy UV_COMPILE_BYTECODE=1

@@ -2,5 +2,5 @@ apiVersion: v2
 name: factstream
 description: Turns a Kafka stream of posts into cited fact-check labels.
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
