@@ -15,6 +15,8 @@ from pathlib import Path
 
 from benchmarks.known_claims.splits import Half, write_rows
 from streams.evidence.matching.heads import SHIPPED
+from streams.text.visible import visible_text
+from streams.text.words import words
 
 HERE = Path(__file__).parent
 INDEXED = ("checkthat", "factgpt", "multilingual")
@@ -37,6 +39,17 @@ def real_posts(half: Half) -> Iterator[dict]:
         if post["language"] != "en":
             # Many share only a name with their claim, which is about a picture that is absent.
             yield post | {"match_weight": 0.4} | ({"stance": "spreads"} if number % 3 == 0 else {})
+
+
+def quoting_replies(half: Half) -> Iterator[dict]:
+    """Replies that repeat their rumour. One that adds a remark, and does not support it, only reports it."""
+    for reply in half.replies():
+        said, quoted = (set(words(visible_text(reply[key]))) for key in ("text", "rumour"))
+        if len(said & quoted) >= 0.6 * len(quoted) and (
+            reply["stance"] == "support" or len(said - quoted) > 2
+        ):
+            stance = "spreads" if reply["stance"] == "support" else "doubts"
+            yield reply | {"stance": stance, "match_weight": 0.2}
 
 
 def match_weight(post: dict, weight: float) -> float:
@@ -124,8 +137,9 @@ def post(text: str, check: dict, stance: str) -> dict:
 def write_inputs(data: Path, folder: Path) -> tuple[Path, Path]:
     half, (checks, posts) = Half(data, 0), written()
     checks += {check["id"]: check for name in INDEXED for check in half.whole(f"{name}/factchecks")}.values()
+    checks += half.rumours()
     # The written posts are few, and the framed and generated ones are many and easy.
-    posts = [post | {"match_weight": 3} for post in posts] + list(real_posts(half))
+    posts = [post | {"match_weight": 3} for post in posts] + [*real_posts(half), *quoting_replies(half)]
     posts += [post | {"match_weight": match_weight(post, 0.2)} for post in MadeUpPosts(half)]
     numbered = (post | {"id": number} for number, post in enumerate(posts))
     return write_rows(folder / "factchecks.jsonl", checks), write_rows(folder / "posts.jsonl", numbered)

@@ -18,7 +18,6 @@ from pathlib import Path
 import typer
 
 from benchmarks.known_claims.splits import Half, write_rows
-from streams.core.fields import digest
 from streams.core.post import Limits
 from streams.evidence.files import read_evidence
 
@@ -106,9 +105,8 @@ def stances(half: Half, home: Home) -> None:
     judged = home.label([post for post in half.by_claim("factgpt/posts") if post["votes"] > 3], "factgpt")
     report("FACT-GPT spreaders", where(judged, "stance", "spreads"), Outcome.queued, Outcome.refuted)
     report("FACT-GPT neutral posts", where(judged, "stance", "neutral"), Outcome.refuted)
-    replies = half.whole("rumoureval/posts")
-    home.add([{"id": digest(text), "claim": text} for text in {reply["rumour"] for reply in replies}])
-    denials = home.label([reply for reply in replies if reply["stance"] == "deny"], "denials")
+    home.add(half.rumours())
+    denials = home.label([reply for reply in half.replies() if reply["stance"] == "deny"], "denials")
     disputers = where(judged, "stance", "disputes") + denials
     report("FACT-GPT disputers and RumourEval denials", disputers, Outcome.refuted, Outcome.queued)
 

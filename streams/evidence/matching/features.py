@@ -6,6 +6,8 @@ Nothing here depends on the rest of the index, or on other posts.
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+
 from streams.core.evidence import FactCheck
 from streams.evidence.corpus import review_text
 from streams.evidence.fact_checks import sentence_encoder
@@ -18,6 +20,7 @@ from streams.text.visible import search_text, visible_text
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 CROSS_ENCODER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 CLAIM_CHARACTERS = 500
+_ENGLISH_WIDTH = 768
 
 # Above this cosine, texts that share no wording are likely to be translations.
 _CLOSE = 0.7
@@ -70,11 +73,12 @@ def second_look_features(post: EncodedText, review: Review, screened: Features) 
     """Adds a cross-encoder that reads both texts together and, for English, a larger sentence encoder."""
     relevance = text_model(RERANKER, CROSS_ENCODER)(review.claim, post.text)
     is_english = review.language == "en" and not _is_across_languages(post, review)
-    english = (
-        vector_of(post.text, ENGLISH_ENCODER) @ vector_of(review.text, ENGLISH_ENCODER) if is_english else 0
-    )
+    agreement = np.zeros(_ENGLISH_WIDTH, np.float32)
+    if is_english:
+        agreement = vector_of(post.text, ENGLISH_ENCODER) * vector_of(review.text, ENGLISH_ENCODER)
     otherwise = [not is_english, (not is_english) * screened.scores[0]]
-    return Features([*screened.scores, relevance[0], float(english), *otherwise], relevance[1:])
+    scores = [*screened.scores, relevance[0], float(agreement.sum()), *otherwise]
+    return Features(scores, np.concatenate([relevance[1:], agreement]))
 
 
 @lru_cache(2048)
