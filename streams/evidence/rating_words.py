@@ -13,6 +13,7 @@ FALSE = {
     "el": "ψευδές, ψευδής ισχυρισμός",
     "en": "false, fasle, flase, fake, faked, fake news, incorrect, inaccurate, untrue, not true, "
     "not correct, not accurate, not the case, wrong, hoax, fabricated, fabrication, fabricated content, "
+    "myth, baseless, "
     "fiction, made up, bogus, debunked, never happened, pants on fire, pants fire, four pinocchios, "
     "4 pinocchios, false claim, false claims, false news, false information, false and misleading, "
     "misleading and false, fake quote, fake quotes, fake tweet, fake photo, fake image, fake video, "

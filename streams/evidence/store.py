@@ -82,7 +82,7 @@ class EvidenceStore:
 
         Without `restore`, records that were once removed stay out.
         """
-        added = {record.id: record for record in add}
+        added = {record.id: record for record in sorted(add, key=self._authority)}
         with self.versions.draft() as draft:
             before = {record.id: record for record in self.current().records()}
             added = {id: record for id, record in added.items() if self._may_replace(record, before.get(id))}
@@ -114,10 +114,13 @@ class EvidenceStore:
 
     def _may_replace(self, new: Evidence, old: Evidence | None) -> bool:
         """What anyone can publish must not change what the operator has added or named."""
-        if not (isinstance(new, FactCheck) and new.from_open_source and old):
-            return True
-        is_trusted = is_on(host_of(new.url), self._matching.trusted_publishers)
-        return is_trusted or (isinstance(old, FactCheck) and old.from_open_source)
+        return not old or self._authority(new) >= self._authority(old)
+
+    def _authority(self, record: Evidence) -> int:
+        """The operator's records come above a trusted publisher's, and those above anyone else's."""
+        if isinstance(record, FactCheck) and record.from_open_source:
+            return is_on(host_of(record.url), self._matching.trusted_publishers)
+        return 2
 
     def _withdrawal(self, id: str) -> Path:
         """An empty file, which exists if this id was ever removed."""

@@ -6,6 +6,7 @@ A false alarm can only leave a post `unverified`.
 import re
 
 from streams.text.sentences import sentences
+from streams.text.visible import MOCKING_CASE
 from streams.text.words import keywords
 
 DENIAL_MARKS = "❌🚫✗✘❎🤥👎"
@@ -56,3 +57,10 @@ def is_negated(text: str) -> bool:
 def is_hearsay(text: str) -> bool:
     """Whether it reports what is going around, rather than what is so."""
     return bool(_HEARSAY.search(text))
+
+
+def is_marked_as_wrong(text: str) -> bool:
+    """Struck through in Markdown, crossed with an emoji, or in mocking case. The models see none of these."""
+    return (
+        text.count("~~") >= 2 or any(cross in text for cross in "❌❎✖✗✘") or bool(MOCKING_CASE.search(text))
+    )

@@ -8,11 +8,13 @@ from streams.core.verdict import Citation, Step
 from streams.evidence.matching.matcher import Candidate
 from streams.evidence.ratings import Rating, read_rating
 from streams.ragar.reasoner import Conclusion, DetailedStance
+from streams.text.words import stems
 
 _MAX_CHARACTERS = 500
+_WORDS_OF_A_SUBJECT = 2
 _WHAT_IS_UNCLEAR: dict[DetailedStance, str] = {
     "does_not_assert": "The post is on the same subject, but it is unclear whether it makes this claim.",
-    "doubts": "It is unclear whether the author believes this, or mocks, questions or only reports it.",
+    "doubts": "It is unclear whether the author means this claim, or mocks, questions or only reports it.",
     "unknown_language": "The post's stance is unclear: its language is not plain, or no model reads it.",
     "another_day": "The post is much newer than the review, so it is unclear whether it means that event.",
 }
@@ -53,6 +55,11 @@ class KnownClaim(NamedTuple):
 
     def shares_words_with(self, other: "KnownClaim") -> bool:
         return self.candidate.pair.excerpt.overlaps(other.candidate.pair.excerpt)
+
+    def resembles(self, other: "KnownClaim") -> bool:
+        """Whether the two fact-checks may review one rumour."""
+        mine, theirs = (stems(each.candidate.pair.fact_check.claim) for each in (self, other))
+        return len(mine & theirs) >= _WORDS_OF_A_SUBJECT
 
 
 def settle(known: Sequence[KnownClaim]) -> tuple[Conclusion, list[KnownClaim]] | None:
@@ -109,7 +116,7 @@ def _gets_rating(claim: KnownClaim, better: Sequence[KnownClaim]) -> bool:
 def _needs_review(claim: KnownClaim, disputed: Sequence[KnownClaim]) -> bool:
     """Disputing one claim does not excuse another elsewhere in the post."""
     if claim.stance == "unclear":
-        return not any(map(claim.shares_words_with, disputed))
+        return not any(claim.shares_words_with(other) and claim.resembles(other) for other in disputed)
     return claim.stance == "spreads" and claim.rating != "true"
 
 

@@ -70,6 +70,8 @@ class Verifier:
         post = replace(post, image_text=image_text, matched=any(c.pair.trusted for c in covering))
         try:
             known = await self._read_stances(post, covering)
+            if image_text or content.attached_text:
+                known = await self._with_own_disputes(request, post, known)
         except Abstention as abstention:
             claim = _matched_claim(covering[0].pair.excerpt, post)
             return self.finding(
@@ -79,7 +81,10 @@ class Verifier:
         # Anyone can publish an untrusted fact-check, so one never ends a check that has another cause.
         trusted = [claim for claim in known if claim.candidate.pair.trusted]
         leading = trusted or (known if request.is_match_only else [])
-        if settled := settle(leading):
+        settled = settle(leading)
+        if leading and not (settled or trusted):
+            settled = unsettled(leading[0]), leading[:1]
+        if settled:
             conclusion, grounds = settled
             claim = _matched_claim(grounds[0].candidate.pair.excerpt, post)
             steps = tuple(ground.step for ground in grounds if ground.candidate.pair.fact_check.rating)
@@ -99,6 +104,18 @@ class Verifier:
     async def _read_stances(self, post: ParsedPost, covering: Sequence[Candidate]) -> list[KnownClaim]:
         stances = await self.reasoner.stances(post, [c.pair for c in covering]) if covering else []
         return [KnownClaim.of(c, stance, self.ratings) for c, stance in zip(covering, stances, strict=True)]
+
+    async def _with_own_disputes(
+        self, request: Request, post: ParsedPost, known: list[KnownClaim]
+    ) -> list[KnownClaim]:
+        """A debunk in a link card or an image does not clear a post whose own text makes the claim."""
+        disputed = {claim.match.id for claim in known if claim.stance == "disputes"}
+        if not disputed:
+            return known
+        covering = await asyncio.to_thread(request.index.matcher.covering, [("text", request.content.text)])
+        own = await self._read_stances(post, [c for c in covering if c.pair.fact_check.id in disputed])
+        doubtful = {claim.match.id for claim in own if claim.stance != "disputes"}
+        return [claim._replace(detail="doubts") if claim.match.id in doubtful else claim for claim in known]
 
     async def _weigh_evidence(
         self, request: Request, post: ParsedPost, known: Sequence[KnownClaim]

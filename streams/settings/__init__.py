@@ -77,7 +77,7 @@ def load_settings() -> Settings:
     except ValidationError as error:
         raise Refusal(f"wrong setting: {describe(error)}") from None
     except SettingsError as error:
-        raise Refusal(f'wrong setting: {error}; write a list as JSON, like ["a", "b"]') from None
+        raise Refusal(f'wrong setting: {error}; write it as JSON, like ["a", "b"] or {{"a": "b"}}') from None
 
 
 def _check_spelling(name: str, where: str) -> None:

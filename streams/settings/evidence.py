@@ -1,5 +1,6 @@
 """Settings of the evidence."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +10,6 @@ from pydantic import (
     Field,
     HttpUrl,
     SecretStr,
-    StringConstraints,
     ValidationError,
 )
 
@@ -22,6 +22,12 @@ def _check_url(url: SecretStr) -> SecretStr:
         return SecretStr(str(HttpUrl(url.get_secret_value())))
     except ValidationError:
         raise ValueError("write it as an http(s) URL") from None
+
+
+def _domain(text: str) -> str:
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", text):
+        raise ValueError("give only the domain, such as example.org")
+    return text.lower()
 
 
 def _fits_a_header(secret: SecretStr) -> SecretStr:
@@ -39,7 +45,7 @@ def _from_anywhere(model: str) -> str:
 # An address may hold a password or a token.
 SecretUrl = Annotated[SecretStr, AfterValidator(_check_url)]
 SecretKey = Annotated[SecretStr, AfterValidator(_fits_a_header)]
-Domain = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[\w-]+(\.[\w-]+)*$")]
+Domain = Annotated[str, AfterValidator(_domain)]
 # TOML reads a bare `false` as a boolean.
 RatingMeaning = Annotated[Literal["true", "false"], BeforeValidator(lambda meaning: str(meaning).lower())]
 

@@ -25,14 +25,15 @@ _PLAIN_LETTERS = {
 _WORD = regex.compile(r"\p{L}+")
 _LATIN, _CYRILLIC = regex.compile(r"\p{Latin}"), regex.compile(r"\p{Cyrillic}")
 _OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
-# Only between small letters, which leaves H1N1 and B2B alone.
-_DIGIT_IN_A_WORD = regex.compile(r"(?<=[a-z]|\b[A-Z])[013457](?=[a-z])")
-_DIGITS_AS_LETTERS = dict(zip("013457", "oieast", strict=True))
+# Only between small letters, and among three letters or more, which leaves H1N1, h5n1 and b2b alone.
+_WORD_WITH_DIGITS = regex.compile(r"\b(?=(?:\d*+[a-zA-Z]){3})[a-zA-Z]++\d[a-zA-Z\d]*+")
+_DIGITS_IN_A_WORD = regex.compile(r"(?<=[a-z]|^[A-Z])[013457](?=[a-z])")
+_DIGITS_AS_LETTERS = str.maketrans("013457", "oieast")
 
 
 def plain_letters(text: str) -> str:
     """Small capitals become ordinary letters, and each word gets the letters of one alphabet."""
-    text = _DIGIT_IN_A_WORD.sub(lambda digit: _DIGITS_AS_LETTERS[digit[0]], text.translate(_PLAIN_LETTERS))
+    text = _WORD_WITH_DIGITS.sub(_digits_as_letters, text.translate(_PLAIN_LETTERS))
     if not (_OTHER_LETTER.search(text) and _LATIN.search(text)):
         return text
     to_latin, to_cyrillic = _look_alikes()
@@ -47,6 +48,10 @@ def plain_letters(text: str) -> str:
         return word
 
     return _WORD.sub(in_one_alphabet, text)
+
+
+def _digits_as_letters(word: regex.Match[str]) -> str:
+    return _DIGITS_IN_A_WORD.sub(lambda digit: digit[0].translate(_DIGITS_AS_LETTERS), word[0])
 
 
 @cache

@@ -21,6 +21,7 @@ _SYMBOLS_BETWEEN_WORDS = regex.compile(rf"(?<=\w) *+(?:{_SYMBOL} *+)++(?=\w)", r
 _SPELLED_OUT = regex.compile(r"\b[a-zA-Z]([ .*_-])(?:[a-zA-Z]\1){2,}[a-zA-Z]\b")
 _LONG_RUN_OF_SIGNS = regex.compile(r"(\W{8})\W{8,}(\W{4})")
 _SHOUTED = regex.compile(r"\b\p{Lu}{2,}+(?:[ ,'’]++\p{Lu}++\b){2,}")
+MOCKING_CASE = regex.compile(r"\b\p{Lu}?+(?:\p{Ll}\p{Lu}){3,}+\p{Ll}?\b")
 
 
 def visible_text(text: str) -> str:
@@ -36,4 +37,5 @@ def visible_text(text: str) -> str:
 
 def search_text(visible: str) -> str:
     """A visible text on one line, without emoji or shouting, which mislead a sentence encoder."""
+    visible = visible.lower() if MOCKING_CASE.search(visible) else visible
     return _SHOUTED.sub(lambda words: words[0].capitalize(), " ".join(_SYMBOLS.sub(" ", visible).split()))

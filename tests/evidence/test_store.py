@@ -212,3 +212,17 @@ def test_a_folder_that_holds_no_model_is_refused_and_the_index_stays(evidence_st
     with pytest.raises(Refusal, match="cannot load the embedder"):
         open_evidence(Settings(embedder=str(tmp_path))).update([WATER])
     assert evidence_store.current().version == version
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_record_from_an_open_source_never_replaces_one_of_more_authority(evidence_store, together):
+    own = FactCheck(id="own", claim="Cats can fly.", rating="False")
+    published = {"url": "https://www.snopes.com/cats", "from_open_source": True}
+    trusted = own.model_copy(update=published | {"id": "trusted"})
+    forged = [
+        own.model_copy(update=published | {"rating": "True"}),
+        trusted.model_copy(update={"url": "htps://www.snopes.com/cats", "rating": "True"}),
+    ]
+    for batch in [[own, trusted, *forged]] if together else [[own, trusted], forged]:
+        evidence_store.update(batch)
+    assert [record.rating for record in evidence_store.current().records()] == ["False", "False"]

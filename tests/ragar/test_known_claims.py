@@ -60,6 +60,43 @@ async def test_a_disputer_is_cleared_even_if_it_is_risky_but_not_for_another_cla
     assert is_delivered(both)
 
 
+async def test_many_reviews_of_a_disputed_claim_do_not_hide_another_claim(verify, evidence_store, escalation):
+    casino = FactCheck(id="casino", claim="The council has sold the town hall to a casino.", rating="False")
+    evidence_store.update([casino, *(LEMONS.model_copy(update={"id": id}) for id in "abc")])
+    text = "It is false that hot lemon water cures diabetes. But our council sold the hall to a casino."
+    [event] = await verify(escalation(text, **MATCH_ONLY))
+    assert "casino" in dict(stances(event))
+    assert is_delivered(event)
+
+
+async def test_a_debunk_beside_the_text_clears_a_post_only_if_the_text_does_not_spread_the_claim(
+    verify, evidence_store, escalation
+):
+    card = f"This claim is false. {DEBUNK}"
+    spreads, shares = await verify(
+        *(escalation(text, attached_text=card, **MATCH_ONLY) for text in (LEMONS.claim, "Good to know"))
+    )
+    assert is_delivered(spreads)
+    assert (shares.label, shares.reason) == ("low_risk", "disputes_claim")
+
+
+@pytest.mark.parametrize(
+    "text", [f"❌ {LEMONS.claim}", f"~~{LEMONS.claim}~~", "dRiNkInG hOt LeMoN wAtEr CuReS dIaBeTeS."]
+)
+async def test_a_claim_that_is_crossed_out_or_mocked_by_its_case_is_not_refuted(verify, evidence_store, text):
+    [event] = await verify(text)
+    assert event.label != "refuted"
+    assert event.matches[0].stance != "spreads"
+
+
+async def test_an_untrusted_match_alone_does_not_lead_to_a_verdict_from_documents(
+    verify, evidence_store, escalation
+):
+    evidence_store.update([FactCheck(id="open", claim=BURST, rating="False", from_open_source=True)])
+    [event] = await verify(escalation(BURST, **MATCH_ONLY))
+    assert (event.label, event.reason) == ("unverified", "untrusted_publisher")
+
+
 async def test_a_post_that_disputes_a_true_claim_is_not_cleared(verify, evidence_store, escalation):
     [event] = await verify(escalation("No wild otters have returned to the river Anker.", **MATCH_ONLY))
     assert (event.label, stances(event)) == ("unverified", [("otters", "disputes")])

@@ -37,6 +37,7 @@ def test_a_disguise_changes_nothing(disguised):
         "Сорок рек и озёр, сообщает BBC",
         "Ο καιρός είναι καλός",
         "H1N1 spread at -3°C, says a B2B firm in São Paulo",
+        "The h5n1 strain, h1b visas and an a1c test",
         "Yarın ılık ve yağışlı",
         "बड़ी खबर: सरकार ने कर्ज माफ किया",
         "هذا خبر كاذب على Facebook",

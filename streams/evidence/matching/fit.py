@@ -25,6 +25,7 @@ from streams.evidence.matching.stance import (
     claim_as_read,
     stance_model,
 )
+from streams.evidence.ratings import read_rating
 from streams.int8.text_model import JUDGE, text_model
 
 T = TypeVar("T")
@@ -114,7 +115,11 @@ class HeadFitter:
             self._fit_stance(model, readings)
 
     def _usable(self, posts: Iterable[MatchedPost], report: Report) -> Iterator[MatchedPost]:
-        for post in map(MatchedPost.with_decision, posts):
+        for post in posts:
+            check = self._checks.get(post.group or "")
+            # A decision on a post that repeats a true claim says nothing about the match.
+            if not (check and read_rating(check.rating) == "true"):
+                post = post.with_decision()
             if post.matches is None or post.op == "delete" or post.visibility == "private":
                 continue
             if unknown := set(post.matches) - self._checks.keys():
@@ -143,7 +148,7 @@ class HeadFitter:
         if self._afresh:
             head = fit_head(examples, _OPTIONS[name], negatives, name)
         else:
-            head = refit_head(examples, _OPTIONS[name], self.heads[name])
+            head = refit_head(examples, self.heads[name])
         self.heads = Heads(heads=self.heads.heads | {name: head})
         self.counts[name] = Counter(example.is_positive for example in examples)
 

@@ -45,6 +45,8 @@ class Head(Frozen):
     """The logit at which the score is 0.5."""
     bias: float
     weights: tuple[float, ...]
+    spreads: tuple[float, ...]
+    """The prior's standard deviation for each weight. It bounds how far a refit moves that weight."""
 
     def __call__(self, features: Features) -> float:
         logit = float((self._weights * features.row).sum()) + self.bias - self.threshold
@@ -77,7 +79,8 @@ def read_heads(folder: Path | None = None) -> Heads:
     """By default, the shipped ones."""
     shipped = _read(SHIPPED)
     heads = _read(folder) if folder else shipped
-    if any(len(heads[name].weights) != len(head.weights) for name, head in shipped.heads.items()):
+    sizes = ((len(heads[n].weights), len(heads[n].spreads), len(h.weights)) for n, h in shipped.heads.items())
+    if any(len(set(each)) > 1 for each in sizes):
         raise Refusal(f"the heads in {folder} do not fit this release's models; run `evidence fit` again")
     return heads
 

@@ -101,9 +101,17 @@ class Matcher:
         ]
 
     def choose(self, pairs: Iterable[Pair]) -> list[Candidate]:
-        """Trusted fact-checks come first, so that no one can crowd one out by publishing copies of it."""
+        """Trusted fact-checks come first, so that no one can crowd one out by publishing copies of it.
+
+        Then each excerpt's best comes first, so that many reviews of one claim do not crowd out another.
+        """
         passing = self._passing(self._candidates(pairs))
-        return sorted(passing, key=lambda candidate: not candidate.pair.trusted)[:_MATCHES]
+
+        def place(candidate: Candidate) -> tuple[bool, bool]:
+            best = next(other for other in passing if other.pair.excerpt == candidate.pair.excerpt)
+            return not candidate.pair.trusted, candidate is not best
+
+        return sorted(passing, key=place)[:_MATCHES]
 
     def _candidates(self, pairs: Iterable[Pair]) -> list[Candidate]:
         """Each fact-check once, with the excerpt that suits it best."""

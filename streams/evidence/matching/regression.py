@@ -48,10 +48,12 @@ def fit_head(examples: Sequence[Example], options: FitOptions, negatives: int, n
         raise Refusal(f"the head {name} needs {_LEAST_TO_START} examples of each kind to be fitted afresh")
     rows = np.array([example.features.row for example in examples])
     folds = np.array([int(digest(example.group), 16) % _FOLDS for example in examples])
+    is_score = np.arange(rows.shape[1]) < len(examples[0].features.scores)
+    spreads = np.where(is_score, 1, options.states_spread) / (rows.std(0) + 1e-3)
     logits = np.zeros(len(examples))
     for fold in range(_FOLDS):
         weights, bias = _regression(
-            [e for e, f in zip(examples, folds, strict=True) if f != fold], options, 0, 1
+            [e for e, f in zip(examples, folds, strict=True) if f != fold], spreads, 0, 1
         )
         logits[folds == fold] = rows[folds == fold] @ weights + bias
     highest: dict[str, float] = {}
@@ -60,29 +62,29 @@ def fit_head(examples: Sequence[Example], options: FitOptions, negatives: int, n
             highest[example.post] = max(logit, highest.get(example.post, -np.inf))
     in_order = sorted(highest.values(), reverse=True)
     threshold = in_order[min(round(options.false_alarms * negatives), len(in_order) - 1)]
-    weights, bias = _regression(examples, options, 0, 1)
-    return _head(weights, bias, threshold)
+    weights, bias = _regression(examples, spreads, 0, 1)
+    return _head(weights, spreads, bias, threshold)
 
 
-def refit_head(examples: Sequence[Example], options: FitOptions, old: Head) -> Head:
+def refit_head(examples: Sequence[Example], old: Head) -> Head:
     """The old head is the prior, so a few examples move it a little, and many move it far."""
     if len({example.is_positive for example in examples}) < 2:
         return old
     logits = np.array([example.features.row for example in examples]) @ old.weights + old.bias
-    weights, bias = _regression(examples, options, logits, _REFIT_SPREAD)
-    return _head(weights + old.weights, bias + old.bias, old.threshold)
+    spreads = np.array(old.spreads)
+    weights, bias = _regression(examples, spreads, logits, _REFIT_SPREAD)
+    return _head(weights + old.weights, spreads, bias + old.bias, old.threshold)
 
 
 @threadpool_limits.wrap(limits=1)  # type: ignore[untyped-decorator]
 def _regression(
-    examples: Sequence[Example], options: FitOptions, offset: Floats | float, spread: float
+    examples: Sequence[Example], spreads: Floats, offset: Floats | float, share: float
 ) -> tuple[Floats, float]:
     """Logistic regression that adds to given logits, which scikit-learn's cannot."""
     rows = np.array([example.features.row for example in examples])
     truth, importance = np.array([(example.is_positive, example.weight) for example in examples]).T
-    is_score = np.arange(rows.shape[1]) < len(examples[0].features.scores)
-    mean, scale = rows.mean(0), spread * np.where(is_score, 1, options.states_spread) / (rows.std(0) + 1e-3)
-    design = np.column_stack([(rows - mean) * scale, np.full(len(rows), spread)])
+    mean, scale = rows.mean(0), share * spreads
+    design = np.column_stack([(rows - mean) * scale, np.full(len(rows), share)])
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits = design @ weights + offset
@@ -90,9 +92,13 @@ def _regression(
         return value, design.T @ (importance * (expit(logits) - truth)) + weights
 
     fitted = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
-    return fitted[:-1] * scale, float(fitted[-1] * spread - (fitted[:-1] * scale) @ mean)
+    return fitted[:-1] * scale, float(fitted[-1] * share - (fitted[:-1] * scale) @ mean)
 
 
-def _head(weights: Floats, bias: float, threshold: float) -> Head:
-    rounded = tuple(float(f"{weight:.5g}") for weight in weights)
-    return Head(weights=rounded, bias=round(bias, 4), threshold=round(threshold, 4))
+def _head(weights: Floats, spreads: Floats, bias: float, threshold: float) -> Head:
+    return Head(
+        weights=tuple(float(f"{weight:.5g}") for weight in weights),
+        spreads=tuple(float(f"{spread:.2g}") for spread in spreads),
+        bias=round(bias, 4),
+        threshold=round(threshold, 4),
+    )

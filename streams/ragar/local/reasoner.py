@@ -17,7 +17,7 @@ from streams.int8.text_model import JUDGE, Vector, text_model
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS, statements
-from streams.ragar.cues import is_hearsay
+from streams.ragar.cues import is_hearsay, is_marked_as_wrong
 from streams.ragar.local.questions import questions
 from streams.ragar.local.relevance import Relevance, best_sentences
 from streams.ragar.local.rules import (
@@ -90,8 +90,9 @@ class LocalReasoner:
         return "another_day" if is_stale else stance
 
     async def _read_stance(self, post: ParsedPost, said: str, claim: str) -> DetailedStance:
+        is_marked = is_marked_as_wrong(said) and not is_marked_as_wrong(claim)
         if _verbatim(said) == _verbatim(claim):
-            return "asserts"
+            return "doubts" if is_marked else "asserts"
         if not (model := stance_model(said, claim)):
             return "unknown_language"
         claim = scene_of(claim) if post.images else claim
@@ -99,8 +100,7 @@ class LocalReasoner:
         features = await asyncio.to_thread(model.features, said, claim, judged)
         if model.answers(self.heads, "disputes", features):
             return "disputes"
-        # The models do not know that Markdown strikes text through with tildes.
-        if model.answers(self.heads, "doubts", features) or said.count("~~") >= 2:
+        if is_marked or model.answers(self.heads, "doubts", features):
             return "doubts"
         if not model.answers(self.heads, "states", features):
             return "does_not_assert"

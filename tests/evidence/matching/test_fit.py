@@ -6,7 +6,7 @@ import pytest
 from streams.core.evidence import FactCheck
 from streams.core.failures import Refusal
 from streams.evidence.matching.heads import Features, read_heads
-from streams.evidence.matching.regression import Example, FitOptions, fit_head
+from streams.evidence.matching.regression import Example, FitOptions, fit_head, refit_head
 
 CHECKS = [
     FactCheck(id="radish", claim="Eating raw radishes cures asthma.", rating="False"),
@@ -27,6 +27,13 @@ def test_a_new_head_lets_through_the_asked_share_of_negatives_that_it_has_not_se
     passed = np.array([head(example.features) >= 0.5 for example in examples(4000, 1)])
     assert passed[1::2].mean() == pytest.approx(0.1, abs=0.02)
     assert passed[::2].mean() == pytest.approx(0.76, abs=0.04)
+
+
+def test_a_few_odd_examples_that_are_nearly_alike_hardly_move_a_head():
+    head = fit_head(list(examples(4000, 0)), FitOptions(0.05, false_alarms=0.1), 2000, "test")
+    odd = [Example(Features([110 - n / 100], np.full(8, n / 100)), n > 2, "", "") for n in range(5)]
+    moved = refit_head(odd, head)
+    assert max(abs(moved(e.features) - head(e.features)) for e in examples(200, 1)) < 0.05
 
 
 def test_moderators_decisions_move_the_scores_their_way(
@@ -53,7 +60,7 @@ def test_moderators_decisions_move_the_scores_their_way(
     assert fitted.rows[0]["english_states"] == {"positive": 4, "negative": 6}
     assert read_heads().version in (tmp_path / "heads/README.md").read_text()
     monkeypatch.setenv("FACTSTREAM_MATCH_HEADS", str(tmp_path / "heads"))
-    assert score() < before - 0.01
+    assert 1 - score() > 1.5 * (1 - before)
 
 
 def test_a_fit_from_nothing_refuses_too_few_posts(factstream, write, evidence_store, tmp_path):
