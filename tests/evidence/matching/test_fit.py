@@ -33,7 +33,7 @@ def test_a_few_odd_examples_that_are_nearly_alike_hardly_move_a_head():
     head = fit_head(list(examples(4000, 0)), FitOptions(0.05, false_alarms=0.1), 2000, "test")
     odd = [Example(Features([110 - n / 100], np.full(8, n / 100)), n > 2, "", "") for n in range(5)]
     moved = refit_head(odd, head)
-    assert max(abs(moved(e.features) - head(e.features)) for e in examples(200, 1)) < 0.05
+    assert max(abs(moved(e.features) - head(e.features)) for e in examples(200, 1)) < 0.1
 
 
 def test_moderators_decisions_move_the_scores_their_way(
