@@ -1,15 +1,20 @@
+import ctypes
+import gc
 import io
 import json
 import os
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 from PIL import Image
 
 from streams.app.kafka import open_cluster
+from streams.int8 import text_model
 from streams.settings import load_settings
 from tests.stack import COMMAND, local_settings, started
 
@@ -94,3 +99,14 @@ def write_posts(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture(autouse=True, scope="module")
+def unloaded_models():
+    """Each file may load other models, and two processes that keep them all can run out of memory."""
+    yield
+    if psutil.Process().memory_info().rss > 3e9:
+        text_model._load.cache_clear()
+        gc.collect()
+        if sys.platform == "linux":
+            ctypes.CDLL(None).malloc_trim(0)

@@ -85,8 +85,8 @@ verify:
   replicas: 1
   # For the local reasoner and captions. With an endpoint, less will do.
   resources:
-    requests: { cpu: "2", memory: 5Gi }
-    limits: { memory: 7Gi }
+    requests: { cpu: "2", memory: 6Gi }
+    limits: { memory: 9Gi }
   # Likewise, by escalations that wait.
   scaling: { maxReplicas: 8, lag: 100 }
 

@@ -46,5 +46,8 @@ class Verify:
 
 
 def _is_match_only(screened: LabelEvent) -> bool:
-    is_risky = screened.risk is not None and screened.risk >= (screened.threshold or 0)
+    if screened.risk is None:
+        # A recheck does not say why a post without a risk was first escalated.
+        return screened.reason == "match"
+    is_risky = screened.risk >= (screened.threshold or 0)
     return screened.reason in {"match", "recheck"} and not is_risky

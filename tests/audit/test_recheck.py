@@ -63,7 +63,8 @@ def test_a_fact_check_reaches_past_posts_once_and_so_does_its_withdrawal(
     (withdrawn,) = stream.work("verify")
     assert len({refuted.event_id, revised.event_id, withdrawn.event_id}) == 3
     (history,) = command("explain", "rumour").rows
-    assert (history["label"], history["story"].count("Checked again")) == ("unverified", 3)
+    assert (history["label"], history["story"].count("Checked again")) == ("low_risk", 3)
+    assert withdrawn.reason == "no_match", "nothing but the fact-check had it checked"
 
 
 def test_an_old_unverified_post_is_checked_against_a_new_document_and_a_lost_one_is_named(
@@ -72,8 +73,10 @@ def test_an_old_unverified_post_is_checked_against_a_new_document_and_a_lost_one
     claim = "The Eiffel Tower was completed in 1925."
     posts = screen(stream, monkeypatch, *({"id": id, "text": claim} for id in ("lost", "old")))
     stream.drop(stream.topics.posts, posts["lost"].source)
-    last_week = {"labeled_at": datetime.now(UTC) - timedelta(days=7)}
-    stream.label(*(checked(e, 0, "unverified", claim).model_copy(update=last_week) for e in posts.values()))
+    risky_and_old = {"labeled_at": datetime.now(UTC) - timedelta(days=7), "risk": 1.0}
+    stream.label(
+        *(checked(e, 0, "unverified", claim).model_copy(update=risky_and_old) for e in posts.values())
+    )
 
     evidence_store.update([Document(id="tower", text="The Eiffel Tower was completed in March 1889.")])
     assert rechecked(command, code=1) == {
