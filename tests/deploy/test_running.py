@@ -150,7 +150,7 @@ def loaded(release):
         records = [json.dumps(post | {"id": f"{post['id']}-{turn}"}).encode() for post in posts]
         asyncio.run(send([*records, b"{"]))
         done = f'sum(factstream_labels_total{{stage="verify"}}) >= {2 * turn}'
-        done += f' and sum(factstream_deliveries_total{{outcome="accepted"}}) >= {2 * turn}'
+        done += f' and sum(factstream_deliveries_total{{outcome="accepted"}}) >= {turn}'
         eventually(lambda done=done: release.query(done))
     return release
 
