@@ -83,7 +83,12 @@ def release(servers, tmp_path_factory):
         stack.callback(triton.process.kill)  # With its model dead, it would wait out a timeout.
         workers = {name: start(name, kubelet.container(name)) for name in WORKERS}
         (folder / "prometheus.yml").write_text(_prometheus_config(objects, ports))
-        command = ["prometheus", f"--web.listen-address=127.0.0.1:{own}", "--config.file=prometheus.yml"]
+        command = [
+            "prometheus",
+            f"--web.listen-address=127.0.0.1:{own}",
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=series",
+        ]
         stack.enter_context(serving(folder / "prometheus.log", *command, cwd=folder))
         client = stack.enter_context(httpx.Client(trust_env=False, timeout=30))
 
