@@ -219,7 +219,7 @@ def test_a_misspelt_metric_or_label_would_be_found(loaded):
 async def test_tritons_probe_goes_ahead_of_a_backlog(release):
     async with TritonModel(release.triton_url) as triton:
         backlog = [asyncio.create_task(triton([Content(text=f"post {number}")])) for number in range(256)]
-        await backlog[0]
+        await asyncio.wait(backlog, return_when=asyncio.FIRST_COMPLETED)
         await triton.probe()
         waiting = sum(not post.done() for post in backlog)
         await asyncio.gather(*backlog)
