@@ -26,6 +26,7 @@ def test_a_variable_wins_over_the_file(toml, monkeypatch):
         ("partitions = 0", "partitions: Input should be greater than 0"),
         ('kafka_servers = "127.0.0.1:99999"', "kafka_servers: write an address as host:port"),
         (f'home = "{__file__}/home"', "a file is in the way"),
+        ('trusted_publishers = ["com"]', "every site under .com"),
         ("partitions = ", "cannot read the settings"),
     ],
 )

@@ -7,7 +7,7 @@ import re
 
 from streams.text.sentences import sentences
 from streams.text.visible import MOCKING_CASE
-from streams.text.words import keywords
+from streams.text.words import keywords, stems
 
 DENIAL_MARKS = "❌🚫✗✘❎🤥👎"
 
@@ -31,6 +31,10 @@ _HEARSAY = re.compile(
     r"\b(?:posts?|tweets?|users?|messages?|memes?|rumou?rs?)\b.{0,40}"
     r"\b(?:claim|alleg|say|said|read|assert|has it)|\bviral\b|\b(?:claim|rumou?r)\s*:",
     re.IGNORECASE,
+)
+# Another account's post, pasted into this one. A plain repost, which starts with "RT", is not one of these.
+_QUOTED_POST = re.compile(
+    r"""["“]@\w+:(?:.*["”]|.*)|@\w+:? ["“].*["”]|(?<=\S )[RM]T @\w+.*""", re.DOTALL
 )
 _CAPITALISED = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 
@@ -57,6 +61,12 @@ def is_negated(text: str) -> bool:
 def is_hearsay(text: str) -> bool:
     """Whether it reports what is going around, rather than what is so."""
     return bool(_HEARSAY.search(text))
+
+
+def only_quotes(post: str, claim: str) -> bool:
+    """Whether the claim's words are another account's. People quote a post to argue with it, too."""
+    own, claimed = stems(_QUOTED_POST.sub(" ", post)), stems(claim)
+    return 2 * len(own & claimed) < len(stems(post) & claimed)
 
 
 def is_marked_as_wrong(text: str) -> bool:

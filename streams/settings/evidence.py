@@ -30,6 +30,12 @@ def _domain(text: str) -> str:
     return text.lower()
 
 
+def _not_top_level(domain: str) -> str:
+    if "." not in domain:
+        raise ValueError(f"this would trust every site under .{domain}; give a domain, such as example.org")
+    return domain
+
+
 def _fits_a_header(secret: SecretStr) -> SecretStr:
     key = secret.get_secret_value().strip()
     if not (key.isascii() and key.isprintable()):
@@ -56,7 +62,7 @@ class EvidenceSettings(Frozen):
     match_threshold: float = Field(0.5, ge=0, le=1)
     match_heads: Path | None = Field(None, description="A folder that `evidence fit` wrote.")
     ratings: dict[str, RatingMeaning] = Field({}, description="Further ratings, and what each means.")
-    trusted_publishers: tuple[Domain, ...] = Field(
+    trusted_publishers: tuple[Annotated[Domain, AfterValidator(_not_top_level)], ...] = Field(
         default_factory=lambda: TRUSTED_PUBLISHERS,
         description="Whose ratings from an open source may decide. By default, established fact-checkers.",
     )

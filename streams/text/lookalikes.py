@@ -29,6 +29,12 @@ _OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 _WORD_WITH_DIGITS = regex.compile(r"\b(?=(?:\d*+[a-zA-Z]){3})[a-zA-Z]++\d[a-zA-Z\d]*+")
 _DIGITS_IN_A_WORD = regex.compile(r"(?<=[a-z]|^[A-Z])[013457](?=[a-z])")
 _DIGITS_AS_LETTERS = str.maketrans("013457", "oieast")
+# The @ of an email address has a domain after it.
+_SIGN_IN_A_WORD = regex.compile(r"(?<=[a-zA-Z])(?:\$(?=[a-z])|@(?=[a-z]++(?![\w-]*\.\w)))")
+
+
+def signs_as_letters(text: str) -> str:
+    return _SIGN_IN_A_WORD.sub(lambda sign: "a" if sign[0] == "@" else "s", text)
 
 
 def plain_letters(text: str) -> str:

@@ -5,7 +5,7 @@ import unicodedata
 import regex
 from ftfy.fixes import fix_surrogates, unescape_html
 
-from streams.text.lookalikes import plain_letters
+from streams.text.lookalikes import plain_letters, signs_as_letters
 from streams.text.normalize import with_hashtags_as_words
 
 # Letters and symbols that are drawn as a space.
@@ -29,7 +29,7 @@ def visible_text(text: str) -> str:
     text = unescape_html(fix_surrogates(text)).replace("\\n", "\n")
     text = _PILED_MARKS.sub("", _INVISIBLE.sub("", _BLANK.sub(" ", text)))
     text = _STRAY_MARKS.sub("", unicodedata.normalize("NFKC", text))
-    text = plain_letters(with_hashtags_as_words(text))
+    text = plain_letters(with_hashtags_as_words(signs_as_letters(text)))
     text = _SPELLED_OUT.sub(lambda word: word[0].replace(word[1], ""), text)
     lines = (" ".join(line.split()) for line in _SYMBOLS_BETWEEN_WORDS.sub(" ", text).splitlines())
     return _LONG_RUN_OF_SIGNS.sub(r"\1\2", "\n".join(filter(None, lines)))

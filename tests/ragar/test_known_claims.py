@@ -89,6 +89,16 @@ async def test_a_claim_that_is_crossed_out_or_mocked_by_its_case_is_not_refuted(
     assert event.matches[0].stance != "spreads"
 
 
+async def test_quoting_an_account_is_unclear_but_a_repost_or_ones_own_words_spread_the_claim(
+    verify, evidence_store
+):
+    claim = LEMONS.claim
+    quotes = [f"“@ana: {claim}”", f'Hm "@ana: {claim}', f"Look RT @ana: {claim}", f'@ana "{claim}" ok']
+    spreaders = [f"RT @ana: {claim}", f"{claim} “@ana: Any health tips?”"]
+    events = await verify(*quotes, *spreaders)
+    assert [event.matches[0].stance for event in events] == ["unclear"] * 4 + ["spreads"] * 2
+
+
 async def test_an_untrusted_match_alone_does_not_lead_to_a_verdict_from_documents(
     verify, evidence_store, escalation
 ):

@@ -16,6 +16,7 @@ CLAIM = "Raw radishes cure asthma."
         "𝐑𝐚𝐰 𝓇𝒶𝒹𝒾𝓈𝒽ℯ𝓈 ｃｕｒｅ ⓐⓢⓣⓗⓜⓐ.",
         "Raw ʀᴀᴅɪꜱʜᴇꜱ ᴄᴜʀᴇ 🅰🆂🆃🅷🅼🅰.",
         "Raw r4d1shes cure a5thma.",
+        "Raw r@di$hes cure a$thma.",
         "Raw🔥radishes 👏🏽 cure ❤️‍🔥❤️ asthma.",
         "Raw\u2800radishes\u3164cure\u2003\u00a0asthma.",
         "Raw rad\u200bish\u00ades cu\u2060re asth\U000e0041ma.",

@@ -35,7 +35,7 @@ KnownStance = Literal["spreads", "doubts", "disputes", "differs", "neutral"]
 _OPTIONS: dict[HeadName, FitOptions] = {
     "screen": FitOptions(states_spread=0.03, false_alarms=0.039),
     "second_look": FitOptions(states_spread=0.04, false_alarms=0.007),
-    "english_states": FitOptions(states_spread=0.025, false_alarms=0.035),
+    "english_states": FitOptions(states_spread=0.025, false_alarms=0.015),
     "english_doubts": FitOptions(states_spread=0.08, false_alarms=0.14),
     "english_disputes": FitOptions(states_spread=0.06, false_alarms=0.02),
     "multilingual_states": FitOptions(states_spread=0.02, false_alarms=0.04),

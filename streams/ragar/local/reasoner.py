@@ -17,7 +17,7 @@ from streams.int8.text_model import JUDGE, Vector, text_model
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS, statements
-from streams.ragar.cues import is_hearsay, is_marked_as_wrong
+from streams.ragar.cues import is_hearsay, is_marked_as_wrong, only_quotes
 from streams.ragar.local.questions import questions
 from streams.ragar.local.relevance import Relevance, best_sentences
 from streams.ragar.local.rules import (
@@ -91,8 +91,9 @@ class LocalReasoner:
 
     async def _read_stance(self, post: ParsedPost, said: str, claim: str) -> DetailedStance:
         is_marked = is_marked_as_wrong(said) and not is_marked_as_wrong(claim)
+        is_set_apart = is_marked or only_quotes(post.text, claim)
         if _verbatim(said) == _verbatim(claim):
-            return "doubts" if is_marked else "asserts"
+            return "doubts" if is_set_apart else "asserts"
         if not (model := stance_model(said, claim)):
             return "unknown_language"
         claim = scene_of(claim) if post.images else claim
@@ -100,7 +101,7 @@ class LocalReasoner:
         features = await asyncio.to_thread(model.features, said, claim, judged)
         if model.answers(self.heads, "disputes", features):
             return "disputes"
-        if is_marked or model.answers(self.heads, "doubts", features):
+        if is_set_apart or model.answers(self.heads, "doubts", features):
             return "doubts"
         if not model.answers(self.heads, "states", features):
             return "does_not_assert"
