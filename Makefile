@@ -1,7 +1,7 @@
 BIN := .venv/bin
 UV := .uv/bin/uv
 
-.PHONY: setup demo test generated starter heads
+.PHONY: setup demo test generated starter heads gate
 
 setup: .venv/.installed
 	$(BIN)/factstream prepare
@@ -32,6 +32,11 @@ starter: .venv/.installed
 heads: .venv/.installed
 	$(if $(DATA),,$(error name the data folder: make heads DATA=folder))
 	$(BIN)/python -m benchmarks.known_claims.fit "$(DATA)"
+
+# Rebuilds the gate that spares OCR the images without words.
+gate: .venv/.installed
+	$(if $(DATA),,$(error name the data folder: make gate DATA=folder))
+	$(BIN)/python -m benchmarks.images.fit_gate "$(DATA)"
 
 # uv installs quickly, and fetches Python 3.11 or 3.12 if this machine has neither.
 $(UV):

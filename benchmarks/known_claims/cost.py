@@ -14,13 +14,13 @@ from streams.app.evidence import open_evidence
 from streams.app.verifier import open_verify
 from streams.core.events import Escalation, LabelEvent
 from streams.core.evidence import FactCheck
-from streams.core.post import Content, Post
+from streams.core.post import Content
 from streams.settings import Settings, load_settings
 
 COPIES = 7
 
 
-async def seconds_to_drop(settings: Settings, posts: list[Post]) -> list[float]:
+async def seconds_to_drop(settings: Settings, posts: list[Content]) -> list[float]:
     """For each post that ends as `no_match`, but the first, which loads the models."""
     event = LabelEvent(
         event_id="e", post_id="p", content_hash="", stage="screen", label="escalated", reason="match"
@@ -29,7 +29,7 @@ async def seconds_to_drop(settings: Settings, posts: list[Post]) -> list[float]:
     async with open_verify(settings) as verify:
         for post in posts:
             start = time.monotonic()
-            [[verified]] = await verify([Escalation(event=event, content=Content(text=post.text))])
+            [[verified]] = await verify([Escalation(event=event, content=post)])
             seconds += [time.monotonic() - start] * (verified.reason == "no_match")
     return sorted(seconds[1:])
 
@@ -40,12 +40,12 @@ def main(half: Half, settings: Settings) -> None:
         FactCheck(**check | {"id": f"{check['id']}-{copy}"}) for check in checks for copy in range(COPIES)
     )
     index = store.current()
-    index.screen_matches(Post(id="first", text="This loads the models."))
+    index.screen_matches(Content(text="This loads the models."))
     for name, rows in (
         ("covered", half.whole("checkthat/devtest")),
         ("ordinary", half.by_line("ordinary/posts")[::3]),
     ):
-        posts, start = [Post(**row) for row in rows], time.process_time()
+        posts, start = [Content(text=row["text"]) for row in rows], time.process_time()
         escalated = [post for post in posts if index.screen_matches(post)]
         milliseconds = (time.process_time() - start) / len(posts) * 1000
         print(f"screen, {name} tweets: {milliseconds:.1f} ms of a core each")

@@ -61,7 +61,8 @@ class Home:
         )
 
     def label(self, posts: list[dict], name: str) -> list[Outcome]:
-        rows = ({"id": n, "text": p["text"], "created_at": p.get("created_at")} for n, p in enumerate(posts))
+        keys = ("text", "images", "created_at")
+        rows = ({"id": n} | {key: post.get(key) for key in keys} for n, post in enumerate(posts))
         events = self.run("label", write_rows(self.folder / "posts.jsonl", rows))
         last = {int(event["post_id"]): event for event in events}
         outcomes = [Outcome(post, last[number]) for number, post in enumerate(posts)]

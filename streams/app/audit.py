@@ -51,7 +51,7 @@ async def open_originals(settings: Settings) -> AsyncIterator["OriginalPosts"]:
 async def open_rescorer(
     settings: Settings, folder: Path | None, threshold: float | None
 ) -> AsyncIterator["Rescorer"]:
-    from streams.app.screen import chosen_bundle
+    from streams.app.models import chosen_bundle
     from streams.audit.rescore import Rescorer
     from streams.fndclip.serving import InProcessModel, tested_scorer
 

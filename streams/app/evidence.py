@@ -1,20 +1,30 @@
 """Builds the evidence store, web search and feeds."""
 
-from collections.abc import AsyncIterator
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import httpx
 
-from streams.core.evidence import FactCheck
-from streams.core.failures import BadRecord, Outage, Refusal
+from streams.core.evidence import Evidence, FactCheck
+from streams.core.failures import BadRecord, Outage, Refusal, Report, skip_bad
+from streams.evidence.banking import PhotoLoader
+from streams.evidence.corpus import Progress
 from streams.evidence.fact_checks import sentence_encoder
 from streams.evidence.feeds import PUBLIC_FEED, Reviews, pull_feed, pull_google
+from streams.evidence.files import read_evidence
 from streams.evidence.matching.features import CROSS_ENCODER, ENGLISH_ENCODER
 from streams.evidence.matching.heads import Heads, read_heads
-from streams.evidence.store import EvidenceStore, MatchSettings
+from streams.evidence.store import EvidenceStore, MatchSettings, UpdateSummary
 from streams.evidence.web import WebSearch
 from streams.int8.text_model import EMBEDDER, RERANKER, build
+from streams.intake.images import ImageLoader
 from streams.settings import Settings
+from streams.vision.encoder import build_image_encoder
+from streams.vision.ocr import download_scripts
+from streams.vision.views import ImageReader
 
 
 def prepare(settings: Settings) -> None:
@@ -22,6 +32,8 @@ def prepare(settings: Settings) -> None:
     for embedder, reranker in (settings.embedder, settings.reranker), (ENGLISH_ENCODER, CROSS_ENCODER):
         build(EMBEDDER, embedder)
         build(RERANKER, reranker)
+    build_image_encoder()
+    download_scripts(settings.ocr_scripts)
     open_evidence(settings).current()  # An older index is upgraded now, and not when the first post comes.
 
 
@@ -30,8 +42,29 @@ def match_heads(settings: Settings) -> Heads:
 
 
 def open_evidence(settings: Settings) -> EvidenceStore:
-    matching = MatchSettings(match_heads(settings), settings.match_threshold, settings.trusted_publishers)
+    reader = ImageReader(settings.ocr_scripts)
+    matching = MatchSettings(
+        match_heads(settings), settings.match_threshold, settings.trusted_publishers, reader
+    )
     return EvidenceStore(settings.home / "evidence", settings.embedder, matching)
+
+
+def add_files(settings: Settings, paths: Sequence[Path], progress: Progress, report: Report) -> UpdateSummary:
+    import diskcache
+
+    store, records = open_evidence(settings), list(skip_bad(read_evidence(paths, settings), report))
+    if not any(isinstance(record, FactCheck) and record.images for record in records):
+        return store.update(records, progress=progress)
+
+    async def load_photos() -> list[Evidence]:
+        banked = {old.id: old.images for old in store.current().records() if isinstance(old, FactCheck)}
+        async with ImageLoader(settings, Path()) as images:
+            return await PhotoLoader(images, banked, views, report).with_keys(records)
+
+    # The new photos wait on disk, because a hundred thousand take gigabytes.
+    with tempfile.TemporaryDirectory() as scratch:
+        views = diskcache.Index(scratch)
+        return store.update(asyncio.run(load_photos()), progress=progress, new_views=views)
 
 
 @asynccontextmanager

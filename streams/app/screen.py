@@ -1,7 +1,6 @@
-"""Builds the screen and its model."""
+"""Builds the screen."""
 
 import itertools
-import os
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -9,15 +8,14 @@ from pathlib import Path
 from tqdm import tqdm
 
 from streams.app.evidence import open_evidence
+from streams.app.models import published_model
 from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord, Refusal, Report
+from streams.core.failures import BadRecord, Report
 from streams.core.post import IncomingPost
-from streams.fndclip.bundle import CARD, MANIFEST, STARTER, Bundle, read_bundle
+from streams.fndclip.bundle import Bundle
 from streams.fndclip.serving import (
     InProcessModel,
-    PublishedModel,
-    published_folder,
     tested_scorer,
     with_crash_guard,
 )
@@ -26,24 +24,6 @@ from streams.intake.posts import AnyPost
 from streams.settings import Settings
 from streams.stages.screen import Screen, ScreenModel
 from streams.stages.stage import Output
-from streams.version_store import VersionStore
-
-
-def model_store(settings: Settings) -> VersionStore:
-    return VersionStore(settings.home / "models")
-
-
-def chosen_bundle(settings: Settings, folder: Path | None) -> Bundle:
-    """The bundle in `folder`, or else the published one, or else the starter."""
-    return read_bundle(bundle_folder(folder) if folder else published_folder(model_store(settings)))
-
-
-def bundle_folder(folder: Path) -> Path:
-    return STARTER if folder == Path("starter") and not folder.exists() else folder
-
-
-def published_model(settings: Settings) -> PublishedModel:
-    return PublishedModel(model_store(settings), settings.engine)
 
 
 @asynccontextmanager
@@ -81,17 +61,6 @@ async def screen_events(
         async for post, (event, *_) in screen_in_process(settings, bundle, counted, folder, report):
             assert isinstance(event, LabelEvent)
             yield post, event
-
-
-def check_writable(settings: Settings, folder: Path) -> None:
-    """Refuses a wrong folder before training starts."""
-    if folder.resolve().is_relative_to(model_store(settings).folder.resolve()):
-        raise Refusal(f"{folder} is published, and a published model never changes; write to another folder")
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise Refusal(f"cannot write to {folder}: {nearest} is not a folder that can be written to")
-    if (folder / CARD).exists() and not (folder / MANIFEST).exists():
-        raise Refusal(f"{folder} holds something other than a model bundle; write to another folder")
 
 
 @asynccontextmanager

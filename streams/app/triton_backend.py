@@ -7,7 +7,7 @@ import numpy as np
 import triton_python_backend_utils as triton
 
 from streams.app.logs import configure_logs
-from streams.app.screen import published_model
+from streams.app.models import published_model
 from streams.fndclip.serving import with_crash_guard
 from streams.fndclip.triton import decode_request, encode_response
 from streams.settings import load_settings

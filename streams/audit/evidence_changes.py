@@ -6,10 +6,9 @@ from typing import Literal
 
 from streams.core.events import LabelEvent
 from streams.core.evidence import Document, Evidence, FactCheck, Match
-from streams.core.post import Content, Post
+from streams.core.post import Content
 from streams.core.verdict import Citation
 from streams.evidence.index import Index
-from streams.evidence.matching.excerpts import sections_of
 from streams.ragar.local.relevance import best_sentences
 
 RecheckReason = Literal["withdrawn", "revised", "new_fact_check", "new_document", "not_checked"]
@@ -39,19 +38,21 @@ class EvidenceChanges:
         was_read = event.label not in {"escalated", "retracted"} and event.reason != "private"
         return was_read and (event.evidence != self.index.version or _was_left_unchecked(event))
 
-    def find_stale(self, event: LabelEvent, post: Post | None) -> StaleLabel | None:
-        """Without the post, only the event's claim and sources are compared."""
+    def find_stale(self, event: LabelEvent, content: Content, is_whole: bool) -> StaleLabel | None:
+        """Where some of the post is gone, the event's claim stands in for it."""
         quotes = [c for step in event.verdict.steps for c in step.citations] if event.verdict else []
         used = {match.id for match in event.matches} | {quote.document_id for quote in quotes}
         claim = event.verdict.claim if event.verdict else ""
-        # The claim may have come from an image, which is not read again.
-        covering = self.index.matcher.covering(sections_of(post or Content(), image_text=claim))
+        image_text = self.index.likely_image_text(content) if is_whole else claim
+        matching = {match.id for match in self.index.confirm(content, image_text).matches}
+        unbanked = {m.id for m in event.matches if m.via == "image" and is_whole} - matching
         changes: dict[RecheckReason, set[str]] = {
             # A web page is quoted too, and never was in the index.
             "withdrawn": {id for id in used if id not in self._records and self._was_withdrawn(id)},
             "revised": {m.id for m in event.matches if self._is_rerated(m)}
+            | unbanked
             | {quote.document_id for quote in quotes if self._is_reworded(quote)},
-            "new_fact_check": {candidate.pair.fact_check.id for candidate in covering} - used,
+            "new_fact_check": matching - used,
             "new_document": self._documents_on(claim) - used if event.label == "unverified" else set(),
             "not_checked": used if _was_left_unchecked(event) else set(),
         }

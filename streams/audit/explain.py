@@ -31,6 +31,8 @@ _REASONS = {
     "unclear_rating": "the fact-check's rating is no plain true or false",
     "unclear_stance": "it is unclear whether the post spreads the fact-checked claim",
     "untrusted_publisher": "the fact-check's publisher is not a trusted one",
+    "known_photo": "it has a known photo, but its words do not plainly spread a claim about it",
+    "unread_image": "an image could not be read",
     "no_match": "it only resembled a fact-checked claim",
     "disputes_claim": "it argues against a false claim",
     "over_budget": "the budget for checks was used up",
@@ -108,7 +110,7 @@ def _screening(event: LabelEvent) -> Iterator[Line]:
     yield from _circumstances(event)
     if event.label == "escalated":
         why = (
-            "It resembles a fact-checked claim"
+            "It resembles a fact-checked claim or photo"
             if event.reason == "match"
             else "Risk only picks what to check"
         )
@@ -137,7 +139,9 @@ def _circumstances(event: LabelEvent) -> Iterator[Line]:
         yield Line(2, f"Image {image.index + 1} was not used: {image.reason}.")
     for match in event.matches:
         verb = "resembles" if event.stage == "screen" else "matches"
-        where = " by the words in its image" * (match.via == "image_text")
+        where = {"image_text": " by the words in its image", "image": " by its image"}.get(
+            match.via or "", ""
+        )
         yield Line(2, f"It {verb} a fact-check{where}: {match}")
 
 

@@ -27,8 +27,9 @@ def calibrate(
     """
     import asyncio
 
+    from streams.app.models import check_writable, chosen_bundle
     from streams.app.posts import read_post_file
-    from streams.app.screen import check_writable, chosen_bundle, screen_events
+    from streams.app.screen import screen_events
     from streams.cli.output import Problems, eprint, print_figures
     from streams.core.post import Post
     from streams.fndclip.threshold import TrafficSample

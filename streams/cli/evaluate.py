@@ -75,7 +75,8 @@ async def _score_screen(
     problems: "Problems",
 ) -> bool:
     """Prints the figures, if there are any posts."""
-    from streams.app.screen import chosen_bundle, screen_events
+    from streams.app.models import chosen_bundle
+    from streams.app.screen import screen_events
     from streams.cli.output import print_figures
     from streams.fndclip.evaluation.results import ScreenResults
     from streams.intake.images import ImageLoader

@@ -1,6 +1,6 @@
 """`factstream evidence`"""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,8 +9,8 @@ import typer
 from streams.cli.arguments import Format
 
 if TYPE_CHECKING:
-    from streams.core.evidence import Evidence
-    from streams.evidence.store import EvidenceStore
+    from streams.evidence.store import UpdateSummary
+    from streams.int8.text_model import Vector
 
 app = typer.Typer(help="Manage what claims are checked against.", no_args_is_help=True)
 
@@ -20,21 +20,19 @@ _SKIPS_NAMED = 5
 @app.command()
 def add(
     files: Annotated[
-        list[Path], typer.Argument(help="JSON Lines, CSV, ClaimReview, text, Markdown or HTML.")
+        list[Path], typer.Argument(help="JSON Lines, CSV, ClaimReview, text, Markdown, HTML or PDQ hashes.")
     ],
 ) -> None:
-    """Index documents and published fact-checks. One with a known id replaces the old one.
+    """Index documents, fact-checks and their photos. A record with a known id replaces the old one.
 
     Example: factstream evidence add examples/evidence.jsonl
     """
-    from streams.app.evidence import open_evidence
+    from streams.app.evidence import add_files
     from streams.cli.output import Problems
-    from streams.core.failures import skip_bad
-    from streams.evidence.files import read_evidence
     from streams.settings import load_settings
 
-    settings, problems = load_settings(), Problems()
-    _update(open_evidence(settings), add=skip_bad(read_evidence(files, settings), problems.add))
+    problems = Problems()
+    _print_summary(add_files(load_settings(), files, _progress, problems.add))
     problems.exit_if_any()
 
 
@@ -70,13 +68,16 @@ def sync(
                 [f"skipped {len(skipped)} of {len(reviews)} reviews, such as:", *skipped[:_SKIPS_NAMED]]
             )
         )
-    _update(open_evidence(settings), add=(r for r in reviews if not isinstance(r, BadRecord)), restore=False)
+    checks = (review for review in reviews if not isinstance(review, BadRecord))
+    _print_summary(open_evidence(settings).update(checks, progress=_progress, restore=False))
     problems.exit_if_any()
 
 
 @app.command()
 def remove(
-    ids: Annotated[list[str], typer.Argument(help="Ids, or the paths of text, Markdown and HTML files.")],
+    ids: Annotated[
+        list[str], typer.Argument(help="Ids, or the paths of text, Markdown, HTML and hash files.")
+    ],
 ) -> None:
     """Withdraw evidence. `sync` does not bring it back, but `add` does.
 
@@ -93,7 +94,7 @@ def remove(
     for name in meant:
         if meant[name] not in known:
             problems.add(f"no evidence has the id {name}")
-    _update(store, remove=set(meant.values()))
+    _print_summary(store.update(remove=set(meant.values()), progress=_progress))
     problems.exit_if_any()
 
 
@@ -121,29 +122,38 @@ def match(
     posts: Annotated[Path, typer.Argument(help="A file of posts, or - for standard input.")],
     format: Format = None,
 ) -> None:
-    """Print each post's five nearest fact-checks, best first, however low they score.
+    """Print each post's known photos, and its five nearest fact-checks however low they score.
 
     Example: factstream evidence match examples/posts.jsonl
     """
+    import asyncio
+
     from streams.app.evidence import open_evidence
     from streams.app.posts import read_post_file
     from streams.cli.output import Problems, eprint, printer
     from streams.core.post import Post
-    from streams.evidence.matching.excerpts import sections_of
+    from streams.intake.images import ImageLoader
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
     index = open_evidence(settings).current()
-    if not index.fact_checks:
+    if not (index.fact_checks or index.photos):
         eprint("there are no fact-checks to match; `evidence sync` and `evidence add` add them")
-    with printer("post_id", matches=_list_matches) as show:
-        for post in read_post_file(posts, Post, settings, format, problems.add):
-            matches = [
-                found.as_match().model_dump(exclude={"stance"})
-                | {"screen_score": round(found.screen_score, 4)}
-                for found in index.matcher.nearest(sections_of(post), 5)
-            ]
-            show({"post_id": post.id, "matches": matches})
+
+    async def run() -> None:
+        async with ImageLoader(settings, posts.parent) as images:
+            with printer("post_id", matches=_list_matches) as show:
+                for post in read_post_file(posts, Post, settings, format, problems.add):
+                    content, skipped = await images.load(post)
+                    for image in skipped:
+                        eprint(f"post {post.id}: image {image.index + 1} is left out: {image.reason}")
+                    matches = [
+                        found.model_dump(exclude={"stance"}) | {"screen_score": round(screen_score, 4)}
+                        for found, screen_score in index.nearest(content, 5)
+                    ]
+                    show({"post_id": post.id, "matches": matches})
+
+    asyncio.run(run())
     problems.exit_if_any()
 
 
@@ -174,24 +184,17 @@ def fit(
     problems.exit_if_any()
 
 
-def _update(
-    store: "EvidenceStore",
-    add: Iterable["Evidence"] = (),
-    remove: Collection[str] = (),
-    *,
-    restore: bool = True,
-) -> None:
+def _progress(vectors: Iterable["Vector"], total: int) -> Iterable["Vector"]:
     from tqdm import tqdm
 
+    return tqdm(vectors, "embedding", total, delay=2, mininterval=2)
+
+
+def _print_summary(summary: "UpdateSummary") -> None:
     from streams.cli.output import print_rows
 
-    summary = store.update(
-        add,
-        remove,
-        lambda vectors, total: tqdm(vectors, "embedding", total, delay=2, mininterval=2),
-        restore=restore,
-    ).model_dump()
-    print_rows([summary], *summary)
+    row = summary.model_dump()
+    print_rows([row], *row)
 
 
 def _list_matches(row: dict[str, Any]) -> str:

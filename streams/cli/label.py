@@ -22,8 +22,9 @@ def label(
     import asyncio
     from contextlib import nullcontext
 
+    from streams.app.models import chosen_bundle
     from streams.app.posts import read_post_file
-    from streams.app.screen import chosen_bundle, screen_in_process
+    from streams.app.screen import screen_in_process
     from streams.app.verifier import open_verify
     from streams.cli.output import Problems, print_events
     from streams.core.post import Post

@@ -15,14 +15,14 @@ def prepare(
 
     Example: factstream prepare models
     """
-    from streams.app import evidence, screen, verifier
+    from streams.app import evidence, models, verifier
     from streams.local.kafka import kafka_command
     from streams.settings import load_settings
 
     settings = load_settings()
     if only in {None, "kafka"}:
         kafka_command()
-    parts = {"screen": screen.published_model, "evidence": evidence.prepare, "verifier": verifier.prepare}
+    parts = {"screen": models.published_model, "evidence": evidence.prepare, "verifier": verifier.prepare}
     for name, load in parts.items():
         if only in {None, "models", name}:
             load(settings)

@@ -15,7 +15,7 @@ def publish(
 
     Example: factstream publish my-model
     """
-    from streams.app.screen import bundle_folder, model_store
+    from streams.app.models import bundle_folder, model_store
     from streams.cli.output import print_figures
     from streams.fndclip import serving
     from streams.settings import load_settings

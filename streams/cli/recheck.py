@@ -36,6 +36,8 @@ def recheck(since: Annotated[datetime, time_option("The posts labelled from this
         eprint(f"posts to check again: {counts(outcomes)}")
         if rechecker.posts_gone:
             eprint(f"posts that {cluster.topics.posts} no longer has, to compare: {rechecker.posts_gone}")
+        if rechecker.images_gone:
+            eprint(f"posts compared without their images, which are gone or changed: {rechecker.images_gone}")
         if outcomes.keys() - {"sent", "already_sent"}:
             problems.add("some posts can no longer be had, so their labels stand; review them by hand")
 

@@ -96,7 +96,7 @@ def _version(model: str) -> str:
     """A bundle's folder becomes its version."""
     if model != "starter" and not Path(model).is_dir():
         return model
-    from streams.app.screen import bundle_folder
+    from streams.app.models import bundle_folder
     from streams.fndclip.bundle import read_bundle
 
     return read_bundle(bundle_folder(Path(model))).version

@@ -33,8 +33,8 @@ def train(
     """
     import asyncio
 
+    from streams.app.models import check_writable
     from streams.app.posts import chosen_format
-    from streams.app.screen import check_writable
     from streams.cli.output import Problems, print_figures
     from streams.fndclip.training.dataset import Dataset
     from streams.fndclip.training.train import TrainOptions, train_bundle

@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -24,8 +24,23 @@ async def run_concurrently(*jobs: Coroutine[Any, Any, T]) -> list[T]:
 
 
 @functools.cache
-def thread_pool() -> ThreadPoolExecutor:
-    """One thread for each core. Pillow and ONNX Runtime release the GIL while they work."""
+def cores() -> int:
     import joblib  # Slow to import, but its count honours a container's CPU quota.
 
-    return ThreadPoolExecutor(joblib.cpu_count(), thread_name_prefix="core")
+    return int(joblib.cpu_count())
+
+
+@functools.cache
+def thread_pool() -> ThreadPoolExecutor:
+    """One thread for each core. Pillow and ONNX Runtime release the GIL while they work."""
+    return ThreadPoolExecutor(cores(), thread_name_prefix="core")
+
+
+@functools.cache
+def image_pool() -> ThreadPoolExecutor:
+    """Reading an image can take seconds. With more threads than cores, a few such do not hold the others."""
+    return ThreadPoolExecutor(cores() + 6, thread_name_prefix="image")
+
+
+async def run_in(pool: ThreadPoolExecutor, work: Callable[..., T], *arguments: object) -> T:
+    return await asyncio.wrap_future(pool.submit(work, *arguments))

@@ -1,6 +1,7 @@
 """What claims are checked against."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -18,8 +19,18 @@ def _spell_boolean(value: object) -> object:
     return str(value) if isinstance(value, bool) else value
 
 
+def _pdq_hash(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{64}", pdq := text.strip().lower()):
+        raise ValueError("a PDQ hash is 64 hexadecimal digits")
+    return pdq
+
+
+CLAIM_CHARACTERS = 500
+"""How much of a fact-check's claim is read and shown."""
+
+PdqHash = Annotated[str, AfterValidator(_pdq_hash)]
 NonBlankText = Annotated[Text, AfterValidator(_not_blank)]
-Via = Literal["text", "image_text"]
+Via = Literal["text", "image_text", "image"]
 Stance = Literal["spreads", "disputes", "unclear"]
 
 
@@ -35,6 +46,28 @@ class Match(Frozen):
     via: Via | None = Field(None, description="Where in the post it was matched.")
     trusted: bool = Field(True, description="Whether its rating may decide a verdict.")
     stance: Stance | None = Field(None, description="The post's stance on the claim, on a `verify` event.")
+
+    @classmethod
+    def of(
+        cls, check: "FactCheck", score: float, via: Via, trusted: bool, stance: Stance | None = None
+    ) -> Self:
+        return cls(
+            **check.model_dump(include={"id", "url", "publisher", "rating"}),
+            claim=check.claim[:CLAIM_CHARACTERS],
+            score=round(score, 4),
+            via=via,
+            trusted=trusted,
+            stance=stance,
+        )
+
+    @property
+    def is_by_image(self) -> bool:
+        return self.via in {"image", "image_text"}
+
+    @property
+    def is_photo_only(self) -> bool:
+        """A photo that was once miscaptioned is innocent with another caption."""
+        return self.via == "image" and self.stance != "spreads"
 
     def __str__(self) -> str:
         """For a moderator."""
@@ -72,9 +105,23 @@ class FactCheck(Frozen):
     published: Timestamp | None = None
     from_open_source: bool = False
     """Anyone can publish where it came from, so it is trusted only if its domain is."""
+    images: tuple[Text, ...] = ()
+    """The pictures that it is about. They are given as a post's are, and the index holds their keys."""
+    pdq: tuple[PdqHash, ...] = ()
 
 
-Evidence = Document | FactCheck
+class HashList(Frozen):
+    """The PDQ hashes of one file, which say nothing of what their images claim."""
+
+    id: Id
+    name: Text
+    pdq: tuple[PdqHash, ...]
+
+    def as_fact_check(self) -> FactCheck:
+        return FactCheck(id=self.id, claim="A listed image", publisher=f"The hash list {self.name}")
+
+
+Evidence = Document | FactCheck | HashList
 
 
 class Passage(Frozen):

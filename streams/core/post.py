@@ -68,13 +68,16 @@ class Content(Frozen):
     text: str = ""
     attached_text: str = ""
     images: tuple[bytes, ...] = ()
+    hashed_images: tuple[bytes, ...] = Field((), exclude=True, repr=False)
+    """The images as they came, where `images` may hold smaller copies."""
 
     @property
     def hash(self) -> str:
+        images = self.hashed_images or self.images
         if not self.attached_text:
-            return digest(self.text, *self.images)
+            return digest(self.text, *images)
         # No text is encoded as this byte, so no content without attached text has the same parts.
-        return digest(b"\xff", self.text, self.attached_text, *self.images)
+        return digest(b"\xff", self.text, self.attached_text, *images)
 
 
 def host_and_port(name: str) -> tuple[str, int | None]:

@@ -22,8 +22,8 @@ from streams.evidence.publishers import host_of, is_on
 from streams.int8.text_model import EMBEDDER, TextModel, Vector, text_model
 
 SENTENCE_ENCODER = "ibm-granite/granite-embedding-107m-multilingual"
+CODE_SCALE = 254
 
-_CODE_SCALE = 254
 _WORD_WEIGHT = 0.1
 _WORD_HITS = 20
 
@@ -50,8 +50,8 @@ class FactCheckIndex(Corpus[FactCheck]):
 
     def nearest(self, texts: Sequence[str], vectors: Sequence[Vector], limit: int) -> Iterator[list[Nearest]]:
         """For each text, by meaning and by words: the best trusted fact-checks, and the best others."""
-        products = np.asarray(simsimd.cdist(self._codes, _as_codes(vectors), "dot", out_dtype="float32"))
-        for text, vector, scores in zip(texts, vectors, products.T / np.float32(_CODE_SCALE**2), strict=True):
+        products = np.asarray(simsimd.cdist(self._codes, as_codes(vectors), "dot", out_dtype="float32"))
+        for text, vector, scores in zip(texts, vectors, products.T / np.float32(CODE_SCALE**2), strict=True):
             for row, share in self.words.search(text, _WORD_HITS):
                 scores[row] += _WORD_WEIGHT * share
             yield [
@@ -67,7 +67,7 @@ def write_fact_checks(
     folder: Path, checks: Sequence[FactCheck], known: dict[bytes, Vector], progress: Progress
 ) -> None:
     write_corpus(folder, checks, SENTENCE_ENCODER, known, progress)
-    np.save(folder / "codes.npy", _as_codes(np.load(folder / "vectors.npy")))
+    np.save(folder / "codes.npy", as_codes(np.load(folder / "vectors.npy")))
     rows = defaultdict[str, list[int]](list)
     for row, check in enumerate(checks):
         if check.from_open_source:
@@ -75,6 +75,6 @@ def write_fact_checks(
     (folder / "publishers.json").write_text(json.dumps(rows), "ascii")
 
 
-def _as_codes(vectors: Sequence[Vector]) -> NDArray[np.int8]:
-    codes: NDArray[np.int8] = (np.asarray(vectors) * _CODE_SCALE).round().clip(-127, 127).astype(np.int8)
+def as_codes(vectors: Sequence[Vector]) -> NDArray[np.int8]:
+    codes: NDArray[np.int8] = (np.asarray(vectors) * CODE_SCALE).round().clip(-127, 127).astype(np.int8)
     return codes

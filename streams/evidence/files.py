@@ -1,4 +1,4 @@
-"""Reads evidence from files: records, ClaimReview markup, text, Markdown and HTML."""
+"""Reads evidence from files: records, ClaimReview markup, text, Markdown, HTML and hash lists."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,13 +6,16 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from streams.core.evidence import Document, Evidence, FactCheck
+from streams.core.evidence import Document, Evidence, FactCheck, HashList
 from streams.core.failures import BadRecord, Refusal
 from streams.core.fields import digest
 from streams.core.post import Limits
 from streams.evidence.claimreview import claim_reviews
+from streams.evidence.hash_lists import is_hash_list, read_hashes
 from streams.evidence.pages import Page, read_page
 from streams.evidence.ratings import read_rating
+from streams.intake.images import from_folder
+from streams.intake.posts import split_cell
 from streams.intake.rows import Row, as_row, read_records, validate
 
 
@@ -64,6 +67,8 @@ def file_id(path: Path) -> str:
 def _read_file(path: Path, limits: Limits) -> list[tuple[str, Evidence | BadRecord]]:
     if path.suffix.lower() in _UNREAD:
         return [(str(path), BadRecord("not_text", "this format is not read; save it as text, HTML or CSV"))]
+    if _PROSE.get(path.suffix.lower(), _text) is _text and is_hash_list(path):
+        return [(str(path), record) for record in _read_hash_list(path)]
     if path.suffix.lower() in _PROSE:
         return [(str(path), record) for record in _read_prose(path, limits)]
     rows = list(read_records(path, limits))
@@ -75,7 +80,26 @@ def _read_file(path: Path, limits: Limits) -> list[tuple[str, Evidence | BadReco
         for column, value in row.items()
         if _holds_a_verdict(column, value)
     }
-    return [(place, record) for place, row in rows for record in _from_row(row, verdict_columns)]
+    found = ((place, record) for place, row in rows for record in _from_row(row, verdict_columns))
+    return [(place, _with_image_paths(record, path.parent, limits)) for place, record in found]
+
+
+def _with_image_paths(record: Evidence | BadRecord, folder: Path, limits: Limits) -> Evidence | BadRecord:
+    if not (isinstance(record, FactCheck) and record.images):
+        return record
+    if len(record.images) > limits.max_images:
+        return BadRecord("over_limit", f"it has more images than max_images ({limits.max_images})")
+    images = tuple(from_folder(folder, image) for image in record.images if image.strip())
+    return record.model_copy(update={"images": images})
+
+
+def _read_hash_list(path: Path) -> Iterator[HashList | BadRecord]:
+    found = list(read_hashes(path))
+    yield from (line for line in found if isinstance(line, BadRecord))
+    if hashes := sorted({line for line in found if isinstance(line, str)}):
+        yield HashList(id=file_id(path), name=path.name, pdq=tuple(hashes))
+    else:
+        yield BadRecord("invalid", "it is a list of signals, but has no PDQ hash of a harmful image")
 
 
 def _holds_a_verdict(column: str, value: object) -> bool:
@@ -106,6 +130,9 @@ def _from_row(record: Row | BadRecord, verdict_columns: set[str]) -> Iterable[Ev
 
 
 def _fact_check(row: Row, verdicts: list[str]) -> FactCheck | BadRecord:
+    for key in ("images", "pdq"):
+        if isinstance(cell := row.get(key), str):
+            row = row | {key: split_cell(cell)}
     if "rating" in row or not verdicts:
         return validate(FactCheck, row)
     if "verdict" in row:

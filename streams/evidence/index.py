@@ -4,27 +4,43 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from streams.core.evidence import Document, Evidence, Match, Passage
-from streams.core.post import Post
+from streams.core.post import Content
 from streams.evidence.corpus import Corpus
 from streams.evidence.fact_checks import FactCheckIndex
 from streams.evidence.matching.excerpts import sections_of
-from streams.evidence.matching.matcher import Matcher
+from streams.evidence.matching.matcher import ClaimMatch, Matcher
+from streams.evidence.photos import PhotoBank, PhotoMatch
 from streams.int8.text_model import EMBEDDER, Vector, text_model
 from streams.text.visible import search_text, visible_text
+from streams.vision.views import ImageReader
 
 _LONGEST_QUERY = 2000
 
 
 @dataclass(frozen=True)
+class Confirmed:
+    """The matches that pass the second look. A fact-check that the words match is not among the photos."""
+
+    claims: list[ClaimMatch]
+    photos: list[PhotoMatch]
+
+    @property
+    def matches(self) -> list[Match]:
+        return [*(claim.as_match() for claim in self.claims), *(photo.as_match() for photo in self.photos)]
+
+
+@dataclass(frozen=True)
 class Index:
-    """With only a `matcher`, it is the empty index."""
+    """With only a `matcher` and a `reader`, it is the empty index."""
 
     matcher: Matcher
+    reader: ImageReader
     version: str | None = None
     embedder: str = ""
     """Of the documents."""
     documents: Corpus[Document] | None = None
     fact_checks: FactCheckIndex | None = None
+    photos: PhotoBank | None = None
 
     def search(self, query: str, limit: int) -> list[Passage]:
         query = search_text(visible_text(query))[:_LONGEST_QUERY]
@@ -36,13 +52,39 @@ class Index:
             for hit in hits
         ]
 
-    def screen_matches(self, post: Post) -> tuple[Match, ...]:
-        return tuple(candidate.as_match() for candidate in self.matcher.screen(sections_of(post)))
+    def screen_matches(self, content: Content) -> tuple[Match, ...]:
+        """The fact-checks that may cover the post: by its words, those in its images, or the images."""
+        claims = self.matcher.screen(sections_of(content, self.likely_image_text(content)))
+        photos = self.photos.screen(content.images) if self.photos else []
+        return tuple(Confirmed(claims, _other_photos(photos, claims)).matches)
+
+    def confirm(self, content: Content, image_text: str) -> Confirmed:
+        claims = self.matcher.covering(sections_of(content, image_text))
+        photos = self.photos.confirmed(content.images) if self.photos else []
+        return Confirmed(claims, _other_photos(photos, claims))
+
+    def nearest(self, content: Content, limit: int) -> list[tuple[Match, float]]:
+        """The confirmed photos, and the likeliest claims however low they score, with the screen's scores."""
+        photos = self.photos.confirmed(content.images) if self.photos else []
+        claims = self.matcher.nearest(sections_of(content, self.likely_image_text(content)), limit)
+        return [(photo.as_match(), photo.score) for photo in photos] + [
+            (each.as_match(), score) for each, score in claims
+        ]
+
+    def likely_image_text(self, content: Content) -> str:
+        """Nothing is read while there is no claim to match it with."""
+        return self.reader.read_likely(content.images).text if self.fact_checks else ""
 
     def records(self) -> Iterator[Evidence]:
         for corpus in (self.documents, self.fact_checks):
             yield from corpus.records() if corpus else ()
+        yield from self.photos.hash_lists() if self.photos else ()
 
     def vectors(self) -> Iterator[tuple[bytes, Vector]]:
         for corpus in (self.documents, self.fact_checks):
             yield from corpus.vectors() if corpus else ()
+
+
+def _other_photos(photos: list[PhotoMatch], claims: list[ClaimMatch]) -> list[PhotoMatch]:
+    matched = {claim.fact_check.id for claim in claims}
+    return [photo for photo in photos if photo.fact_check.id not in matched]

@@ -5,9 +5,15 @@ from pathlib import Path
 
 from pydantic import AnyHttpUrl
 
+from streams.core.evidence import FactCheck
+
 _LINES = Path(__file__).with_name("trusted_publishers.txt").read_text("utf-8").splitlines()
 
 TRUSTED_PUBLISHERS: tuple[str, ...] = tuple(line for line in _LINES if line and not line.startswith("#"))
+
+
+def is_trusted(check: FactCheck, domains: Iterable[str]) -> bool:
+    return not check.from_open_source or is_on(host_of(check.url), domains)
 
 
 def host_of(url: str | None) -> str | None:

@@ -5,7 +5,7 @@ import re
 import shutil
 import threading
 import weakref
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,9 +21,11 @@ from streams.evidence.fact_checks import SENTENCE_ENCODER, FactCheckIndex, write
 from streams.evidence.index import Index
 from streams.evidence.matching.heads import Heads
 from streams.evidence.matching.matcher import Matcher
-from streams.evidence.publishers import host_of, is_on
+from streams.evidence.photos import BankedView, PhotoBank, write_photos
+from streams.evidence.publishers import is_trusted
 from streams.int8.text_model import fingerprint
 from streams.version_store import VersionStore
+from streams.vision.views import ImageReader
 
 _FORMAT = 2
 _REVIEW_ID = re.compile(r"review-[0-9a-f]{16}")
@@ -34,6 +36,7 @@ class MatchSettings:
     heads: Heads
     threshold: float
     trusted_publishers: tuple[str, ...]
+    reader: ImageReader
 
 
 class _Manifest(Frozen):
@@ -47,6 +50,8 @@ class UpdateSummary(Frozen):
     removed: int
     documents: int
     fact_checks: int
+    images: int
+    hashes: int
     version: str | None
 
 
@@ -55,7 +60,7 @@ class EvidenceStore:
         self.versions = VersionStore(folder)
         self._embedder = embedder
         self._matching = matching
-        self._index = Index(Matcher(None, matching.heads, matching.threshold))
+        self._index = Index(Matcher(None, matching.heads, matching.threshold), matching.reader)
         self._lock = threading.Lock()
 
     def current(self) -> Index:
@@ -77,10 +82,12 @@ class EvidenceStore:
         progress: Progress = lambda vectors, total: vectors,
         *,
         restore: bool = True,
+        new_views: Mapping[str, list[BankedView]] | None = None,
     ) -> UpdateSummary:
         """Publishes the next version, whole or not at all. A record replaces any with the same id.
 
-        Without `restore`, records that were once removed stay out.
+        Without `restore`, records that were once removed stay out. `new_views` has those of the photos that
+        the index lacks.
         """
         added = {record.id: record for record in sorted(add, key=self._authority)}
         with self.versions.draft() as draft:
@@ -96,16 +103,19 @@ class EvidenceStore:
             # Only adding moves the index to another embedder: withdrawing evidence must be quick.
             embedder = self._embedder if added else self.current().embedder
             if after != before or embedder != self.current().embedder:
+                self._write_photos(draft, after.values(), new_views or {})
                 self.versions.publish(draft, self._write(draft, after.values(), embedder, progress))
             version = self.current().version
             self._delete_unused(keep=version)
-        documents = sum(isinstance(record, Document) for record in after.values())
+        checks = [record for record in after.values() if isinstance(record, FactCheck)]
         return UpdateSummary(
             added=len(after.keys() - before.keys()),
             replaced=sum(before.get(id, record) != record for id, record in after.items()),
             removed=len(before.keys() - after.keys()),
-            documents=documents,
-            fact_checks=len(after) - documents,
+            documents=sum(isinstance(record, Document) for record in after.values()),
+            fact_checks=len(checks),
+            images=sum(len(check.images) for check in checks),
+            hashes=sum(len(record.pdq) for record in after.values() if not isinstance(record, Document)),
             version=version,
         )
 
@@ -119,12 +129,24 @@ class EvidenceStore:
     def _authority(self, record: Evidence) -> int:
         """The operator's records come above a trusted publisher's, and those above anyone else's."""
         if isinstance(record, FactCheck) and record.from_open_source:
-            return is_on(host_of(record.url), self._matching.trusted_publishers)
+            return is_trusted(record, self._matching.trusted_publishers)
         return 2
 
     def _withdrawal(self, id: str) -> Path:
         """An empty file, which exists if this id was ever removed."""
         return self.versions.folder / "withdrawn" / digest(id)
+
+    def _write_photos(
+        self, draft: Path, records: Iterable[Evidence], new_views: Mapping[str, list[BankedView]]
+    ) -> None:
+        bank = self.current().photos
+
+        def views_of_key(key: str) -> list[BankedView]:
+            return bank.banked_views(key) if bank and key not in new_views else new_views[key]
+
+        others = (record for record in records if not isinstance(record, Document))
+        if owners := [each for each in others if each.pdq or (isinstance(each, FactCheck) and each.images)]:
+            write_photos(draft / "photos", owners, views_of_key)
 
     def _write(self, draft: Path, records: Collection[Evidence], embedder: str, progress: Progress) -> str:
         known = dict(self.current().vectors())
@@ -146,7 +168,10 @@ class EvidenceStore:
         checks_folder = _upgraded_fact_checks(folder) if manifest.format == 1 else folder / "fact-checks"
         fact_checks = FactCheckIndex(checks_folder, self._matching.trusted_publishers)
         matcher = Matcher(fact_checks, self._matching.heads, self._matching.threshold)
-        index = Index(matcher, folder.name, manifest.embedder, documents, fact_checks)
+        bank = folder / "photos"
+        photos = PhotoBank(bank, self._matching.trusted_publishers) if bank.exists() else None
+        reader = self._matching.reader
+        index = Index(matcher, reader, folder.name, manifest.embedder, documents, fact_checks, photos)
         weakref.finalize(index, lease.close)
         return index
 

@@ -17,7 +17,12 @@ from streams.core.post import Content
 
 _IMAGE_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "BMP")
 _SCALED_SIDE = 1024
+READ_SIDE = 2048
 _SMALLEST_SIDE = 64
+# A long image, such as a screenshot of a thread, is scaled to other limits, so that its words stay legible.
+_LONG_RATIO, _LONG_BOX = 2.5, (800, 8192)
+# A plain JPEG is decoded at a reduced size, for a fraction of the work.
+_JPEG_SAVING = 8
 _HUGE_PIXELS = 13_000_000
 # A file of a few bytes can have any size, and these decoders hold 8 to 16 bytes for each pixel. At these
 # sizes each takes up to about 600 MB. Run-length BMP is decoded by a slow loop in Python.
@@ -40,8 +45,8 @@ class BadImage(Exception):
     """This image cannot be used. The post is judged on the rest, and its event says so."""
 
 
-def check_size(data: bytes, max_pixels: int) -> None:
-    """Refuses an image that is over the limit, or too costly to decode. It decodes nothing."""
+def check_size(data: bytes, max_pixels: int) -> int:
+    """The work of decoding it, in pixels. Refuses an image that is over a limit, and decodes nothing."""
     # Merely opening a GIF or a WebP can allocate its canvas, so Pillow must know. It refuses at twice this.
     Image.MAX_IMAGE_PIXELS = math.ceil(max_pixels / 2)
     try:
@@ -57,6 +62,7 @@ def check_size(data: bytes, max_pixels: int) -> None:
         raise BadImage(f"over {_LONGEST_SIDE} pixels on one side")
     if encoding == "progressive JPEG" and len(_JPEG_SCAN.findall(data)) > _MOST_SCANS:
         raise BadImage(f"over {_MOST_SCANS} scans, the limit for {encoding}")
+    return width * height // (_JPEG_SAVING if encoding in {"JPEG", "MPO"} else 1)
 
 
 def _encoding(image: Image.Image) -> str:
@@ -113,12 +119,29 @@ def scale_down(images: Sequence[bytes], max_bytes: int) -> tuple[bytes, ...]:
     return tuple(scaled)
 
 
-def to_jpeg(data: bytes, max_bytes: int) -> bytes:
+def to_jpeg(data: bytes, max_bytes: int, side: int = _SCALED_SIDE) -> bytes:
     """The image as a JPEG without metadata, of at most `max_bytes`."""
-    image, side = decode(data, _SCALED_SIDE), _SCALED_SIDE
+    image = decode(data, _SCALED_SIDE)
     while len(jpeg := _as_jpeg(image, side)) > max_bytes and side > _SMALLEST_SIDE:
         side = side * 3 // 4
     return jpeg
+
+
+def scaled_to_read(data: bytes) -> Image.Image:
+    return _scale(decode(data, _SCALED_SIDE), READ_SIDE)
+
+
+def is_long(image: Image.Image) -> bool:
+    return max(image.size) > _LONG_RATIO * min(image.size)
+
+
+def _scale(image: Image.Image, side: int) -> Image.Image:
+    """In place."""
+    short, long = (
+        (limit * min(side / _SCALED_SIDE, 1) for limit in _LONG_BOX) if is_long(image) else (side, side)
+    )
+    image.thumbnail((short, long) if image.height > image.width else (long, short))
+    return image
 
 
 def probe_jpeg() -> bytes:
@@ -134,8 +157,7 @@ def probe_content(with_image: bool = True) -> Content:
 
 
 def _as_jpeg(image: Image.Image, side: int) -> bytes:
-    image.thumbnail((side, side))
-    image.info.clear()
+    _scale(image, side).info.clear()
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=85)
     return buffer.getvalue()

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -77,7 +78,7 @@ def _to_post(model: type[AnyPost], row: Row, limits: Limits, format: InputFormat
         # A delete is valid whatever its other fields hold.
         return _bare(model, row, "op")
     if isinstance(images := row.get("images"), str):
-        row = row | {"images": _split_images(images)}
+        row = row | {"images": split_cell(images)}
     if isinstance(pieces := row.get("attached_text"), list):
         row = row | {"attached_text": join_pieces(pieces)}
     post = validate(model, row)
@@ -120,9 +121,9 @@ def _likely_format(record: Row) -> str | None:
     return "native" if "id" in record and record.keys() & {"text", "attached_text", "images", "op"} else None
 
 
-def _split_images(cell: str) -> object:
-    """A cell holds a JSON array, or images separated by `|` or line breaks."""
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        return [image.strip() for image in re.split(r"[|\n]", cell) if image.strip()]
+def split_cell(cell: str) -> object:
+    """A cell holds a JSON array, or items separated by `|` or line breaks."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(items := json.loads(cell), list | None):
+            return items
+    return [item.strip() for item in re.split(r"[|\n]", cell) if item.strip()]

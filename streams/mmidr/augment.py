@@ -12,7 +12,7 @@ from streams.ragar.claims import normalize_post
 from streams.ragar.cues import casts_doubt
 from streams.ragar.reasoner import Claim, ParsedPost, Question
 from streams.ragar.search import Search, shares_words
-from streams.ragar.verifier import IMAGES_READ, text_in_images
+from streams.ragar.verifier import IMAGES_SHOWN
 from streams.text.words import words
 from streams.vision.caption import caption
 
@@ -54,9 +54,10 @@ class Augmenter:
         )
 
     def _read(self, content: Content) -> tuple[ParsedPost, str]:
-        images = content.images[:IMAGES_READ]
+        images = content.images[:IMAGES_SHOWN]
         shown = normalize_post(caption(images[0], self.captioner)) if images and self.captioner else ""
-        return ParsedPost(normalize_post(content.text), text_in_images(images), images), shown
+        image_text = normalize_post(self.search.index.reader.read(images).text)
+        return ParsedPost(normalize_post(content.text), image_text, images), shown
 
 
 def _excerpts(passages: list[Passage], post_id: str, post: ParsedPost) -> tuple[str, ...]:

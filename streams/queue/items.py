@@ -64,7 +64,9 @@ class QueueItem(Frozen):
 
     @property
     def is_urgent(self) -> bool:
-        return self.label == "refuted" or any(match.trusted for match in self.matches)
+        return self.label == "refuted" or any(
+            match.trusted and not match.is_photo_only for match in self.matches
+        )
 
 
 class Removal(Frozen):

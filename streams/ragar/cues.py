@@ -33,9 +33,7 @@ _HEARSAY = re.compile(
     re.IGNORECASE,
 )
 # Another account's post, pasted into this one. A plain repost, which starts with "RT", is not one of these.
-_QUOTED_POST = re.compile(
-    r"""["“]@\w+:(?:.*["”]|.*)|@\w+:? ["“].*["”]|(?<=\S )[RM]T @\w+.*""", re.DOTALL
-)
+_QUOTED_POST = re.compile(r"""["“]@\w+:(?:.*["”]|.*)|@\w+:? ["“].*["”]|(?<=\S )[RM]T @\w+.*""", re.DOTALL)
 _CAPITALISED = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 
 

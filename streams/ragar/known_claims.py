@@ -1,12 +1,13 @@
 """What follows from the fact-checks that cover a post, and from the post's stance on each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from streams.core.evidence import FactCheck, Match, Stance
 from streams.core.verdict import Citation, Step
-from streams.evidence.matching.matcher import Candidate
-from streams.evidence.ratings import Rating, read_rating
+from streams.evidence.matching.matcher import ClaimMatch
+from streams.evidence.photos import PhotoMatch
+from streams.evidence.ratings import Rating
 from streams.ragar.reasoner import Conclusion, DetailedStance
 from streams.text.words import stems
 
@@ -26,13 +27,9 @@ _STANCES: dict[DetailedStance, Stance] = {
 
 
 class KnownClaim(NamedTuple):
-    candidate: Candidate
+    found: ClaimMatch
     detail: DetailedStance
     rating: Rating | None
-
-    @classmethod
-    def of(cls, candidate: Candidate, detail: DetailedStance, ratings: Mapping[str, Rating]) -> "KnownClaim":
-        return cls(candidate, detail, read_rating(candidate.pair.fact_check.rating, ratings))
 
     @property
     def stance(self) -> Stance:
@@ -40,12 +37,12 @@ class KnownClaim(NamedTuple):
 
     @property
     def match(self) -> Match:
-        return self.candidate.as_match(self.stance)
+        return self.found.as_match(self.stance)
 
     @property
     def step(self) -> Step:
         """The quote is the rating: the fact-check's `claim` is only the rumour."""
-        check = self.candidate.pair.fact_check
+        check = self.found.fact_check
         title, rating = check.title[:_MAX_CHARACTERS], (check.rating or "")[:_MAX_CHARACTERS]
         return Step(
             question="Has a fact-checker reviewed this claim?",
@@ -54,15 +51,15 @@ class KnownClaim(NamedTuple):
         )
 
     def shares_words_with(self, other: "KnownClaim") -> bool:
-        return self.candidate.pair.excerpt.overlaps(other.candidate.pair.excerpt)
+        return self.found.excerpt.overlaps(other.found.excerpt)
 
     def resembles(self, other: "KnownClaim") -> bool:
         """Whether the two fact-checks may review one rumour."""
-        mine, theirs = (stems(each.candidate.pair.fact_check.claim) for each in (self, other))
+        mine, theirs = (stems(each.found.fact_check.claim) for each in (self, other))
         return len(mine & theirs) >= _WORDS_OF_A_SUBJECT
 
 
-def settle(known: Sequence[KnownClaim]) -> tuple[Conclusion, list[KnownClaim]] | None:
+def conclude_from_ratings(known: Sequence[KnownClaim]) -> tuple[Conclusion, list[KnownClaim]] | None:
     """The conclusion and the claims that it rests on. None, if the other evidence has to decide.
 
     `known` is best first.
@@ -71,25 +68,22 @@ def settle(known: Sequence[KnownClaim]) -> tuple[Conclusion, list[KnownClaim]] |
         return _follow_ratings(rated), rated
     disputed = [claim for claim in known if claim.stance == "disputes" and claim.rating == "false"]
     if disputed and not any(_needs_review(claim, disputed) for claim in known):
-        explanation = (
-            f"The post argues against a false claim. {_review(disputed[0].candidate.pair.fact_check)}"
-        )
+        explanation = f"The post argues against a false claim. {_review(disputed[0].found.fact_check)}"
         return Conclusion("low_risk", explanation, "disputes_claim"), disputed[:1]
     # Other evidence could refute the words, although the author may not mean them.
     if unread := [
         claim for claim in known if claim.stance == "unclear" and claim.detail != "does_not_assert"
     ]:
-        return unsettled(unread[0]), unread[:1]
+        return explain_no_verdict(unread[0]), unread[:1]
     return None
 
 
-def unsettled(claim: KnownClaim) -> Conclusion:
+def explain_no_verdict(claim: KnownClaim) -> Conclusion:
     """Tells a moderator why a match gave no verdict."""
-    pair = claim.candidate.pair
-    review = _review(pair.fact_check)
+    review = _review(claim.found.fact_check)
     if claim.stance == "unclear":
         return Conclusion("unverified", f"{review} {_WHAT_IS_UNCLEAR[claim.detail]}", "unclear_stance")
-    if not pair.trusted:
+    if not claim.found.trusted:
         return Conclusion("unverified", f"{review} It is not in trusted_publishers.", "untrusted_publisher")
     if claim.stance == "disputes":
         why = "The post disputes it."
@@ -98,19 +92,32 @@ def unsettled(claim: KnownClaim) -> Conclusion:
     return Conclusion("unverified", f"{review} {why}", "too_little_evidence")
 
 
+def explain_photo(photo: PhotoMatch) -> Conclusion:
+    check = photo.fact_check
+    if photo.pdq and not check.rating:
+        explanation = f"An image has the hash {photo.pdq}. {_review(check)}"
+    else:
+        explanation = f"An image is a copy of a fact-checked photo. {_review(check)}"
+    return Conclusion("unverified", f"{explanation} The post may use the image honestly.", "known_photo")
+
+
 def _gets_rating(claim: KnownClaim, better: Sequence[KnownClaim]) -> bool:
-    pair = claim.candidate.pair
     # A post that adds to a false claim is still false. One that adds to a true claim may not be true.
     spreads = claim.detail == "asserts" or (claim.detail == "asserts_more" and claim.rating != "true")
     # Publishers word one rumour in many ways. The closest wording is the best guide to the stance.
     is_overruled = any(
         other.detail in {"disputes", "doubts"}
         and other.rating == claim.rating
-        and other.candidate.pair.trusted
+        and other.found.trusted
         and other.shares_words_with(claim)
         for other in better
     )
-    return spreads and pair.trusted and bool((pair.fact_check.rating or "").strip()) and not is_overruled
+    return (
+        spreads
+        and claim.found.trusted
+        and bool((claim.found.fact_check.rating or "").strip())
+        and not is_overruled
+    )
 
 
 def _needs_review(claim: KnownClaim, disputed: Sequence[KnownClaim]) -> bool:

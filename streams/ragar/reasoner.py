@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from streams.core.evidence import Passage
 from streams.core.verdict import Citation, Dropped, Step, VerifyLabel
-from streams.evidence.matching.matcher import Pair
+from streams.evidence.matching.matcher import ClaimMatch
 
 UnverifiedReason = Literal[
     "no_claim",
@@ -16,6 +16,8 @@ UnverifiedReason = Literal[
     "unclear_rating",
     "unclear_stance",
     "untrusted_publisher",
+    "known_photo",
+    "unread_image",
     "over_budget",
     "waited_too_long",
     "reasoner_failed",
@@ -113,7 +115,7 @@ class Reasoner(Protocol):
     async def write_claim(self, post: ParsedPost) -> Claim | None:
         """What the post asserts, in text and images together. None if there is nothing to check."""
 
-    async def stances(self, post: ParsedPost, pairs: Sequence[Pair]) -> Sequence[DetailedStance]:
+    async def stances(self, post: ParsedPost, matches: Sequence[ClaimMatch]) -> Sequence[DetailedStance]:
         """The post's stance on the claim that each fact-check reviewed."""
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:

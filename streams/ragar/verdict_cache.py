@@ -47,9 +47,9 @@ class VerdictCache:
         content, index = request.content, request.index
         is_cut = len(content.text) > CHARACTERS_READ
         # A stance is read with the emoji, and from any part of the post.
-        sections = sections_of(content)
-        matched = excerpts_of(sections) if content.images or index.matcher.covering(sections) else None
-        setting = [method, index.version, request.day, request.is_match_only, is_cut, matched]
+        matched = excerpts_of(sections_of(content)) if request.confirmed.matches else None
+        images = [request.image_text, request.has_unread_images]
+        setting = [method, index.version, request.day, request.is_match_only, is_cut, matched, images]
         return digest(repr(setting), normalize_post(content.text), *content.images)
 
     async def _check_once(self, key: str, request: Request) -> Finding:

@@ -13,8 +13,9 @@ from pydantic import (
     ValidationError,
 )
 
-from streams.core.fields import Frozen
+from streams.core.fields import AnyCase, Frozen
 from streams.evidence.publishers import TRUSTED_PUBLISHERS
+from streams.vision.scripts import Script
 
 
 def _check_url(url: SecretStr) -> SecretStr:
@@ -61,6 +62,9 @@ class EvidenceSettings(Frozen):
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     match_threshold: float = Field(0.5, ge=0, le=1)
     match_heads: Path | None = Field(None, description="A folder that `evidence fit` wrote.")
+    ocr_scripts: tuple[Annotated[Script, AnyCase], ...] = Field(
+        (), description="Further scripts to read in images."
+    )
     ratings: dict[str, RatingMeaning] = Field({}, description="Further ratings, and what each means.")
     trusted_publishers: tuple[Annotated[Domain, AfterValidator(_not_top_level)], ...] = Field(
         default_factory=lambda: TRUSTED_PUBLISHERS,

@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from streams.core.concurrency import thread_pool
+from streams.core.concurrency import image_pool, run_in, thread_pool
 from streams.core.events import Escalation, LabelEvent, ScreenLabel, SkippedImage
 from streams.core.evidence import Match
 from streams.core.failures import BadRecord
 from streams.core.fields import digest
 from streams.core.post import Content, IncomingPost, Post, PrivatePosts
 from streams.core.score import Score, triage
+from streams.evidence.index import Index
 from streams.evidence.store import EvidenceStore
 from streams.intake.decoding import scale_down
 from streams.intake.images import ImageLoader
@@ -39,19 +41,20 @@ class Screen:
 
     async def _score_and_match(self, batch: Sequence[IncomingPost]) -> list[Outcome]:
         loaded = await self.images.load_all(incoming.post for incoming in batch)
-        scores = await self.model([content for content, _ in loaded])
-
-        def conclude() -> list[Outcome]:
-            index = self.store.current()
-            matches = thread_pool().map(index.screen_matches, [incoming.post for incoming in batch])
-            return [
-                score
-                if isinstance(score, BadRecord)
-                else _outputs(incoming, *post, score, found, index.version, self.private_posts)
+        contents = [content for content, _ in loaded]
+        index = await asyncio.to_thread(self.store.current)
+        matching = [run_in(_pool_for(content), index.screen_matches, content) for content in contents]
+        scores, matches = await asyncio.gather(self.model(contents), asyncio.gather(*matching))
+        return await asyncio.gather(
+            *(
+                run_in(_pool_for(post[0]), _outputs, incoming, *post, score, found, index, self.private_posts)
                 for incoming, post, score, found in zip(batch, loaded, scores, matches, strict=True)
-            ]
+            )
+        )
 
-        return await asyncio.to_thread(conclude)
+
+def _pool_for(content: Content) -> ThreadPoolExecutor:
+    return image_pool() if content.images else thread_pool()
 
 
 def label_unread(incoming: IncomingPost, read_private: bool = False) -> LabelEvent | None:
@@ -67,11 +70,13 @@ def _outputs(
     incoming: IncomingPost,
     content: Content,
     not_loaded: tuple[SkippedImage, ...],
-    score: Score,
+    score: Score | BadRecord,
     matches: tuple[Match, ...],
-    evidence: str | None,
+    index: Index,
     private_posts: PrivatePosts,
 ) -> Outcome:
+    if isinstance(score, BadRecord):
+        return score
     label, reason = triage(score, matches)
     if label == "escalated" and incoming.post.visibility == "private" and private_posts != "verify":
         # The verifier may ask outside services.
@@ -84,7 +89,7 @@ def _outputs(
         content,
         label,
         reason=reason,
-        evidence=evidence,
+        evidence=index.version,
         language=next(iter(languages_of(content.text)), None),
         matches=matches,
         skipped_images=sorted([*not_loaded, *not_used], key=lambda image: image.index),
@@ -92,17 +97,27 @@ def _outputs(
     )
     if label != "escalated":
         return [event]
-    return [event, escalation_of(event, incoming.post, content)]
+    return [event, escalation_of(event, incoming.post, content, index)]
 
 
-def escalation_of(event: LabelEvent, post: Post, content: Content) -> Escalation:
-    return Escalation(event=event, content=shrink(content), created_at=post.created_at)
+def escalation_of(event: LabelEvent, post: Post, content: Content, index: Index | None = None) -> Escalation:
+    """With fact-checks in the index, the images that the gate left out are read too, at their full size."""
+    reading = index.reader.read(content.images) if index and index.fact_checks else None
+    carried = shrink(content, reading.text if reading else "")
+    return Escalation(
+        event=event,
+        content=carried,
+        created_at=post.created_at,
+        image_text=reading.text if reading else None,
+        has_unread_images=len(carried.images) < len(post.images) or bool(reading and not reading.is_whole),
+    )
 
 
-def shrink(content: Content) -> Content:
+def shrink(content: Content, image_text: str = "") -> Content:
     """The content as an escalation carries it."""
-    spare_bytes = _ESCALATION_BYTES - len(content.model_dump_json(exclude={"images"}).encode())
-    return content.model_copy(update={"images": scale_down(content.images, spare_bytes * 3 // 4)})
+    used = len(content.model_dump_json(exclude={"images"}).encode()) + len(image_text.encode())
+    images = scale_down(content.images, (_ESCALATION_BYTES - used) * 3 // 4)
+    return Content(text=content.text, attached_text=content.attached_text, images=images)
 
 
 def _event(incoming: IncomingPost, content: Content, label: ScreenLabel, **details: Any) -> LabelEvent:

@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from streams.core.concurrency import image_pool, run_in
 from streams.core.events import Escalation, LabelEvent
-from streams.evidence.matching.excerpts import sections_of
 from streams.evidence.store import EvidenceStore
 from streams.ragar.reasoner import Conclusion
 from streams.ragar.verdict_cache import VerdictCache
-from streams.ragar.verifier import Finding, Request, Verifier
+from streams.ragar.verifier import Finding, Request, Result, Verifier
 from streams.stages.stage import Output
 
 _NO_MATCH = Conclusion("low_risk", "It only resembles a fact-checked claim.", "no_match")
 _TOO_LATE = Conclusion("unverified", "Not checked: the post waited past max_wait_hours.", "waited_too_long")
+_IMAGE_LOST = Conclusion(
+    "unverified",
+    "The image that matched is gone or has changed, so it was not checked again.",
+    "unread_image",
+)
 
 
 @dataclass(frozen=True)
@@ -33,16 +38,34 @@ class Verify:
 
     async def _check(self, escalation: Escalation) -> Finding:
         screened, index = escalation.event, await asyncio.to_thread(self.store.current)
-        covering = await asyncio.to_thread(index.matcher.covering, sections_of(escalation.content))
-        is_match_only = _is_match_only(screened)
+        is_late = datetime.now(UTC) - screened.labeled_at > self.max_wait
+        content, image_text, is_whole = escalation.content, escalation.image_text, True
+        if image_text is None and self.verifier.has_sources(index) and not is_late:
+            image_text, is_whole, _ = await run_in(image_pool(), index.reader.read, content.images)
+        request = Request(
+            content=content,
+            image_text=image_text or "",
+            has_unread_images=escalation.has_unread_images or not is_whole,
+            day=escalation.created_at.date() if escalation.created_at else None,
+            index=index,
+            confirmed=await asyncio.to_thread(index.confirm, content, image_text or ""),
+            is_match_only=_is_match_only(screened),
+        )
         # The second look comes first even for a late post, or a backlog would flood the queue.
-        if is_match_only and not covering:
-            return self.verifier.finding(_NO_MATCH, evidence=index.version)
-        if datetime.now(UTC) - screened.labeled_at > self.max_wait:
-            matches = [candidate.as_match() for candidate in covering]
-            return self.verifier.finding(_TOO_LATE, evidence=index.version, matches=matches)
-        day = escalation.created_at.date() if escalation.created_at else None
-        return await self.cache.check(Request(escalation.content, day, index, is_match_only))
+        if request.is_match_only and not request.confirmed.matches:
+            found = self.verifier.finding(Result(_NO_MATCH), index.version)
+        elif is_late:
+            found = self.verifier.finding(Result(_TOO_LATE), index.version, request.confirmed.matches)
+        else:
+            found = await self.cache.check(request)
+        if found.label == "low_risk" and _has_lost_a_matched_image(escalation):
+            return self.verifier.finding(Result(_IMAGE_LOST), index.version, found.matches)
+        return found
+
+
+def _has_lost_a_matched_image(escalation: Escalation) -> bool:
+    was_by_image = any(match.is_by_image for match in escalation.event.matches)
+    return was_by_image and not escalation.content.images
 
 
 def _is_match_only(screened: LabelEvent) -> bool:

@@ -1,55 +1,144 @@
-"""Reads the words in an image, with the PP-OCR models that RapidOCR ships."""
+"""Reads the words in an image, with the PP-OCR models of RapidOCR."""
 
-import re
+import math
 import threading
-from functools import cache, lru_cache
-from typing import Any
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from PIL import ImageOps
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
-from streams.intake.decoding import BadImage, decode
+from streams.cache import cache_folder
+from streams.core.concurrency import cores
+from streams.core.failures import Refusal
+from streams.int8.session import Session
+from streams.vision.layout import Line, text_of
+from streams.vision.scripts import RAPIDOCR_NAMES, Script
 
-_SIDE, _LEAST_SIDE = 1024, 320
-_CONFIDENCE = 0.8
-_one_at_a_time = threading.Lock()
+MOST_LETTERS = 8000
+"""Of one image. It bounds the time that reading takes."""
+
+_DETECTOR = "models/PP-OCRv6_det_small.onnx"
+# Lines are found at this size, and read at full size.
+_DETECTED_AREA, _DETECTED_SHORT_SIDE, _MOST_DETECTED_AREA = 600**2, 480, 1600**2
+_TILE, _MARGIN, _STRIDE = 1024, 64, 32
+_LETTERS_OF_A_TILE, _LEAST_LETTERS_OF_A_LINE = 300, 14
+_WORTH_KEEPING, _SURE = 0.8, 0.93
+_LETTERS_OF_A_SENTENCE = 24
+# A tall image that is narrower than this has been scaled down too far to read.
+_LEAST_WIDTH, _LONG_SIDE = 400, 1000
+_loading = threading.Lock()
+# Each takes up to 200 MB.
+_detections = threading.Semaphore(cores())
 
 
-@lru_cache(32)  # The student reads what the verifier has just read.
-def read_text(image: bytes) -> str:
-    """One line for each block of text. Empty if there is none, or the image is damaged."""
-    try:
-        picture = decode(image, _SIDE)
-    except BadImage:
-        return ""
-    picture.thumbnail((_SIDE, _SIDE))
-    if min(picture.size) < 16:
-        return ""
-    # The detector enlarges a thin image until its short side is this long, so give it a margin instead.
-    picture = ImageOps.expand(
-        picture, tuple(max(_LEAST_SIDE - side, 0) // 2 for side in picture.size), "white"
-    )
-    with _one_at_a_time:
-        found = _engine()(picture)
-    if not getattr(found, "txts", None):
-        return ""
-    text, bottom = "", 0.0
-    for line, box in zip(found.txts, found.boxes, strict=True):
-        top, height = box[:, 1].min(), box[3, 1] - box[0, 1]
-        text += ("\n" if top - bottom > 1.5 * height else " ") + line
-        bottom = top + height
-    return re.sub(" +", " ", text).strip()
+class Reading(NamedTuple):
+    text: str = ""
+    """One line for each paragraph, without a screenshot's names, times and counts."""
+    is_whole: bool = True
+    """False if sentences are there that were not read."""
+    letters: int = 0
+    """The work that it took, as a number of letters."""
+
+
+def read_words(image: Image.Image, scripts: Sequence[Script] = ()) -> Reading:
+    from rapidocr.utils.process_img import get_rotate_crop_image
+
+    pixels = np.ascontiguousarray(np.asarray(image)[..., ::-1])
+    boxes, tiles = _find_lines(image)
+    lines, spent, unread = [], tiles * _LETTERS_OF_A_TILE, 0
+    # The largest first, so that small print cannot use up the limit.
+    for box in sorted(boxes, key=lambda box: -np.linalg.norm(box[3] - box[0])):
+        strip = get_rotate_crop_image(pixels, box)
+        letters = round(2 * strip.shape[1] / strip.shape[0])
+        spent += max(letters, _LEAST_LETTERS_OF_A_LINE)
+        text, confidence = _read_line(strip, scripts) if spent <= MOST_LETTERS else ("", 0)
+        if confidence >= _WORTH_KEEPING:
+            lines.append(Line(text, *box.min(0).tolist(), *box.max(0).tolist()))
+        if confidence < _SURE and letters >= _LEAST_LETTERS_OF_A_LINE:
+            unread += letters
+    is_too_thin = image.width < _LEAST_WIDTH and image.height > _LONG_SIDE
+    is_whole = unread < _LETTERS_OF_A_SENTENCE and not is_too_thin
+    return Reading(text_of(lines), is_whole, min(spent, MOST_LETTERS))
+
+
+def download_scripts(scripts: Sequence[Script]) -> None:
+    for script in scripts:
+        _recognizer(script)
+
+
+def _find_lines(image: Image.Image) -> tuple[list[NDArray[np.float32]], int]:
+    """Their corners, and the number of tiles. The tiles' maps are joined, so no line is cut at an edge."""
+    from rapidocr.ch_ppocr_det.utils import DBPostProcess
+
+    area = image.width * image.height
+    wanted = max(math.sqrt(_DETECTED_AREA / area), _DETECTED_SHORT_SIDE / min(image.size))
+    scale = min(wanted, math.sqrt(_MOST_DETECTED_AREA / area), 1)
+    width, height = (max(round(side * scale / _STRIDE), 1) * _STRIDE for side in image.size)
+    pixels = np.asarray(image.resize((width, height)))[..., ::-1].transpose(2, 0, 1)[None]
+    with _loading:
+        detector = _detector()
+    is_text = np.zeros((1, 1, height, width), np.float32)
+    corners = [(y, x) for y in range(0, height, _TILE) for x in range(0, width, _TILE)]
+    for y, x in corners:
+        top, left = max(y - _MARGIN, 0), max(x - _MARGIN, 0)
+        tile = pixels[..., top : y + _TILE + _MARGIN, left : x + _TILE + _MARGIN]
+        with _detections:
+            found = detector(tile.astype(np.float32) / 127.5 - 1)[0][..., y - top :, x - left :]
+        is_text[..., y : y + _TILE, x : x + _TILE] = found[..., :_TILE, :_TILE]
+    to_boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
+    boxes, _ = to_boxes(is_text, (image.height, image.width))
+    return [box.astype(np.float32) for box in boxes], len(corners)
+
+
+def _read_line(strip: NDArray[np.uint8], scripts: Sequence[Script]) -> tuple[str, float]:
+    """The text and the confidence of the first model that is sure, or else of the surest."""
+    best = ("", 0.0)
+    for script in (None, *scripts):
+        with _loading:
+            recognizer = _recognizer(script)
+        found = recognizer(strip)
+        text = found.txts[0].strip() if found.txts else ""
+        # A model skips the letters of a script that it does not know, and is sure of the few others.
+        fills_the_line = len(text) >= max(0.5 * strip.shape[1] / strip.shape[0], 1)
+        if fills_the_line and found.scores[0] > best[1]:
+            best = text, found.scores[0]
+        if best[1] >= _SURE:
+            break
+    return best
 
 
 @cache
-def _engine() -> Any:
-    from rapidocr import RapidOCR
+def _detector() -> Session:
+    return Session(Path(str(files("rapidocr") / _DETECTOR)))
 
-    return RapidOCR(
-        params={
-            "Global.log_level": "error",
-            "Global.text_score": _CONFIDENCE,
-            "Global.use_cls": False,
-            "Det.limit_side_len": _LEAST_SIDE,
-            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+
+@cache
+def _recognizer(script: Script | None) -> Any:
+    from rapidocr import LangRec, ModelType, OCRVersion, RapidOCR
+
+    options: dict[str, object] = {
+        "Global.log_level": "critical",
+        "Global.use_det": False,
+        "Global.use_cls": False,
+        "Global.use_preprocess_img": False,
+        "Rec.rec_img_shape": [3, 48, 96],
+        "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+    }
+    if script:
+        options |= {
+            "Global.model_root_dir": str(cache_folder() / "ocr"),
+            "Rec.lang_type": LangRec(RAPIDOCR_NAMES.get(script, script)),
+            "Rec.ocr_version": OCRVersion.PPOCRV5,
+            "Rec.model_type": ModelType.MOBILE,
         }
-    )
+    try:
+        recognizer = RapidOCR(params=options)
+        recognizer(np.zeros((48, 48, 3), np.uint8))  # It downloads and loads its model at the first call.
+    except Exception as error:  # The library's errors share no base class.
+        raise Refusal(f"cannot load the OCR model for {script or 'Latin'} letters: {error}") from error
+    return recognizer

@@ -190,7 +190,7 @@ def test_an_index_of_the_first_format_is_upgraded_without_a_change_to_its_files(
             "Wild otters are back in the river Anker",
         ]
         matcher = store.current().matcher
-        return [[found.pair.trusted for found in matcher.covering([("text", post)])] for post in posts]
+        return [[found.trusted for found in matcher.covering([("text", post)])] for post in posts]
 
     assert trust() == [[True], [True], [False]]
     assert found(store.current(), "boat timetable") == ["ferry"]

@@ -34,17 +34,30 @@ def sections_of(post: Post | Content, image_text: str = "") -> Sections:
 
 def excerpts_of(sections: Sections) -> list[Excerpt]:
     """Each distinct text once."""
-    post, excerpts = "", dict[str, tuple[Via, Span]]()
-    for via, section in sections:
-        if text := _without_repeats(visible_text(section)):
-            offset, post = len(post), f"{post}{text}\n"
-            for start, end in _parts(text):
-                excerpts.setdefault(search_text(text[start:end]), (via, (offset + start, offset + end)))
-    post = post.strip()
-    return [
-        Excerpt(text, _around(post, *span), via, len(post) <= PASSAGE_CHARACTERS)
-        for text, (via, span) in excerpts.items()
-        if any(map(str.isalpha, text))
+    texts = [(via, text) for via, section in sections if (text := _without_repeats(visible_text(section)))]
+    post, offset = "\n".join(text for _, text in texts), 0
+    written = " ".join(text for via, text in texts if via != "image_text")
+    excerpts: dict[str, Excerpt] = {}
+    for via, text in texts:
+        for start, end in _parts(text):
+            if (part := search_text(text[start:end])) in excerpts or not any(map(str.isalpha, part)):
+                continue
+            if via == "image_text":
+                room = PASSAGE_CHARACTERS - min(len(written), PASSAGE_CHARACTERS // 2)
+                context = with_remark(_around(text, start, end, room), written)
+            else:
+                context = _around(post, offset + start, offset + end, PASSAGE_CHARACTERS)
+            excerpts[part] = Excerpt(part, context, via, len(post) <= PASSAGE_CHARACTERS)
+        offset += len(text) + 1
+    return list(excerpts.values())
+
+
+def with_remark(shown: str, remark: str) -> str:
+    """What an image says, and then what the author says about it."""
+    if not remark:
+        return shown
+    return " ".join([shown + "." * shown[-1:].isalnum(), *remark[:PASSAGE_CHARACTERS].split()])[
+        :PASSAGE_CHARACTERS
     ]
 
 
@@ -64,7 +77,7 @@ def _parts(text: str) -> Iterator[Span]:
         start += len(sentence)
 
 
-def _around(post: str, start: int, end: int) -> str:
-    """As much as a passage holds, with the span as near to its middle as the post allows."""
-    first = max(min((start + end - PASSAGE_CHARACTERS) // 2, len(post) - PASSAGE_CHARACTERS), 0)
-    return " ".join(post[first : first + PASSAGE_CHARACTERS].split())
+def _around(text: str, start: int, end: int, size: int) -> str:
+    """So many characters, with the span as near to their middle as the text allows."""
+    first = max(min((start + end - size) // 2, len(text) - size), 0)
+    return " ".join(text[first : first + size].split())

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from streams.core.evidence import FactCheck
+from streams.core.evidence import CLAIM_CHARACTERS, FactCheck
 from streams.evidence.corpus import review_text
 from streams.evidence.fact_checks import sentence_encoder
 from streams.evidence.matching.heads import Features
@@ -19,7 +19,6 @@ from streams.text.visible import search_text, visible_text
 
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 CROSS_ENCODER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-CLAIM_CHARACTERS = 500
 _ENGLISH_WIDTH = 768
 
 # Above this cosine, texts that share no wording are likely to be translations.

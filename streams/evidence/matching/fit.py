@@ -35,7 +35,7 @@ KnownStance = Literal["spreads", "doubts", "disputes", "differs", "neutral"]
 _OPTIONS: dict[HeadName, FitOptions] = {
     "screen": FitOptions(states_spread=0.03, false_alarms=0.039),
     "second_look": FitOptions(states_spread=0.04, false_alarms=0.007),
-    "english_states": FitOptions(states_spread=0.025, false_alarms=0.015),
+    "english_states": FitOptions(states_spread=0.025, false_alarms=0.025),
     "english_doubts": FitOptions(states_spread=0.08, false_alarms=0.14),
     "english_disputes": FitOptions(states_spread=0.06, false_alarms=0.02),
     "multilingual_states": FitOptions(states_spread=0.02, false_alarms=0.04),
@@ -97,7 +97,7 @@ class HeadFitter:
         screened = [
             (post, c.pair) for post, found in zip(posts, pairs, strict=True) for c in matcher.choose(found)
         ]
-        features = _in_threads(lambda each: each[1].second_look_features(), screened, "second look")
+        features = _in_threads(lambda each: each[1].second_look_features, screened, "second look")
         examples = [_match_example(*each, found) for each, found in zip(screened, features, strict=True)]
         self._fit("second_look", examples, ordinary)
 
@@ -117,8 +117,7 @@ class HeadFitter:
     def _usable(self, posts: Iterable[MatchedPost], report: Report) -> Iterator[MatchedPost]:
         for post in posts:
             check = self._checks.get(post.group or "")
-            # A decision on a post that repeats a true claim says nothing about the match.
-            if not (check and read_rating(check.rating) == "true"):
+            if not (check and self._decision_is_not_on_its_words(post, check)):
                 post = post.with_decision()
             if post.matches is None or post.op == "delete" or post.visibility == "private":
                 continue
@@ -126,6 +125,12 @@ class HeadFitter:
                 report(f"post {post.id}: the index has no fact-check {min(unknown)}")
             elif _excerpts(post):
                 yield post
+
+    def _decision_is_not_on_its_words(self, post: MatchedPost, check: FactCheck) -> bool:
+        """It repeats a true claim, or it was matched by an image."""
+        matcher = Matcher(self._fact_checks, self.heads, _WORTH_A_SECOND_LOOK)
+        is_by_image = post.images and all(m.fact_check != check for m in matcher.screen(sections_of(post)))
+        return bool(is_by_image) or read_rating(check.rating) == "true"
 
     def _fit_stance(self, model: StanceModel, readings: Sequence["_Reading"]) -> None:
         """The multilingual heads learn from English posts too."""

@@ -5,8 +5,9 @@ screen's score lets through.
 """
 
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 
 from cachetools import LRUCache
 
@@ -15,7 +16,6 @@ from streams.core.fields import digest
 from streams.evidence.fact_checks import FactCheckIndex
 from streams.evidence.matching.excerpts import Excerpt, Sections, excerpts_of
 from streams.evidence.matching.features import (
-    CLAIM_CHARACTERS,
     EncodedText,
     review_of,
     screen_features,
@@ -39,27 +39,33 @@ class Pair:
     encoded: EncodedText
     screen_features: Features
 
+    @cached_property
     def second_look_features(self) -> Features:
         return second_look_features(self.encoded, review_of(self.fact_check), self.screen_features)
 
 
 @dataclass(frozen=True)
-class Candidate:
-    pair: Pair
-    screen_score: float
+class ClaimMatch:
+    """A fact-check, and the part of a post that it matches."""
+
+    fact_check: FactCheck
+    trusted: bool
+    excerpt: Excerpt
     score: float
-    """The second look's once it has been taken, and until then the screen's."""
 
     def as_match(self, stance: Stance | None = None) -> Match:
-        check = self.pair.fact_check
-        return Match(
-            **check.model_dump(include={"id", "url", "publisher", "rating"}),
-            claim=check.claim[:CLAIM_CHARACTERS],
-            score=round(self.score, 4),
-            via=self.pair.excerpt.via,
-            trusted=self.pair.trusted,
-            stance=stance,
-        )
+        return Match.of(self.fact_check, self.score, self.excerpt.via, self.trusted, stance)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A pair with the screen's score."""
+
+    pair: Pair
+    score: float
+
+    def scored(self, score: float) -> ClaimMatch:
+        return ClaimMatch(self.pair.fact_check, self.pair.trusted, self.pair.excerpt, score)
 
 
 class Matcher:
@@ -71,16 +77,17 @@ class Matcher:
             _POSTS_REMEMBERED, lambda found: 1 + 10 * len(found)
         )
 
-    def screen(self, post: Sections) -> list[Candidate]:
+    def screen(self, post: Sections) -> list[ClaimMatch]:
         """The fact-checks that may cover the post."""
-        return self._once("screen", post, lambda excerpts: self.choose(self.pairs(excerpts)))
+        return [candidate.scored(candidate.score) for candidate in self._screened(post)]
 
-    def covering(self, post: Sections) -> list[Candidate]:
-        """Those of the screen's candidates that pass the second look, best first."""
-        return self._once("second look", post, lambda _: self._passing(self._look_again(self.screen(post))))
+    def covering(self, post: Sections) -> list[ClaimMatch]:
+        """Those of the screen's that pass the second look, with its score, best first."""
+        looked_at = self._look_again(self._screened(post))
+        return [match for match, _ in looked_at if match.score >= self._threshold]
 
-    def nearest(self, post: Sections, limit: int) -> list[Candidate]:
-        """The likeliest fact-checks with both their scores, however low."""
+    def nearest(self, post: Sections, limit: int) -> list[tuple[ClaimMatch, float]]:
+        """The likeliest fact-checks however low they score, each with the screen's score too."""
         candidates = self._candidates(self.pairs(excerpts_of(post), 2 * limit))
         return self._look_again(candidates[: 2 * limit])[:limit]
 
@@ -105,7 +112,7 @@ class Matcher:
 
         Then each excerpt's best comes first, so that many reviews of one claim do not crowd out another.
         """
-        passing = self._passing(self._candidates(pairs))
+        passing = [candidate for candidate in self._candidates(pairs) if candidate.score >= self._threshold]
 
         def place(candidate: Candidate) -> tuple[bool, bool]:
             best = next(other for other in passing if other.pair.excerpt == candidate.pair.excerpt)
@@ -115,33 +122,26 @@ class Matcher:
 
     def _candidates(self, pairs: Iterable[Pair]) -> list[Candidate]:
         """Each fact-check once, with the excerpt that suits it best."""
-        scored = ((pair, self._heads["screen"](pair.screen_features)) for pair in pairs)
+        scored = (Candidate(pair, self._heads["screen"](pair.screen_features)) for pair in pairs)
         best: dict[str, Candidate] = {}
-        for candidate in _best_first(Candidate(pair, score, score) for pair, score in scored):
+        for candidate in sorted(scored, key=lambda each: (-each.score, each.pair.fact_check.id)):
             best.setdefault(candidate.pair.fact_check.id, candidate)
         return list(best.values())
 
-    def _look_again(self, candidates: Iterable[Candidate]) -> list[Candidate]:
-        head = self._heads["second_look"]
-        return _best_first(replace(c, score=head(c.pair.second_look_features())) for c in candidates)
+    def _look_again(self, candidates: Iterable[Candidate]) -> list[tuple[ClaimMatch, float]]:
+        scored = (
+            (c.scored(self._heads["second_look"](c.pair.second_look_features)), c.score) for c in candidates
+        )
+        return sorted(scored, key=lambda each: (-each[0].score, each[0].fact_check.id))
 
-    def _passing(self, candidates: Iterable[Candidate]) -> list[Candidate]:
-        return [candidate for candidate in candidates if candidate.score >= self._threshold]
-
-    def _once(
-        self, step: str, post: Sections, find: Callable[[list[Excerpt]], list[Candidate]]
-    ) -> list[Candidate]:
+    def _screened(self, post: Sections) -> list[Candidate]:
         """Copies of a post, whatever their links and handles, are matched once."""
         excerpts = excerpts_of(post) if self._fact_checks else []
-        key = digest(step, repr(excerpts))
+        key = digest(repr(excerpts))
         with self._lock:
             found = self._remembered.get(key)
         if found is None:
-            found = find(excerpts)
+            found = self.choose(self.pairs(excerpts))
             with self._lock:
                 self._remembered[key] = found
         return found
-
-
-def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.pair.fact_check.id))

@@ -6,8 +6,9 @@ from typing import Literal, cast
 
 import numpy as np
 
+from streams.core.evidence import CLAIM_CHARACTERS
 from streams.evidence.fact_checks import SENTENCE_ENCODER
-from streams.evidence.matching.features import CLAIM_CHARACTERS, ENGLISH_ENCODER, vector_of
+from streams.evidence.matching.features import ENGLISH_ENCODER, vector_of
 from streams.evidence.matching.heads import Features, HeadName, Heads
 from streams.int8.text_model import Vector
 from streams.text.language import languages_of, likely_language

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from streams.core.evidence import Passage
 from streams.core.fields import digest
-from streams.evidence.matching.matcher import Pair
+from streams.evidence.matching.matcher import ClaimMatch
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS
 from streams.ragar.endpoint import replies
 from streams.ragar.endpoint.chat import AnyReply, Chat, Rejected
@@ -52,16 +52,16 @@ class EndpointReasoner:
         is_whole = len(post.words) <= _POST_CHARACTERS and len(text) <= MAX_CLAIM_CHARACTERS
         return Claim(text[:MAX_CLAIM_CHARACTERS], post, reply.image_context if images else "", is_whole)
 
-    async def stances(self, post: ParsedPost, pairs: Sequence[Pair]) -> list[ReadStance]:
-        contexts = dict.fromkeys(" ".join(without_injections(pair.excerpt.context)) for pair in pairs)
-        checks = [pair.fact_check for pair in pairs]
+    async def stances(self, post: ParsedPost, matches: Sequence[ClaimMatch]) -> list[ReadStance]:
+        contexts = dict.fromkeys(" ".join(without_injections(match.excerpt.context)) for match in matches)
+        checks = [match.fact_check for match in matches]
         data = _post(replace(post, text=" … ".join(contexts), image_text="")) | {
             "post_has_image": bool(post.images),
             "reviewed_claims": [check.claim[:MAX_CLAIM_CHARACTERS] for check in checks],
             "reviewed_on": [check.published and str(check.published.date()) for check in checks],
         }
         reply = await self._chat.ask(_prompt("stance"), data, replies.Stances, post.matched)
-        return reply.stances if len(reply.stances) == len(pairs) else ["does_not_assert"] * len(pairs)
+        return reply.stances if len(reply.stances) == len(matches) else ["does_not_assert"] * len(matches)
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:
         if kept:

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from streams.core.fields import digest
 from streams.evidence.matching.heads import Heads
-from streams.evidence.matching.matcher import Pair
+from streams.evidence.matching.matcher import ClaimMatch
 from streams.evidence.matching.stance import claim_as_read, stance_model
 from streams.int8.text_model import JUDGE, Vector, text_model
 from streams.metrics import REASONER_CALLS
@@ -77,15 +77,15 @@ class LocalReasoner:
         left_out = stems(post.words) - stems(text)
         return Claim(text, post, is_whole=len(left_out) < _WORDS_OF_A_CLAIM) if text else None
 
-    async def stances(self, post: ParsedPost, pairs: Sequence[Pair]) -> list[DetailedStance]:
-        return [await self._stance(post, pair) for pair in pairs]
+    async def stances(self, post: ParsedPost, matches: Sequence[ClaimMatch]) -> list[DetailedStance]:
+        return [await self._stance(post, match) for match in matches]
 
-    async def _stance(self, post: ParsedPost, pair: Pair) -> DetailedStance:
-        said = " ".join(without_injections(pair.excerpt.context))
-        claim = claim_as_read(pair.fact_check.claim)
+    async def _stance(self, post: ParsedPost, match: ClaimMatch) -> DetailedStance:
+        said = " ".join(without_injections(match.excerpt.context))
+        claim = claim_as_read(match.fact_check.claim)
         stance = await self._read_stance(post, said, claim)
         is_stale = stance.startswith("asserts") and is_of_another_day(
-            said, post.day, pair.fact_check.published
+            said, post.day, match.fact_check.published
         )
         return "another_day" if is_stale else stance
 

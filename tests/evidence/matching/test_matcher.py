@@ -33,7 +33,7 @@ def index(evidence_store):
 
 
 def ids(candidates):
-    return [candidate.pair.fact_check.id for candidate in candidates]
+    return [candidate.fact_check.id for candidate in candidates]
 
 
 def matched(index, text):
@@ -101,12 +101,11 @@ def test_other_posts_do_not_match_even_though_some_fact_check_is_nearest(index, 
 
 def test_a_score_does_not_depend_on_the_other_fact_checks(evidence_store, index):
     post = [("text", SHARK)]
-    [alone] = index.matcher.covering(post)
+    alone = index.matcher.nearest(post, 1)
     evidence_store.update(
         FactCheck(id=f"road-{n}", claim=f"Highway {n} in Houston has a toll.") for n in range(60)
     )
-    [among_many] = evidence_store.current().matcher.covering(post)
-    assert (among_many.screen_score, among_many.score) == (alone.screen_score, alone.score)
+    assert evidence_store.current().matcher.nearest(post, 1) == alone
 
 
 def test_the_screen_the_second_look_and_the_ranking_give_the_same_scores(index):
@@ -116,15 +115,15 @@ def test_the_screen_the_second_look_and_the_ranking_give_the_same_scores(index):
         index.matcher.covering(post),
         index.matcher.nearest(post, 3),
     )
-    assert (nearest[0].screen_score, nearest[0].score) == (screened.score, covering.score)
-    assert nearest[0].score > 0.5 > nearest[1].score >= nearest[2].score
+    assert nearest[0] == (covering, screened.score)
+    assert covering.score > 0.5 > nearest[1][0].score >= nearest[2][0].score
 
 
 def test_the_matched_part_is_the_sentence_with_the_claim_wherever_it_stands(index):
     claim = "Hot lemon water cures cancer."
     [found] = index.matcher.covering([("text", f"{DIARY} {claim} {DIARY[:9000].replace('soup', 'tea')}")])
-    assert (found.pair.excerpt.text, found.pair.excerpt.is_whole_post) == (claim, False)
-    assert f"at the inn. {claim} On day" in found.pair.excerpt.context
+    assert (found.excerpt.text, found.excerpt.is_whole_post) == (claim, False)
+    assert f"at the inn. {claim} On day" in found.excerpt.context
 
 
 def test_copies_from_an_open_source_do_not_crowd_out_a_trusted_fact_check(evidence_store, index):
@@ -133,9 +132,9 @@ def test_copies_from_an_open_source_do_not_crowd_out_a_trusted_fact_check(eviden
 
 
 def test_match_threshold_is_the_least_score_of_a_match(index):
-    [found] = index.matcher.covering([("text", SHARK)])
+    [(found, screen_score)] = index.matcher.nearest([("text", SHARK)], 1)
     for change, expected in (-1e-6, ["shark"]), (1e-6, []):
-        threshold = min(found.score, found.screen_score) + change
+        threshold = min(found.score, screen_score) + change
         assert matched(open_evidence(Settings(match_threshold=threshold)).current(), SHARK) == expected
 
 

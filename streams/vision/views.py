@@ -1,0 +1,91 @@
+"""What is computed for each image of a post, once however often it is posted."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache, cached
+from PIL import Image
+
+from streams.core.fields import digest
+from streams.int8.text_model import Vector
+from streams.intake.decoding import BadImage, decode, is_long, scaled_to_read
+from streams.vision.copies import THUMBNAIL_SIDE
+from streams.vision.encoder import encode
+from streams.vision.frames import framed_photo
+from streams.vision.gate import may_hold_words
+from streams.vision.ocr import MOST_LETTERS, Reading, read_words
+from streams.vision.pdq import pdq_hashes
+from streams.vision.scripts import Script
+
+_REMEMBERED = 4096
+_FLAT_COLOUR = 1.5
+
+
+class Fingerprint(NamedTuple):
+    """Of one view."""
+
+    vector: Vector
+    hashes: list[bytes]
+
+
+class ImageSummary(NamedTuple):
+    fingerprints: list[Fingerprint]
+    may_hold_words: bool
+
+
+def views_of(data: bytes) -> list[Image.Image]:
+    """The whole image, and then any photo that is framed in it. A blank image has none."""
+    image = decode(data, THUMBNAIL_SIDE)
+    return [view for view in (image, framed_photo(image)) if view and not _is_blank(view)]
+
+
+@cached(LRUCache(_REMEMBERED), key=digest, condition=threading.Condition())
+def summarize(data: bytes) -> ImageSummary:
+    try:
+        views = views_of(data)
+    except BadImage:
+        views = []
+    if not views:
+        return ImageSummary([], may_hold_words=False)
+    encoded = list(map(encode, views))
+    fingerprints = [Fingerprint(e.vector, pdq_hashes(view)) for e, view in zip(encoded, views, strict=True)]
+    # Squeezed into a square, a long image shows the encoder too little.
+    return ImageSummary(fingerprints, is_long(views[0]) or may_hold_words(encoded[0].states))
+
+
+@dataclass(frozen=True)
+class ImageReader:
+    scripts: tuple[Script, ...] = ()
+
+    def read_likely(self, images: Sequence[bytes]) -> Reading:
+        """Only those that pass the gate."""
+        return self.read([image for image in images if summarize(image).may_hold_words])
+
+    def read(self, images: Sequence[bytes]) -> Reading:
+        """In order, until they have taken as much work as one image may."""
+        readings: list[Reading] = []
+        for image in dict.fromkeys(images):
+            has_room = sum(reading.letters for reading in readings) < MOST_LETTERS
+            readings.append(_read(image, self.scripts) if has_room else Reading(is_whole=False))
+        return Reading(
+            "\n".join(reading.text for reading in readings if reading.text),
+            all(reading.is_whole for reading in readings),
+            sum(reading.letters for reading in readings),
+        )
+
+
+@cached(
+    LRUCache(_REMEMBERED), key=lambda data, scripts: digest(data, *scripts), condition=threading.Condition()
+)
+def _read(data: bytes, scripts: tuple[Script, ...]) -> Reading:
+    try:
+        return read_words(scaled_to_read(data), scripts)
+    except BadImage:
+        return Reading(is_whole=False)
+
+
+def _is_blank(image: Image.Image) -> bool:
+    return bool(np.asarray(image.resize((64, 64), Image.Resampling.BOX).convert("L")).std() < _FLAT_COLOUR)
