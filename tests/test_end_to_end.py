@@ -54,8 +54,13 @@ def test_the_stream_labels_posts_as_one_process_does(up, factstream, examples, w
     assert {"low_risk", "escalated", "unscored", "retracted", "refuted", "unverified"} <= {
         e["label"] for e in events
     }
+    verdicts = {e["post_id"]: e for e in events if e["stage"] == "verify"}
+    assert [
+        (verdicts[id]["label"], verdicts[id]["matches"][0]["via"])
+        for id in ("garlic-screenshot", "shark-cropped")
+    ] == [("refuted", "image_text"), ("unverified", "image")]
     evidence = map(json.loads, (examples / "evidence.jsonl").read_text().splitlines())
-    sources = {record["id"]: " ".join(record.values()) for record in evidence}
+    sources = {record["id"]: " ".join(map(str, record.values())) for record in evidence}
     for event in events:
         if event["label"] in {"refuted", "supported"}:
             citations = [citation for step in event["verdict"]["steps"] for citation in step["citations"]]

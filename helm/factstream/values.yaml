@@ -76,7 +76,8 @@ triton:
 screen:
   replicas: 1
   resources:
-    requests: { cpu: 500m, memory: 1Gi }
+    # It matches text and photos, and reads the words in images.
+    requests: { cpu: "2", memory: 1536Mi }
     limits: { memory: 3Gi }
   # Likewise. KEDA stops at the number of partitions.
   scaling: { maxReplicas: 8, lag: 1000 }

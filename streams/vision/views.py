@@ -21,7 +21,7 @@ from streams.vision.pdq import pdq_hashes
 from streams.vision.scripts import Script
 
 _REMEMBERED = 4096
-_FLAT_COLOUR = 1.5
+_FLAT_COLOUR = 16
 
 
 class Fingerprint(NamedTuple):
@@ -88,4 +88,4 @@ def _read(data: bytes, scripts: tuple[Script, ...]) -> Reading:
 
 
 def _is_blank(image: Image.Image) -> bool:
-    return bool(np.asarray(image.resize((64, 64), Image.Resampling.BOX).convert("L")).std() < _FLAT_COLOUR)
+    return bool(np.ptp(np.asarray(image.convert("L"))) < _FLAT_COLOUR)

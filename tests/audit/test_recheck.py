@@ -2,11 +2,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from streams.app.evidence import open_evidence
+from streams.app.evidence import add_files, open_evidence
 from streams.core.events import LabelEvent
 from streams.core.evidence import Document, FactCheck
 from streams.settings import load_settings
 from tests.audit.events import checked
+from tests.ragar.town import poster
+from tests.vision.pictures import encoded, scene
 
 RUMOUR = "Eating three cloves of raw garlic every morning cures the flu within a day."
 CHECK = FactCheck(id="garlic", claim=RUMOUR, rating="False", publisher="Example Fact Check")
@@ -86,3 +88,38 @@ def test_an_old_unverified_post_is_checked_against_a_new_document_and_a_lost_one
     evidence_store.update(remove=["tower"])  # Which spares this test the judge.
     (verdict,) = stream.work("verify")
     assert verdict.reason == "too_little_evidence", "and not that it waited too long"
+
+
+def test_past_posts_are_found_by_their_images_and_are_not_cleared_when_those_are_gone(
+    stream, command, evidence_store, monkeypatch, httpserver, tmp_path
+):
+    images = {
+        "words": poster("Eating raw garlic every morning", "cures the flu within a day."),
+        "photo": encoded(scene(1)),
+    }
+    for name, image in (images | {"other": encoded(scene(2))}).items():
+        httpserver.expect_request(f"/{name}").respond_with_data(image)
+    monkeypatch.setenv("FACTSTREAM_IMAGE_HOSTS", '["localhost"]')
+    posts = [{"id": id, "text": "Wow", "images": [httpserver.url_for(f"/{id}")]} for id in (*images, "other")]
+    events = screen(stream, monkeypatch, *posts)
+    assert not any(event.skipped_images for event in events.values())
+
+    scene(1).save(tmp_path / "a.png")
+    (tmp_path / "checks.csv").write_text(
+        "id,claim,rating,images\nflood,The river has flooded Zell.,False,a.png"
+    )
+    add_files(load_settings(), [tmp_path / "checks.csv"], lambda vectors, total: vectors, pytest.fail)
+    evidence_store.update([CHECK])
+    assert rechecked(command) == dict.fromkeys(images, ("new_fact_check", "sent"))
+    assert {event.post_id: event.label for event in stream.work("verify")} == {
+        "words": "refuted",
+        "photo": "unverified",
+    }
+
+    httpserver.clear()
+    evidence_store.update([CHECK.model_copy(update={"id": "again"})])
+    assert rechecked(command, code=1) == {"words": ("new_fact_check", "image_gone")}
+    evidence_store.update(remove=["garlic", "again"])
+    assert rechecked(command) == {"words": ("withdrawn", "sent")}
+    [event] = stream.work("verify")
+    assert event.label == "unverified"

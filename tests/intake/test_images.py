@@ -15,7 +15,7 @@ from PIL import Image
 from werkzeug import Response
 
 from streams.core.failures import Outage
-from streams.core.post import Limits, Post
+from streams.core.post import Content, Limits, Post
 from streams.intake.decoding import BadImage, decode, scale_down
 from streams.intake.images import ImageLoader
 
@@ -182,6 +182,23 @@ async def test_a_name_that_resolves_to_a_private_address_is_refused(monkeypatch,
     _, skipped = await load("https://images.example.org/a?signature=secret")
     assert (asked, connected) == (["images.example.org"], [])
     assert skipped == {0: "not a plain URL of a public address, and its host is not in image_hosts"}
+
+
+async def test_a_posts_images_share_the_pixel_limit_and_a_jpeg_counts_for_less(picture):
+    pngs = [data_uri(picture(colour, (100, 100))) for colour in ("red", "green", "blue")]
+    images, skipped = await load(
+        *pngs, data_uri(picture(size=(100, 100), kind="JPEG")), max_image_pixels=25_000
+    )
+    assert (len(images), skipped) == (3, {2: "the post's images are together over max_image_pixels (25000)"})
+
+
+async def test_a_costly_image_is_decoded_once_and_its_post_keeps_the_hash_of_its_bytes(picture, monkeypatch):
+    tall, decoded = picture(size=(1080, 8000), compress_level=1), []
+    monkeypatch.setattr("streams.intake.decoding.decode", lambda *given: decoded.append(1) or decode(*given))
+    async with ImageLoader(Limits()) as loader:
+        *_, (content, _) = await loader.load_all([Post(id="a", images=[data_uri(tall)])] * 3)
+    assert (len(decoded), content.hash) == (1, Content(images=(tall,)).hash)
+    assert decode(content.images[0], 9000).size == (800, 5926), "a tall image stays wide enough to read"
 
 
 def test_a_damaged_image_is_a_named_failure(picture):
