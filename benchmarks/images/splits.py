@@ -45,7 +45,7 @@ def opened(path: Path) -> Image.Image:
 
 def words_in(path: Path) -> int:
     """As OCR finds them."""
-    return len(re.findall(r"[^\W\d]{2,}", ImageReader().read([path.read_bytes()]).text))
+    return len(re.findall(r"[^\W\d]{2,}", " ".join(ImageReader().read([path.read_bytes()]).texts)))
 
 
 def tuning_photos(data: Path) -> list[Path]:

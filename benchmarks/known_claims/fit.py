@@ -75,6 +75,7 @@ class MadeUpPosts:
         yield from (p for n, p in enumerate(self.generated) if p["stance"] != "neutral" or n % 5 == 0)
         yield from self.framed()
         yield from self.among_chatter()
+        yield from self.beside_another_denial()
         yield from self.with_another_number()
 
     def framed(self) -> Iterator[dict]:
@@ -91,6 +92,13 @@ class MadeUpPosts:
             parts = [check["claim"], *self.random.sample(chatter, self.random.randint(1, 2))]
             self.random.shuffle(parts)
             yield post(" ".join(f"{part.rstrip('.…')}." for part in parts), check, "spreads")
+
+    def beside_another_denial(self) -> Iterator[dict]:
+        """To deny one claim is not to deny the one beside it."""
+        denials = [f for f in read_toml("frames")["en"]["disputes"] if " that {}" in f]
+        for check in self.random.sample(self.claims["en"], 100):
+            denial = self.fill(self.random.choice(denials), self.random.choice(self.claims["en"])["claim"])
+            yield post(f"{check['claim'].rstrip('.')}. {denial}", check, "spreads")
 
     def with_another_number(self) -> Iterator[dict]:
         for check in self.random.sample([c for c in self.claims["en"] if re.search(r" \d", c["claim"])], 60):

@@ -43,8 +43,8 @@ class EvidenceChanges:
         quotes = [c for step in event.verdict.steps for c in step.citations] if event.verdict else []
         used = {match.id for match in event.matches} | {quote.document_id for quote in quotes}
         claim = event.verdict.claim if event.verdict else ""
-        image_text = self.index.likely_image_text(content) if is_whole else claim
-        matching = {match.id for match in self.index.confirm(content, image_text).matches}
+        image_texts = self.index.likely_image_texts(content) if is_whole else [claim]
+        matching = {match.id for match in self.index.confirm(content, image_texts).matches}
         unbanked = {m.id for m in event.matches if m.via == "image" and is_whole} - matching
         changes: dict[RecheckReason, set[str]] = {
             # A web page is quoted too, and never was in the index.

@@ -91,7 +91,7 @@ class Escalation(Frozen):
     event: LabelEvent
     content: Content
     created_at: datetime | None = None
-    image_text: str | None = None
-    """The words in the images. None, if the screen did not read them."""
+    image_texts: tuple[str, ...] | None = None
+    """The words of each image that has any. None, if the screen did not read them."""
     has_unread_images: bool = Field(default_factory=lambda fields: bool(fields["event"].skipped_images))
     """Whether the post has an image that is not here, or one with words that could not be read."""

@@ -27,6 +27,8 @@ def _pdq_hash(text: str) -> str:
 
 CLAIM_CHARACTERS = 500
 """How much of a fact-check's claim is read and shown."""
+LISTED_IMAGE = "A listed image"
+"""What stands for the claim in a match of a hash list."""
 
 PdqHash = Annotated[str, AfterValidator(_pdq_hash)]
 NonBlankText = Annotated[Text, AfterValidator(_not_blank)]
@@ -82,6 +84,8 @@ class Match(Frozen):
             "unclear": " The post's stance on it is unclear.",
             None: "",
         }
+        if self.claim == LISTED_IMAGE:
+            return f"{publisher} has one of the post's images."
         return f"{publisher} {review} <{self.url or self.id}>.{stances[self.stance]}"
 
 
@@ -118,7 +122,7 @@ class HashList(Frozen):
     pdq: tuple[PdqHash, ...]
 
     def as_fact_check(self) -> FactCheck:
-        return FactCheck(id=self.id, claim="A listed image", publisher=f"The hash list {self.name}")
+        return FactCheck(id=self.id, claim=LISTED_IMAGE, publisher=f"The hash list {self.name}")
 
 
 Evidence = Document | FactCheck | HashList

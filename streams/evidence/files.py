@@ -96,10 +96,9 @@ def _with_image_paths(record: Evidence | BadRecord, folder: Path, limits: Limits
 def _read_hash_list(path: Path) -> Iterator[HashList | BadRecord]:
     found = list(read_hashes(path))
     yield from (line for line in found if isinstance(line, BadRecord))
-    if hashes := sorted({line for line in found if isinstance(line, str)}):
-        yield HashList(id=file_id(path), name=path.name, pdq=tuple(hashes))
-    else:
-        yield BadRecord("invalid", "it is a list of signals, but has no PDQ hash of a harmful image")
+    if not (hashes := sorted({line for line in found if isinstance(line, str)})):
+        yield BadRecord("invalid", "it has no PDQ hash of a harmful image, so this hash list is now empty")
+    yield HashList(id=file_id(path), name=path.name, pdq=tuple(hashes))
 
 
 def _holds_a_verdict(column: str, value: object) -> bool:

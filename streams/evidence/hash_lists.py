@@ -13,6 +13,7 @@ from streams.core.failures import BadRecord
 
 _LINES_TO_TELL = 50
 _HASH = re.compile(r"(?<![\w/.])[0-9a-f]{64}(?![\w/.])", re.IGNORECASE)
+_ANY_DIGEST = re.compile(r"[0-9a-f]{32}", re.IGNORECASE)
 _STARTS_WITH_HASH = re.compile(rf"\W*(?:hash=)?{_HASH.pattern}", re.IGNORECASE)
 _COLUMN = re.compile(r"\b(?:signal_str|(?:td_)?raw_indicator|indicator_?type|signal_type)\b", re.IGNORECASE)
 _TYPED_HASH = re.compile(rf"\b(?:hash_)?pdq\W+{_HASH.pattern}|\bhash_pdq\b", re.IGNORECASE)
@@ -28,7 +29,7 @@ def is_hash_list(path: Path) -> bool:
     lines = [line for _, line in islice(_lines(path), _LINES_TO_TELL)]
     if not lines or any(map(_OUR_COLUMN.search, lines)):
         return False
-    if any(_COLUMN.search(line) or _TYPED_HASH.search(line) for line in lines):
+    if _is_typed(lines):
         return True
     return 2 * sum(bool(_STARTS_WITH_HASH.match(line)) for line in lines) >= len(lines)
 
@@ -36,7 +37,7 @@ def is_hash_list(path: Path) -> bool:
 def read_hashes(path: Path) -> Iterator[str | BadRecord]:
     """Where the lines name their type, other types are left out: a SHA-256 looks like a PDQ hash."""
     lines = list(_lines(path))
-    is_typed = any(_COLUMN.search(line) or _TYPED_HASH.search(line) for _, line in lines)
+    is_typed = _is_typed([line for _, line in lines])
     has_begun = False
     for number, line in lines:
         if _HARMLESS.search(line) or (is_typed and not _PDQ.search(line)):
@@ -44,8 +45,13 @@ def read_hashes(path: Path) -> Iterator[str | BadRecord]:
         if found := _HASH.search(line):
             has_begun = True
             yield found[0].lower()
-        elif has_begun or is_typed:
+        elif has_begun or is_typed or _ANY_DIGEST.search(line):
             yield BadRecord("invalid", f"line {number} has no PDQ hash, which is 64 hexadecimal digits")
+
+
+def _is_typed(lines: list[str]) -> bool:
+    names_types = any(_COLUMN.search(line) or _TYPED_HASH.search(line) for line in lines)
+    return names_types and any(map(_ANY_DIGEST.search, lines))
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

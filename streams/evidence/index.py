@@ -1,6 +1,6 @@
 """One version of the evidence. It never changes, and any number of threads may search it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from streams.core.evidence import Document, Evidence, Match, Passage
@@ -18,8 +18,8 @@ _LONGEST_QUERY = 2000
 
 
 @dataclass(frozen=True)
-class Confirmed:
-    """The matches that pass the second look. A fact-check that the words match is not among the photos."""
+class PostMatches:
+    """A fact-check that the words match is not among the photos."""
 
     claims: list[ClaimMatch]
     photos: list[PhotoMatch]
@@ -54,26 +54,27 @@ class Index:
 
     def screen_matches(self, content: Content) -> tuple[Match, ...]:
         """The fact-checks that may cover the post: by its words, those in its images, or the images."""
-        claims = self.matcher.screen(sections_of(content, self.likely_image_text(content)))
+        claims = self.matcher.screen(sections_of(content, self.likely_image_texts(content)))
         photos = self.photos.screen(content.images) if self.photos else []
-        return tuple(Confirmed(claims, _other_photos(photos, claims)).matches)
+        return tuple(PostMatches(claims, _other_photos(photos, claims)).matches)
 
-    def confirm(self, content: Content, image_text: str) -> Confirmed:
-        claims = self.matcher.covering(sections_of(content, image_text))
+    def confirm(self, content: Content, image_texts: Sequence[str]) -> PostMatches:
+        """The matches that pass the second look."""
+        claims = self.matcher.covering(sections_of(content, image_texts))
         photos = self.photos.confirmed(content.images) if self.photos else []
-        return Confirmed(claims, _other_photos(photos, claims))
+        return PostMatches(claims, _other_photos(photos, claims))
 
     def nearest(self, content: Content, limit: int) -> list[tuple[Match, float]]:
         """The confirmed photos, and the likeliest claims however low they score, with the screen's scores."""
         photos = self.photos.confirmed(content.images) if self.photos else []
-        claims = self.matcher.nearest(sections_of(content, self.likely_image_text(content)), limit)
+        claims = self.matcher.nearest(sections_of(content, self.likely_image_texts(content)), limit)
         return [(photo.as_match(), photo.score) for photo in photos] + [
             (each.as_match(), score) for each, score in claims
         ]
 
-    def likely_image_text(self, content: Content) -> str:
+    def likely_image_texts(self, content: Content) -> tuple[str, ...]:
         """Nothing is read while there is no claim to match it with."""
-        return self.reader.read_likely(content.images).text if self.fact_checks else ""
+        return self.reader.read_likely(content.images).texts if self.fact_checks else ()
 
     def records(self) -> Iterator[Evidence]:
         for corpus in (self.documents, self.fact_checks):

@@ -38,7 +38,7 @@ _SHORTLIST = 200
 _VERY_NEAR, _NEAR, _MARGIN, _NEIGHBOURS = 0.8, 0.62, 0.12, 10
 # The verifier has a smaller JPEG of the image, whose vector is a little different.
 _SLACK = 0.04
-_OF_A_VIEW, _OF_A_POST, _TRIED = 3, 3, 12
+_HITS_OF_A_VIEW, _HITS_CONFIRMED, _MATCHES = 3, 12, 3
 
 
 class BankedView(NamedTuple):
@@ -81,7 +81,7 @@ class PhotoBank:
 
     def confirmed(self, images: Sequence[bytes]) -> list[PhotoMatch]:
         """Those whose details agree too. A hash is all that is known of its photo, so it needs no more."""
-        hits = self._hits(images, _SLACK)[:_TRIED]
+        hits = self._hits(images, _SLACK)[:_HITS_CONFIRMED]
         views = {image: list(map(Thumbnail, views_of(image))) for image in {hit.image for hit in hits}}
         return self._best_of_each_owner(
             hit
@@ -99,7 +99,7 @@ class PhotoBank:
     def banked_views(self, key: str) -> list[BankedView]:
         return [BankedView(self._codes[row], self._thumbnail(row)) for row in self._rows_by_key[key.encode()]]
 
-    def nearest(self, fingerprint: Fingerprint, slack: float = 0) -> Iterator[tuple[float, int, bool]]:
+    def _nearest(self, fingerprint: Fingerprint, slack: float) -> Iterator[tuple[float, int, bool]]:
         """Scores and rows: of the near views, and then of the near hashes, for which the last is true."""
         if len(self._views):
             [distances] = _bits_apart(np.packbits(fingerprint.vector > 0)[None], self._signs)
@@ -109,12 +109,12 @@ class PhotoBank:
             usual = cosines[order[-1]] if len(order) == _NEIGHBOURS else 0
             least = min(max(usual + _MARGIN, _NEAR), _VERY_NEAR) - slack
             yield from (
-                (float(cosines[n]), rows[n], False) for n in order[:_OF_A_VIEW] if cosines[n] >= least
+                (float(cosines[n]), rows[n], False) for n in order[:_HITS_OF_A_VIEW] if cosines[n] >= least
             )
         if len(self._hashes) and fingerprint.hashes:
             distances = _bits_apart(_as_rows(fingerprint.hashes), self._hashes).min(0)
             near = np.flatnonzero(distances <= SAME_IMAGE_BITS)
-            for row in sorted(near, key=distances.__getitem__)[:_OF_A_VIEW]:
+            for row in sorted(near, key=distances.__getitem__)[:_HITS_OF_A_VIEW]:
                 yield 1 - float(distances[row]) / BITS, row, True
 
     def _hits(self, images: Sequence[bytes], slack: float) -> list[_Hit]:
@@ -122,7 +122,7 @@ class PhotoBank:
             _Hit(score, image, view, row, is_hash)
             for image in dict.fromkeys(images)
             for view, fingerprint in enumerate(summarize(image).fingerprints)
-            for score, row, is_hash in self.nearest(fingerprint, slack)
+            for score, row, is_hash in self._nearest(fingerprint, slack)
         )
         return sorted(hits, key=lambda hit: -hit.score)
 
@@ -135,7 +135,7 @@ class PhotoBank:
             pdq = self._hashes[hit.row].tobytes().hex() if hit.is_hash else None
             trusted = is_trusted(owner, self._trusted_publishers)
             best.setdefault(owner.id, PhotoMatch(owner, trusted, min(hit.score, 1), pdq))
-        return list(best.values())[:_OF_A_POST]
+        return list(best.values())[:_MATCHES]
 
     def _thumbnail(self, row: int) -> bytes:
         with (self._folder / "thumbnails").open("rb") as file:

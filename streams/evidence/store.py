@@ -13,7 +13,7 @@ from pathlib import Path
 import structlog
 
 from streams.cache import built_once
-from streams.core.evidence import Document, Evidence, FactCheck
+from streams.core.evidence import Document, Evidence, FactCheck, HashList
 from streams.core.failures import Refusal
 from streams.core.fields import Frozen, digest
 from streams.evidence.corpus import Corpus, Progress, write_corpus
@@ -145,7 +145,7 @@ class EvidenceStore:
             return bank.banked_views(key) if bank and key not in new_views else new_views[key]
 
         others = (record for record in records if not isinstance(record, Document))
-        if owners := [each for each in others if each.pdq or (isinstance(each, FactCheck) and each.images)]:
+        if owners := [each for each in others if isinstance(each, HashList) or each.pdq or each.images]:
             write_photos(draft / "photos", owners, views_of_key)
 
     def _write(self, draft: Path, records: Collection[Evidence], embedder: str, progress: Progress) -> str:

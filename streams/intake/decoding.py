@@ -131,6 +131,13 @@ def scaled_to_read(data: bytes) -> Image.Image:
     return _scale(decode(data, _SCALED_SIDE), READ_SIDE)
 
 
+def is_animated(data: bytes) -> bool:
+    """A phone's JPEG often has further frames too, which no viewer shows."""
+    with suppress(BadImage), _opened(data) as image:
+        return image.format != "MPO" and bool(getattr(image, "is_animated", False))
+    return False
+
+
 def is_long(image: Image.Image) -> bool:
     return max(image.size) > _LONG_RATIO * min(image.size)
 

@@ -56,7 +56,7 @@ class Augmenter:
     def _read(self, content: Content) -> tuple[ParsedPost, str]:
         images = content.images[:IMAGES_SHOWN]
         shown = normalize_post(caption(images[0], self.captioner)) if images and self.captioner else ""
-        image_text = normalize_post(self.search.index.reader.read(images).text)
+        image_text = normalize_post("\n".join(self.search.index.reader.read(images).texts))
         return ParsedPost(normalize_post(content.text), image_text, images), shown
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from streams.core.evidence import FactCheck, Match, Stance
+from streams.core.evidence import LISTED_IMAGE, FactCheck, Match, Stance
 from streams.core.verdict import Citation, Step
 from streams.evidence.matching.matcher import ClaimMatch
 from streams.evidence.photos import PhotoMatch
@@ -53,10 +53,9 @@ class KnownClaim(NamedTuple):
     def shares_words_with(self, other: "KnownClaim") -> bool:
         return self.found.excerpt.overlaps(other.found.excerpt)
 
-    def resembles(self, other: "KnownClaim") -> bool:
-        """Whether the two fact-checks may review one rumour."""
-        mine, theirs = (stems(each.found.fact_check.claim) for each in (self, other))
-        return len(mine & theirs) >= _WORDS_OF_A_SUBJECT
+
+def may_review_one_rumour(one: FactCheck, other: FactCheck) -> bool:
+    return len(stems(one.claim) & stems(other.claim)) >= _WORDS_OF_A_SUBJECT
 
 
 def conclude_from_ratings(known: Sequence[KnownClaim]) -> tuple[Conclusion, list[KnownClaim]] | None:
@@ -94,11 +93,12 @@ def explain_no_verdict(claim: KnownClaim) -> Conclusion:
 
 def explain_photo(photo: PhotoMatch) -> Conclusion:
     check = photo.fact_check
-    if photo.pdq and not check.rating:
-        explanation = f"An image has the hash {photo.pdq}. {_review(check)}"
+    if check.claim == LISTED_IMAGE:
+        explanation = f"{check.publisher} has a PDQ hash that matches an image: {photo.pdq}."
     else:
-        explanation = f"An image is a copy of a fact-checked photo. {_review(check)}"
-    return Conclusion("unverified", f"{explanation} The post may use the image honestly.", "known_photo")
+        explanation = f"An image shows a fact-checked picture. {_review(check)} "
+        explanation += "The post may use it to say something else."
+    return Conclusion("unverified", explanation, "known_photo")
 
 
 def _gets_rating(claim: KnownClaim, better: Sequence[KnownClaim]) -> bool:
@@ -123,7 +123,11 @@ def _gets_rating(claim: KnownClaim, better: Sequence[KnownClaim]) -> bool:
 def _needs_review(claim: KnownClaim, disputed: Sequence[KnownClaim]) -> bool:
     """Disputing one claim does not excuse another elsewhere in the post."""
     if claim.stance == "unclear":
-        return not any(claim.shares_words_with(other) and claim.resembles(other) for other in disputed)
+        return not any(
+            claim.shares_words_with(other)
+            and may_review_one_rumour(claim.found.fact_check, other.found.fact_check)
+            for other in disputed
+        )
     return claim.stance == "spreads" and claim.rating != "true"
 
 

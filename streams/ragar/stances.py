@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from streams.core.post import Content
-from streams.evidence.index import Confirmed
+from streams.evidence.index import PostMatches
 from streams.evidence.matching.excerpts import Excerpt, excerpts_of, sections_of, with_remark
 from streams.evidence.matching.matcher import ClaimMatch, Matcher
 from streams.evidence.matching.stance import claim_as_read
 from streams.evidence.photos import PhotoMatch
 from streams.evidence.ratings import Rating, read_rating
-from streams.ragar.known_claims import KnownClaim
+from streams.ragar.known_claims import KnownClaim, may_review_one_rumour
 from streams.ragar.reasoner import DetailedStance, ParsedPost, Reasoner
 
 
@@ -21,14 +21,14 @@ class StanceReader:
     ratings: Mapping[str, Rating]
     matcher: Matcher
     content: Content
+    image_texts: Sequence[str]
     post: ParsedPost
 
-    async def read(self, confirmed: Confirmed) -> list[KnownClaim]:
+    async def read(self, confirmed: PostMatches) -> list[KnownClaim]:
         """A photo is left out unless the post's words spread or dispute its claim."""
-        known = await self._read(confirmed.claims)
-        if self.post.image_text or self.content.attached_text:
-            known = await self._by_own_words(known)
-        return known + await self._read_beside_photos(confirmed.photos)
+        known = await self._read(confirmed.claims) + await self._read_beside_photos(confirmed.photos)
+        has_more_than_text = self.content.images or self.content.attached_text
+        return await self._by_own_words(known) if has_more_than_text else known
 
     async def _read(self, matches: Sequence[ClaimMatch]) -> list[KnownClaim]:
         stances: Sequence[DetailedStance] = await self.reasoner.stances(self.post, matches) if matches else []
@@ -45,17 +45,29 @@ class StanceReader:
         covering = await asyncio.to_thread(self.matcher.covering, [("text", self.content.text)])
         own = {c.match.id: c for c in await self._read([m for m in covering if m.fact_check.id in in_doubt])}
 
-        def corrected(claim: KnownClaim) -> KnownClaim:
-            if own.get(claim.match.id, claim).stance == "disputes":
-                return claim._replace(detail="disputes")
-            return claim._replace(detail="doubts") if claim.stance == "disputes" else claim
+        corrected = []
+        for claim in known:
+            said = own.get(claim.match.id)
+            if said and said.stance == "disputes":
+                corrected.append(claim._replace(detail="disputes"))
+            elif claim.stance != "disputes" or not (said or self._may_deny_another(claim, covering)):
+                corrected.append(claim)
+            elif claim.match.via != "image":
+                corrected.append(claim._replace(detail="doubts"))
+        return corrected
 
-        return list(map(corrected, known))
+    def _may_deny_another(self, claim: KnownClaim, named: Sequence[ClaimMatch]) -> bool:
+        """A caption's denial may be of another image, or of another claim that the caption names."""
+        if not (claim.match.is_by_image and self.content.text.strip()):
+            return False
+        images = self.content.images if claim.match.via == "image" else self.image_texts
+        check = claim.found.fact_check
+        return len(images) > 1 or any(not may_review_one_rumour(check, each.fact_check) for each in named)
 
     async def _read_beside_photos(self, photos: Sequence[PhotoMatch]) -> list[KnownClaim]:
         """A caption such as "This is fake" names no claim, so it is also read as a remark on the claim."""
         rated = [photo for photo in photos if photo.fact_check.rating]
-        sections = sections_of(self.content, self.post.image_text)
+        sections = sections_of(self.content, self.image_texts)
         if not (rated and (excerpts := await asyncio.to_thread(excerpts_of, sections))):
             return []
         words = excerpts[0].context

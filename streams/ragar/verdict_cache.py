@@ -48,7 +48,7 @@ class VerdictCache:
         is_cut = len(content.text) > CHARACTERS_READ
         # A stance is read with the emoji, and from any part of the post.
         matched = excerpts_of(sections_of(content)) if request.confirmed.matches else None
-        images = [request.image_text, request.has_unread_images]
+        images = [request.image_texts, request.has_unread_images]
         setting = [method, index.version, request.day, request.is_match_only, is_cut, matched, images]
         return digest(repr(setting), normalize_post(content.text), *content.images)
 

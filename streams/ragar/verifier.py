@@ -10,7 +10,7 @@ from streams.core.evidence import Match
 from streams.core.fields import Frozen
 from streams.core.post import Content
 from streams.core.verdict import Step, StrategyName, Verdict, VerifyLabel
-from streams.evidence.index import Confirmed, Index
+from streams.evidence.index import Index, PostMatches
 from streams.evidence.matching.excerpts import Excerpt
 from streams.evidence.ratings import Rating
 from streams.evidence.web import WebSearch
@@ -41,11 +41,11 @@ class Finding(Frozen):
 @dataclass(frozen=True)
 class Request:
     content: Content
-    image_text: str
+    image_texts: tuple[str, ...]
     has_unread_images: bool
     day: date | None
     index: Index
-    confirmed: Confirmed
+    confirmed: PostMatches
     is_match_only: bool
     """Whether nothing but a match had the post escalated."""
 
@@ -78,7 +78,7 @@ class Verifier:
             return self.finding(Result(_NO_SOURCES if text or post.images else _NO_CLAIM, Claim(text, post)))
         try:
             known = await StanceReader(
-                self.reasoner, self.ratings, index.matcher, request.content, post
+                self.reasoner, self.ratings, index.matcher, request.content, request.image_texts, post
             ).read(confirmed)
         except Abstention as abstention:
             claim = _matched_claim(confirmed.claims[0].excerpt, post) if confirmed.claims else None
@@ -87,14 +87,13 @@ class Verifier:
         photos = [
             photo for photo in confirmed.photos if all(photo.fact_check != k.found.fact_check for k in known)
         ]
-        if photos and request.is_match_only and not known:
-            result = Result(_NO_CLAIM, Claim(statements(post.words), post))
-        else:
+        result = None
+        if known or not (photos and request.is_match_only):
             result = _unless_partly_read(await self._judge_words(request, post, known), request)
-        # Whatever the words are worth, a moderator sees a known photo that they do not explain.
-        label = result.conclusion.label
-        if photos and label != "refuted" and not (known and label == "unverified"):
-            result = result._replace(conclusion=explain_photo(photos[0]))
+        # A moderator sees a known photo, unless the words have put the post in the queue for a better reason.
+        outranking = {"refuted", "unverified"} if known else {"refuted"}
+        if not result or (photos and result.conclusion.label not in outranking):
+            result = Result(explain_photo(photos[0]), Claim(statements(post.words), post))
         matches = [*(claim.match for claim in known), *(photo.as_match("unclear") for photo in photos)]
         return self.finding(result, index.version, matches)
 
@@ -163,7 +162,7 @@ class Verifier:
 def _parse(request: Request) -> ParsedPost:
     return ParsedPost(
         text=normalize_post(request.content.text),
-        image_text=normalize_post(request.image_text),
+        image_text=normalize_post("\n".join(request.image_texts)),
         images=request.content.images[:IMAGES_SHOWN],
         day=request.day,
         matched=any(match.trusted for match in request.confirmed.matches),
@@ -184,7 +183,7 @@ def _unless_partly_read(result: Result, request: Request) -> Result:
     if request.has_unread_images or len(request.content.images) > IMAGES_SHOWN:
         unread = Conclusion("unverified", f"Not every image could be read. {so_far}", "unread_image")
         return result._replace(conclusion=unread)
-    if not (result.claim and result.claim.is_whole and len(request.image_text) <= CHARACTERS_READ):
+    if not (result.claim and result.claim.is_whole and sum(map(len, request.image_texts)) <= CHARACTERS_READ):
         return result._replace(conclusion=inconclusive(f"The post says more than was checked. {so_far}"))
     return result
 

@@ -15,7 +15,7 @@ from streams.core.post import Content, IncomingPost, Post, PrivatePosts
 from streams.core.score import Score, triage
 from streams.evidence.index import Index
 from streams.evidence.store import EvidenceStore
-from streams.intake.decoding import scale_down
+from streams.intake.decoding import is_animated, scale_down
 from streams.intake.images import ImageLoader
 from streams.stages.stage import Outcome
 from streams.text.language import languages_of
@@ -102,14 +102,15 @@ def _outputs(
 
 def escalation_of(event: LabelEvent, post: Post, content: Content, index: Index | None = None) -> Escalation:
     """With fact-checks in the index, the images that the gate left out are read too, at their full size."""
-    reading = index.reader.read(content.images) if index and index.fact_checks else None
-    carried = shrink(content, reading.text if reading else "")
+    reading = index.reader.read_likely_first(content.images) if index and index.fact_checks else None
+    carried = shrink(content, "".join(reading.texts) if reading else "")
+    is_missing = len(carried.images) < len(post.images) or any(map(is_animated, content.hashed_images))
     return Escalation(
         event=event,
         content=carried,
         created_at=post.created_at,
-        image_text=reading.text if reading else None,
-        has_unread_images=len(carried.images) < len(post.images) or bool(reading and not reading.is_whole),
+        image_texts=reading.texts if reading else None,
+        has_unread_images=is_missing or bool(reading and not reading.is_whole),
     )
 
 

@@ -39,16 +39,16 @@ class Verify:
     async def _check(self, escalation: Escalation) -> Finding:
         screened, index = escalation.event, await asyncio.to_thread(self.store.current)
         is_late = datetime.now(UTC) - screened.labeled_at > self.max_wait
-        content, image_text, is_whole = escalation.content, escalation.image_text, True
-        if image_text is None and self.verifier.has_sources(index) and not is_late:
-            image_text, is_whole, _ = await run_in(image_pool(), index.reader.read, content.images)
+        content, image_texts, is_whole = escalation.content, escalation.image_texts, True
+        if image_texts is None and self.verifier.has_sources(index) and not is_late:
+            image_texts, is_whole = await run_in(image_pool(), index.reader.read, content.images)
         request = Request(
             content=content,
-            image_text=image_text or "",
+            image_texts=image_texts or (),
             has_unread_images=escalation.has_unread_images or not is_whole,
             day=escalation.created_at.date() if escalation.created_at else None,
             index=index,
-            confirmed=await asyncio.to_thread(index.confirm, content, image_text or ""),
+            confirmed=await asyncio.to_thread(index.confirm, content, image_texts or ()),
             is_match_only=_is_match_only(screened),
         )
         # The second look comes first even for a late post, or a backlog would flood the queue.
@@ -58,14 +58,12 @@ class Verify:
             found = self.verifier.finding(Result(_TOO_LATE), index.version, request.confirmed.matches)
         else:
             found = await self.cache.check(request)
-        if found.label == "low_risk" and _has_lost_a_matched_image(escalation):
-            return self.verifier.finding(Result(_IMAGE_LOST), index.version, found.matches)
+        # In a recheck, a post is not cleared because the image that matched is gone.
+        if not content.images and (lost := [match for match in screened.matches if match.is_by_image]):
+            if found.label == "low_risk":
+                found = self.verifier.finding(Result(_IMAGE_LOST), index.version, found.matches)
+            return found.model_copy(update={"matches": (*found.matches, *lost)})
         return found
-
-
-def _has_lost_a_matched_image(escalation: Escalation) -> bool:
-    was_by_image = any(match.is_by_image for match in escalation.event.matches)
-    return was_by_image and not escalation.content.images
 
 
 def _is_match_only(screened: LabelEvent) -> bool:

@@ -66,8 +66,10 @@ def _blocks(rows: Iterable[Line]) -> list[list[str]]:
     """A row goes on with the block that ends just above it, so columns stay apart."""
     blocks: list[list[Line]] = []
     for row in sorted(rows, key=lambda row: row.middle):
-        block = next((block for block in reversed(blocks) if _follows(row, block[-1])), None)
-        block.append(row) if block else blocks.append([row])
+        if above := next((block for block in reversed(blocks) if _follows(row, block[-1])), None):
+            above.append(row)
+        else:
+            blocks.append([row])
     return [[" ".join(row.text.split()) for row in block] for block in blocks]
 
 

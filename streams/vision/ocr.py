@@ -19,16 +19,14 @@ from streams.int8.session import Session
 from streams.vision.layout import Line, text_of
 from streams.vision.scripts import RAPIDOCR_NAMES, Script
 
-MOST_LETTERS = 8000
-"""Of one image. It bounds the time that reading takes."""
-
 _DETECTOR = "models/PP-OCRv6_det_small.onnx"
 # Lines are found at this size, and read at full size.
 _DETECTED_AREA, _DETECTED_SHORT_SIDE, _MOST_DETECTED_AREA = 600**2, 480, 1600**2
 _TILE, _MARGIN, _STRIDE = 1024, 64, 32
-_LETTERS_OF_A_TILE, _LEAST_LETTERS_OF_A_LINE = 300, 14
+_LETTERS_OF_A_TILE, _LEAST_LETTERS_OF_A_LINE = 100, 6
 _WORTH_KEEPING, _SURE = 0.8, 0.93
-_LETTERS_OF_A_SENTENCE = 24
+# Unread words matter if they make a sentence, or are as large as a headline.
+_LETTERS_OF_A_LINE, _LETTERS_OF_A_SENTENCE, _SHARE_OF_A_HEADLINE = 14, 24, 0.03
 # A tall image that is narrower than this has been scaled down too far to read.
 _LEAST_WIDTH, _LONG_SIDE = 400, 1000
 _loading = threading.Lock()
@@ -45,7 +43,7 @@ class Reading(NamedTuple):
     """The work that it took, as a number of letters."""
 
 
-def read_words(image: Image.Image, scripts: Sequence[Script] = ()) -> Reading:
+def read_words(image: Image.Image, scripts: Sequence[Script], most_letters: int) -> Reading:
     from rapidocr.utils.process_img import get_rotate_crop_image
 
     pixels = np.ascontiguousarray(np.asarray(image)[..., ::-1])
@@ -56,14 +54,15 @@ def read_words(image: Image.Image, scripts: Sequence[Script] = ()) -> Reading:
         strip = get_rotate_crop_image(pixels, box)
         letters = round(2 * strip.shape[1] / strip.shape[0])
         spent += max(letters, _LEAST_LETTERS_OF_A_LINE)
-        text, confidence = _read_line(strip, scripts) if spent <= MOST_LETTERS else ("", 0)
+        text, confidence = _read_line(strip, scripts) if spent <= most_letters else ("", 0)
         if confidence >= _WORTH_KEEPING:
             lines.append(Line(text, *box.min(0).tolist(), *box.max(0).tolist()))
         if confidence < _SURE and letters >= _LEAST_LETTERS_OF_A_LINE:
-            unread += letters
+            is_headline = strip.size >= _SHARE_OF_A_HEADLINE * pixels.size
+            unread += _LETTERS_OF_A_SENTENCE if is_headline else letters * (letters >= _LETTERS_OF_A_LINE)
     is_too_thin = image.width < _LEAST_WIDTH and image.height > _LONG_SIDE
     is_whole = unread < _LETTERS_OF_A_SENTENCE and not is_too_thin
-    return Reading(text_of(lines), is_whole, min(spent, MOST_LETTERS))
+    return Reading(text_of(lines), is_whole, min(spent, most_letters))
 
 
 def download_scripts(scripts: Sequence[Script]) -> None:

@@ -16,11 +16,13 @@ from streams.vision.copies import THUMBNAIL_SIDE
 from streams.vision.encoder import encode
 from streams.vision.frames import framed_photo
 from streams.vision.gate import may_hold_words
-from streams.vision.ocr import MOST_LETTERS, Reading, read_words
+from streams.vision.ocr import Reading, read_words
 from streams.vision.pdq import pdq_hashes
 from streams.vision.scripts import Script
 
 _REMEMBERED = 4096
+# It bounds the time that a post takes. A thousand letters take about a second.
+_LETTERS_OF_A_POST = 6000
 _FLAT_COLOUR = 16
 
 
@@ -34,6 +36,12 @@ class Fingerprint(NamedTuple):
 class ImageSummary(NamedTuple):
     fingerprints: list[Fingerprint]
     may_hold_words: bool
+
+
+class ImageWords(NamedTuple):
+    texts: tuple[str, ...]
+    """Of each image that has words."""
+    is_whole: bool
 
 
 def views_of(data: bytes) -> list[Image.Image]:
@@ -60,29 +68,34 @@ def summarize(data: bytes) -> ImageSummary:
 class ImageReader:
     scripts: tuple[Script, ...] = ()
 
-    def read_likely(self, images: Sequence[bytes]) -> Reading:
+    def read_likely(self, images: Sequence[bytes]) -> ImageWords:
         """Only those that pass the gate."""
         return self.read([image for image in images if summarize(image).may_hold_words])
 
-    def read(self, images: Sequence[bytes]) -> Reading:
-        """In order, until they have taken as much work as one image may."""
-        readings: list[Reading] = []
-        for image in dict.fromkeys(images):
-            has_room = sum(reading.letters for reading in readings) < MOST_LETTERS
-            readings.append(_read(image, self.scripts) if has_room else Reading(is_whole=False))
-        return Reading(
-            "\n".join(reading.text for reading in readings if reading.text),
-            all(reading.is_whole for reading in readings),
-            sum(reading.letters for reading in readings),
-        )
+    def read_likely_first(self, images: Sequence[bytes]) -> ImageWords:
+        """What `read_likely` gives, and the words of the other images too."""
+        likely = self.read_likely(images)
+        others = self.read([image for image in images if not summarize(image).may_hold_words])
+        return ImageWords(likely.texts + others.texts, likely.is_whole and others.is_whole)
+
+    def read(self, images: Sequence[bytes]) -> ImageWords:
+        """Each may take an equal share of the work that is left, so that no image can hide the next."""
+        distinct, letters_left, readings = dict.fromkeys(images), _LETTERS_OF_A_POST, list[Reading]()
+        for place, image in enumerate(distinct):
+            readings.append(_read(image, self.scripts, letters_left // (len(distinct) - place)))
+            letters_left -= readings[-1].letters
+        texts = tuple(reading.text for reading in readings if reading.text)
+        return ImageWords(texts, all(reading.is_whole for reading in readings))
 
 
 @cached(
-    LRUCache(_REMEMBERED), key=lambda data, scripts: digest(data, *scripts), condition=threading.Condition()
+    LRUCache(_REMEMBERED),
+    key=lambda *given: digest(given[0], repr(given[1:])),
+    condition=threading.Condition(),
 )
-def _read(data: bytes, scripts: tuple[Script, ...]) -> Reading:
+def _read(data: bytes, scripts: tuple[Script, ...], most_letters: int) -> Reading:
     try:
-        return read_words(scaled_to_read(data), scripts)
+        return read_words(scaled_to_read(data), scripts, most_letters)
     except BadImage:
         return Reading(is_whole=False)
 

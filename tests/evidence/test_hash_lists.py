@@ -44,9 +44,14 @@ def test_each_form_gives_the_hashes_of_harmful_images_and_no_others(tmp_path, na
     assert (found.name, found.pdq) == (name, (B, A))
 
 
+def test_a_list_whose_hashes_are_all_retracted_is_empty_and_says_so(tmp_path):
+    bad, found = read(tmp_path, "list.txt", f"pdq {A} NEGATIVE_CLASS")
+    assert ("now empty" in str(bad), found.pdq) == (True, ())
+
+
 def test_a_line_without_a_hash_is_named_and_the_others_are_kept(tmp_path):
-    bad, found = read(tmp_path, "list.txt", f"{A}\n{B[:-1]}\n{B}")
-    assert ("line 2 has no PDQ hash" in str(bad), found.pdq) == (True, (B, A))
+    bad, found = read(tmp_path, "list.txt", f"{B[:-1]}\n{A}\n{B}")
+    assert ("line 1 has no PDQ hash" in str(bad), found.pdq) == (True, (B, A))
 
 
 @pytest.mark.parametrize(
@@ -55,6 +60,7 @@ def test_a_line_without_a_hash_is_named_and_the_others_are_kept(tmp_path):
         ("documents.csv", f"id,text\n{A},Bees can count.\n{B},Owls cannot.", Document),
         ("checks.csv", f"id,claim,pdq\n1,Bees can count.,{A}|{B}", FactCheck),
         ("checks.jsonl", f'{{"id": 1, "pdq": "{A}", "claim": "Bees can count."}}', FactCheck),
+        ("howto.txt", "Each signal_type has its own column.", Document),
         ("notes.txt", f"The report is out.\nIts checksum is\n{A}", Document),
     ],
     ids=lambda value: str(value)[:16],

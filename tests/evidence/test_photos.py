@@ -135,6 +135,19 @@ async def test_a_screenshot_is_refuted_unless_its_post_disputes_it():
     assert outcome(disputes) == ("low_risk", "disputes_claim", ["image_text"], False)
 
 
+async def test_a_denial_of_something_else_neither_clears_nor_excuses_a_claim(flood):
+    open_evidence(load_settings()).update([LEMONS])
+    shown, other = screenshot(LEMONS.claim), screenshot("The ferry strike is a hoax.", "It is all fake.")
+    two_images, one_denied, beside_a_photo, own_text = await label(
+        post("", shown, other),
+        post("One of these is a lie.", shown, other),
+        post("The story about the ferry strike is a hoax.", PHOTO),
+        post(LEMONS.claim, other),
+    )
+    assert (two_images.label, own_text.label) == ("refuted", "refuted")
+    assert (one_denied.label, beside_a_photo.reason) == ("unverified", "known_photo")
+
+
 async def test_words_are_read_once_and_not_while_there_is_no_claim_to_match(monkeypatch):
     from streams.vision import views
 
@@ -156,10 +169,15 @@ async def test_a_true_caption_is_supported_only_if_every_image_was_read():
     open_evidence(load_settings()).update([OTTERS])
     damaged = f"data:;base64,{base64.b64encode(encoded(PHOTO)[:900]).decode()}"
     images = [PHOTO, "gone.jpg", damaged, screenshot("Bees can count.").resize((100, 3000))]
-    events = await label(*(post(OTTERS.claim, image) for image in images))
+    frames = encoded(PHOTO, "GIF", save_all=True, append_images=[scene(2)])
+    images += [f"data:;base64,{base64.b64encode(frames).decode()}"]
+    *events, says_more = await label(
+        *(post(OTTERS.claim, i) for i in [*images, screenshot(LIBRARY.text[:45])])
+    )
+    assert says_more.label == "unverified"
     assert [(e.label, e.reason) for e in events] == [("supported", None)] + [
         ("unverified", "unread_image")
-    ] * 3
+    ] * 4
 
 
 @pytest.fixture

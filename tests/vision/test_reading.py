@@ -23,12 +23,12 @@ def with_sentence(size, place):
 
 def test_wrapped_lines_are_joined_and_blocks_are_kept_apart():
     image = poster("The bridge will close", "on 12 May.", "", "", "", "Town Gazette")
-    assert read([image]).text == "The bridge will close on 12 May.\nTown Gazette"
+    assert read([image]).texts == ("The bridge will close on 12 May.\nTown Gazette",)
 
 
 def test_a_screenshot_passes_the_gate_and_is_read_without_its_names_times_and_counts():
     image = encoded(screenshot("The bridge will close", "on 12 May."), quality=40)
-    assert ImageReader().read_likely([image])[:2] == ("The bridge will close on 12 May.", True)
+    assert ImageReader().read_likely([image]) == (("The bridge will close on 12 May.",), True)
 
 
 def test_pictures_without_words_do_not_pass_the_gate(examples):
@@ -55,14 +55,25 @@ def test_only_what_an_app_drew_is_left_out(rows, kept):
     ("size", "place"), [((1080, 8000), (30, 2290)), ((8000, 500), (900, 200))], ids=["tall", "wide"]
 )
 def test_a_line_across_the_edge_of_a_tile_is_read_whole(size, place):
-    assert ImageReader().read_likely([with_sentence(size, place)])[:2] == (SENTENCE, True)
+    assert ImageReader().read_likely([with_sentence(size, place)]) == ((SENTENCE,), True)
 
 
 def test_an_image_that_is_damaged_too_tall_or_past_the_limit_on_work_is_not_wholly_read(monkeypatch):
     assert not read([b"not an image"]).is_whole
     assert not read([with_sentence((200, 9000), (0, 0))]).is_whole
-    monkeypatch.setattr(ocr, "MOST_LETTERS", 310)
-    assert read([with_sentence((1000, 200), (20, 80))])[:2] == ("", False)
+    monkeypatch.setattr("streams.vision.views._LETTERS_OF_A_POST", 110)
+    assert read([with_sentence((1000, 200), (20, 80))]) == ((), False)
+
+
+def test_an_image_full_of_words_does_not_hide_the_next(monkeypatch):
+    monkeypatch.setattr("streams.vision.views._LETTERS_OF_A_POST", 400)
+    words = read(
+        [
+            encoded(screenshot(*["All work and no play makes a dull day."] * 9)),
+            with_sentence((1000, 240), (20, 80)),
+        ]
+    )
+    assert (words.texts[-1], words.is_whole) == (SENTENCE, False)
 
 
 def test_a_further_script_reads_the_lines_that_the_first_model_cannot(monkeypatch):
@@ -70,8 +81,8 @@ def test_a_further_script_reads_the_lines_that_the_first_model_cannot(monkeypatc
     shipped, image = ocr._recognizer(None), with_sentence((1000, 220), (20, 80))
     blind = lambda strip: shipped(np.full_like(strip, 255))  # noqa: E731
     monkeypatch.setattr(ocr, "_recognizer", lambda script: shipped if script == "thai" else blind)
-    assert read([image])[:2] == ("", False)
-    assert ImageReader(("greek", "thai")).read([image])[:2] == (SENTENCE, True)
+    assert read([image]) == ((), False)
+    assert ImageReader(("greek", "thai")).read([image]) == ((SENTENCE,), True)
 
 
 @settings(max_examples=20)
@@ -79,7 +90,7 @@ def test_a_further_script_reads_the_lines_that_the_first_model_cannot(monkeypatc
 def test_an_image_of_any_shape_without_words_has_none(short, long, is_tall, is_blank):
     pixels = np.random.default_rng(0).integers(0, 1 if is_blank else 256, (short, long, 3), np.uint8)
     image = encoded(Image.fromarray(pixels.swapaxes(0, 1) if is_tall else pixels), "PNG")
-    assert len(read([image]).text) < 5
+    assert len("".join(read([image]).texts)) < 5
     assert not (is_blank and summarize(image).fingerprints)
 
 

@@ -1,15 +1,17 @@
 """Cuts a post into the parts that are matched: its passages, and each of their sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from streams.core.evidence import Via
 from streams.core.post import Content, Post
 from streams.text.sentences import Span, sentences, spans
 from streams.text.visible import search_text, visible_text
+from streams.text.words import stems
 
 PASSAGE_CHARACTERS = 600
 _LEAST_SENTENCE_BYTES = 12
+_WORDS_OF_A_SUBJECT = 2
 
 Sections = Sequence[tuple[Via, str]]
 """A post's texts, in the order in which a reader meets them."""
@@ -28,28 +30,38 @@ class Excerpt:
         return self.text in other.text or other.text in self.text
 
 
-def sections_of(post: Post | Content, image_text: str = "") -> Sections:
-    return [("text", post.text), ("text", post.attached_text), ("image_text", image_text)]
+def sections_of(post: Post | Content, image_texts: Iterable[str] = ()) -> Sections:
+    return [("text", post.text), ("text", post.attached_text), *(("image_text", t) for t in image_texts)]
 
 
 def excerpts_of(sections: Sections) -> list[Excerpt]:
-    """Each distinct text once."""
+    """Each distinct text once. One image's words are no context for another's."""
     texts = [(via, text) for via, section in sections if (text := _without_repeats(visible_text(section)))]
-    post, offset = "\n".join(text for _, text in texts), 0
-    written = " ".join(text for via, text in texts if via != "image_text")
+    written = "\n".join(text for via, text in texts if via == "text")
+    shown = [text for via, text in texts if via == "image_text"]
+    beside = [text for text in shown if _may_remark_on(text, written)]
+    post, offset = "\n".join([written, *beside]), 0
+    is_short = sum(len(text) + 1 for _, text in texts) <= PASSAGE_CHARACTERS + 1
     excerpts: dict[str, Excerpt] = {}
     for via, text in texts:
         for start, end in _parts(text):
             if (part := search_text(text[start:end])) in excerpts or not any(map(str.isalpha, part)):
                 continue
-            if via == "image_text":
+            if via == "text":
+                context = _around(post, offset + start, offset + end, PASSAGE_CHARACTERS)
+                excerpts[part] = Excerpt(part, context, via, is_short and beside == shown)
+            else:
                 room = PASSAGE_CHARACTERS - min(len(written), PASSAGE_CHARACTERS // 2)
                 context = with_remark(_around(text, start, end, room), written)
-            else:
-                context = _around(post, offset + start, offset + end, PASSAGE_CHARACTERS)
-            excerpts[part] = Excerpt(part, context, via, len(post) <= PASSAGE_CHARACTERS)
+                excerpts[part] = Excerpt(part, context, via, is_short and len(shown) == 1)
         offset += len(text) + 1
     return list(excerpts.values())
+
+
+def _may_remark_on(shown: str, written: str) -> bool:
+    """It is a stamp, such as FALSE, or it is on the same subject."""
+    words = stems(shown)
+    return len(words) <= _WORDS_OF_A_SUBJECT or len(words & stems(written)) >= _WORDS_OF_A_SUBJECT
 
 
 def with_remark(shown: str, remark: str) -> str:
