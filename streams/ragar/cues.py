@@ -34,6 +34,7 @@ _HEARSAY = re.compile(
 )
 # Another account's post, pasted into this one. A plain repost, which starts with "RT", is not one of these.
 _QUOTED_POST = re.compile(r"""["“]@\w+:(?:.*["”]|.*)|@\w+:? ["“].*["”]|(?<=\S )[RM]T @\w+.*""", re.DOTALL)
+_NUMBER = re.compile(r"(?:(?<!\S)[-−])?\d+")
 _CAPITALISED = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 
 
@@ -67,8 +68,16 @@ def only_quotes(post: str, claim: str) -> bool:
     return 2 * len(own & claimed) < len(stems(post) & claimed)
 
 
+def flips_a_sign(post: str, claim: str) -> bool:
+    """The models often take -15 for 15."""
+    said, claimed = ({n.replace("−", "-") for n in _NUMBER.findall(text)} for text in (post, claim))
+    return bool({n.lstrip("-") for n in said - claimed} & {n.lstrip("-") for n in claimed - said})
+
+
 def is_marked_as_wrong(text: str) -> bool:
-    """Struck through in Markdown, crossed with an emoji, or in mocking case. The models see none of these."""
+    """Struck through, crossed or mocked with an emoji, or in mocking case. The models miss these."""
     return (
-        text.count("~~") >= 2 or any(cross in text for cross in "❌❎✖✗✘") or bool(MOCKING_CASE.search(text))
+        text.count("~~") >= 2
+        or any(cross in text for cross in "❌❎✖✗✘🤦🤡🙄")
+        or bool(MOCKING_CASE.search(text))
     )

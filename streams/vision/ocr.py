@@ -19,6 +19,10 @@ from streams.int8.session import Session
 from streams.vision.layout import Line, text_of
 from streams.vision.scripts import RAPIDOCR_NAMES, Script
 
+FLAT_COLOUR = 16
+"""An image whose shades differ by less is blank."""
+
+_MOST_SPECKS = 20_000
 _DETECTOR = "models/PP-OCRv6_det_small.onnx"
 # Lines are found at this size, and read at full size.
 _DETECTED_AREA, _DETECTED_SHORT_SIDE, _MOST_DETECTED_AREA = 600**2, 480, 1600**2
@@ -26,7 +30,7 @@ _TILE, _MARGIN, _STRIDE = 1024, 64, 32
 _LETTERS_OF_A_TILE, _LEAST_LETTERS_OF_A_LINE = 100, 6
 _WORTH_KEEPING, _SURE = 0.8, 0.93
 # Unread words matter if they make a sentence, or are as large as a headline.
-_LETTERS_OF_A_LINE, _LETTERS_OF_A_SENTENCE, _SHARE_OF_A_HEADLINE = 14, 24, 0.03
+_LETTERS_OF_A_SENTENCE, _SHARE_OF_A_HEADLINE = 12, 0.03
 # A tall image that is narrower than this has been scaled down too far to read.
 _LEAST_WIDTH, _LONG_SIDE = 400, 1000
 _loading = threading.Lock()
@@ -48,7 +52,7 @@ def read_words(image: Image.Image, scripts: Sequence[Script], most_letters: int)
 
     pixels = np.ascontiguousarray(np.asarray(image)[..., ::-1])
     boxes, tiles = _find_lines(image)
-    lines, spent, unread = [], tiles * _LETTERS_OF_A_TILE, 0
+    lines, spent, has_unread_words = [], tiles * _LETTERS_OF_A_TILE, False
     # The largest first, so that small print cannot use up the limit.
     for box in sorted(boxes, key=lambda box: -np.linalg.norm(box[3] - box[0])):
         strip = get_rotate_crop_image(pixels, box)
@@ -57,12 +61,10 @@ def read_words(image: Image.Image, scripts: Sequence[Script], most_letters: int)
         text, confidence = _read_line(strip, scripts) if spent <= most_letters else ("", 0)
         if confidence >= _WORTH_KEEPING:
             lines.append(Line(text, *box.min(0).tolist(), *box.max(0).tolist()))
-        if confidence < _SURE and letters >= _LEAST_LETTERS_OF_A_LINE:
-            is_headline = strip.size >= _SHARE_OF_A_HEADLINE * pixels.size
-            unread += _LETTERS_OF_A_SENTENCE if is_headline else letters * (letters >= _LETTERS_OF_A_LINE)
+        is_headline = letters >= _LEAST_LETTERS_OF_A_LINE and strip.size >= _SHARE_OF_A_HEADLINE * pixels.size
+        has_unread_words |= confidence < _SURE and (is_headline or letters >= _LETTERS_OF_A_SENTENCE)
     is_too_thin = image.width < _LEAST_WIDTH and image.height > _LONG_SIDE
-    is_whole = unread < _LETTERS_OF_A_SENTENCE and not is_too_thin
-    return Reading(text_of(lines), is_whole, min(spent, most_letters))
+    return Reading(text_of(lines), not (has_unread_words or is_too_thin), min(spent, most_letters))
 
 
 def download_scripts(scripts: Sequence[Script]) -> None:
@@ -86,10 +88,15 @@ def _find_lines(image: Image.Image) -> tuple[list[NDArray[np.float32]], int]:
     for y, x in corners:
         top, left = max(y - _MARGIN, 0), max(x - _MARGIN, 0)
         tile = pixels[..., top : y + _TILE + _MARGIN, left : x + _TILE + _MARGIN]
+        # In a blank tile, the detector finds thousands of specks.
+        if np.ptp(tile, axis=(2, 3)).max() < FLAT_COLOUR:
+            continue
         with _detections:
             found = detector(tile.astype(np.float32) / 127.5 - 1)[0][..., y - top :, x - left :]
         is_text[..., y : y + _TILE, x : x + _TILE] = found[..., :_TILE, :_TILE]
-    to_boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
+    to_boxes = DBPostProcess(
+        thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True, max_candidates=_MOST_SPECKS
+    )
     boxes, _ = to_boxes(is_text, (image.height, image.width))
     return [box.astype(np.float32) for box in boxes], len(corners)
 

@@ -16,14 +16,13 @@ from streams.vision.copies import THUMBNAIL_SIDE
 from streams.vision.encoder import encode
 from streams.vision.frames import framed_photo
 from streams.vision.gate import may_hold_words
-from streams.vision.ocr import Reading, read_words
+from streams.vision.ocr import FLAT_COLOUR, Reading, read_words
 from streams.vision.pdq import pdq_hashes
 from streams.vision.scripts import Script
 
 _REMEMBERED = 4096
 # It bounds the time that a post takes. A thousand letters take about a second.
 _LETTERS_OF_A_POST = 6000
-_FLAT_COLOUR = 16
 
 
 class Fingerprint(NamedTuple):
@@ -101,4 +100,4 @@ def _read(data: bytes, scripts: tuple[Script, ...], most_letters: int) -> Readin
 
 
 def _is_blank(image: Image.Image) -> bool:
-    return bool(np.ptp(np.asarray(image.convert("L"))) < _FLAT_COLOUR)
+    return bool(np.ptp(np.asarray(image.convert("L"))) < FLAT_COLOUR)

@@ -144,7 +144,9 @@ def test_of_an_open_source_only_trusted_publishers_are_trusted_and_none_replaces
 
     def trust(**settings):
         found = open_evidence(Settings(**settings)).current().matcher.nearest([("text", CLAIM)], 5)
-        return {host_of(match.url): (match.rating, match.trusted) for match in (f.as_match() for f in found)}
+        return {
+            host_of(match.url): (match.rating, match.trusted) for match in (f.as_match() for f, _ in found)
+        }
 
     assert trust() == dict(
         zip(hosts, [("False", True), ("False", True), ("True", True), ("True", False)], strict=True)

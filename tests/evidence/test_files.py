@@ -60,6 +60,8 @@ def test_a_claim_review_is_read_wherever_it_sits(write, markup, indent):
     [check] = read(write("review.json", json.dumps(markup, indent=indent)))
     assert check.model_dump(exclude={"id"}) == {
         "from_open_source": False,
+        "images": (),
+        "pdq": (),
         "claim": "The Moon is made of cheese & ham",
         "title": "No, the Moon is rock",
         "rating": "Falso.",

@@ -81,7 +81,13 @@ async def test_a_debunk_beside_the_text_clears_a_post_only_if_the_text_does_not_
 
 
 @pytest.mark.parametrize(
-    "text", [f"❌ {LEMONS.claim}", f"~~{LEMONS.claim}~~", "dRiNkInG hOt LeMoN wAtEr CuReS dIaBeTeS."]
+    "text",
+    [
+        f"❌ {LEMONS.claim}",
+        f"{LEMONS.claim} 🤦🤦",
+        f"~~{LEMONS.claim}~~",
+        "dRiNkInG hOt LeMoN wAtEr CuReS dIaBeTeS.",
+    ],
 )
 async def test_a_claim_that_is_crossed_out_or_mocked_by_its_case_is_not_refuted(verify, evidence_store, text):
     [event] = await verify(text)

@@ -17,7 +17,7 @@ from streams.int8.text_model import JUDGE, Vector, text_model
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS, statements
-from streams.ragar.cues import is_hearsay, is_marked_as_wrong, only_quotes
+from streams.ragar.cues import flips_a_sign, is_hearsay, is_marked_as_wrong, only_quotes
 from streams.ragar.local.questions import questions
 from streams.ragar.local.relevance import Relevance, best_sentences
 from streams.ragar.local.rules import (
@@ -103,7 +103,7 @@ class LocalReasoner:
             return "disputes"
         if is_set_apart or model.answers(self.heads, "doubts", features):
             return "doubts"
-        if not model.answers(self.heads, "states", features):
+        if flips_a_sign(said, claim) or not model.answers(self.heads, "states", features):
             return "does_not_assert"
         is_same = _judgement(await self._run(model.model, post, claim, said)).supports >= _SURE
         return "asserts" if is_same else "asserts_more"

@@ -45,7 +45,7 @@ def test_copies_of_a_post_are_matched_once_for_each_version_of_the_evidence(evid
         index.matcher.screen([("text", text)]) for text in [SHARK, f"@anna {SHARK.replace('x1', 'y2')}"]
     )
     assert first
-    assert copy is first
+    assert copy[0].excerpt is first[0].excerpt
     evidence_store.update(remove=["shark"])
     assert matched(evidence_store.current(), SHARK) == []
 
