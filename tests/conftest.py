@@ -1,10 +1,8 @@
-import ctypes
 import gc
 import io
 import json
 import os
 import subprocess
-import sys
 import uuid
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from hypothesis import settings
 from PIL import Image
 
 from streams.app.kafka import open_cluster
+from streams.core.memory import release_free_memory
 from streams.int8 import text_model
 from streams.settings import load_settings
 from tests.stack import COMMAND, local_settings, started
@@ -108,5 +107,4 @@ def unloaded_models():
     if psutil.Process().memory_info().rss > 3e9:
         text_model._load.cache_clear()
         gc.collect()
-        if sys.platform == "linux":
-            ctypes.CDLL(None).malloc_trim(0)
+        release_free_memory()

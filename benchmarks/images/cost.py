@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from benchmarks.images import splits
 from benchmarks.images.drawing import Artist, encoded
@@ -70,11 +70,16 @@ def through_the_stream(half: Half) -> None:
             open_evidence(load_settings()).update(checks, new_views=views)
 
         # The first size is refused unread, and the second is the largest that is decoded.
-        for side in (9990, 5830):
+        for side in (9990, 4990):
             tiny = [Content(text="Look", images=(tiny_webp(side, shade),)) for shade in range(6)]
             events = asyncio.run(through_kafka(tiny))
             seconds = max(event.labeled_at - event.source.timestamp for event in events).total_seconds()
             print(f"six WebPs of {len(tiny[0].images[0])} bytes and {side} pixels a side: {seconds:.1f} s")
+        page = Image.new("RGB", (800, 8000), "white")
+        ImageDraw.Draw(page).text(
+            (9, 9), "All work and no play makes a dull day. Again.\n" * 250, 0, font_size=26
+        )
+        time_posts("a tall image full of words", [Content(images=(encoded(page, None),))], processes)
         print("peak MB of the worker, and of Triton's processes:", *map(peak_megabytes, processes))
 
 
@@ -94,12 +99,14 @@ def search(half: Half, folder: Path) -> None:
         write_photos(
             folder / name, records, lambda _: [BankedView(chance.integers(-22, 23, 384, np.int8), b"")]
         )
-        before, bank = psutil.Process().memory_info().rss, PhotoBank(folder / name, ())
-        start = time.process_time()
-        for image in images:
+        bank = PhotoBank(folder / name, ())
+        for image in images[:100]:  # These bring the files into memory.
             bank.screen([image])
-        milliseconds = (time.process_time() - start) / len(images) * 1000
-        megabytes = (psutil.Process().memory_info().rss - before) / 1e6
+        start = time.process_time()
+        for image in images[100:]:
+            bank.screen([image])
+        milliseconds = (time.process_time() - start) / len(images[100:]) * 1000
+        megabytes = sum(m.rss for m in psutil.Process().memory_maps() if str(folder / name) in m.path) / 1e6
         print(f"searching {BANKED:,} {name}: {milliseconds:.2f} ms a post, {megabytes:.0f} MB", flush=True)
 
 

@@ -18,7 +18,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from benchmarks.images.drawing import Artist, encoded
 from benchmarks.images.splits import FITTED_FONTS, fonts, opened, reported_photos, tuning_photos, words_in
 from benchmarks.known_claims.splits import Half
-from streams.core.concurrency import thread_pool
+from streams.core.concurrency import image_pool
 from streams.vision.encoder import encode
 from streams.vision.gate import GATE
 from streams.vision.views import views_of
@@ -56,7 +56,7 @@ def main(data: Path) -> None:
         views = ((kind, views_of(image)) for kind, image in examples(path, texts, faces))
         return [(path.name, kind, encode(each[0]).states) for kind, each in views if each]
 
-    rows = [row for found in thread_pool().map(encoded_examples, photos) for row in found]
+    rows = [row for found in image_pool().map(encoded_examples, photos) for row in found]
     groups, kinds, states = map(np.array, zip(*rows, strict=True))
     has_words, mean, spread = ~np.char.startswith(kinds, "wordless"), states.mean(0), states.std(0)
     model, standard = LogisticRegression(C=0.005, max_iter=1000), (states - mean) / spread

@@ -10,8 +10,10 @@ from tqdm import tqdm
 from streams.app.evidence import open_evidence
 from streams.app.models import published_model
 from streams.core.batches import in_batches
+from streams.core.concurrency import cores
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Report
+from streams.core.memory import limit_heaps
 from streams.core.post import IncomingPost
 from streams.fndclip.bundle import Bundle
 from streams.fndclip.serving import (
@@ -29,6 +31,7 @@ from streams.stages.stage import Output
 @asynccontextmanager
 async def open_screen(settings: Settings) -> AsyncIterator[Screen]:
     """The screen of a worker. It reads no image from a path."""
+    limit_heaps(cores())
     async with ImageLoader(settings) as images, _served_model(settings) as model:
         yield Screen(images, model, open_evidence(settings), settings.private_posts)
 

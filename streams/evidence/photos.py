@@ -104,7 +104,7 @@ class PhotoBank:
         if len(self._views):
             [distances] = _bits_apart(np.packbits(fingerprint.vector > 0)[None], self._signs)
             rows = best_rows(-distances, _SHORTLIST)
-            cosines = self._codes[rows] @ fingerprint.vector / CODE_SCALE
+            cosines = np.einsum("ij,j->i", self._codes[rows], fingerprint.vector) / CODE_SCALE
             order = best_rows(cosines, _NEIGHBOURS)
             usual = cosines[order[-1]] if len(order) == _NEIGHBOURS else 0
             least = min(max(usual + _MARGIN, _NEAR), _VERY_NEAR) - slack

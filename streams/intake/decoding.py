@@ -13,6 +13,7 @@ import numpy as np
 import pi_heif
 from PIL import Image, ImageDraw, ImageOps, UnidentifiedImageError
 
+from streams.core.memory import release_free_memory
 from streams.core.post import Content
 
 _IMAGE_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "BMP")
@@ -25,8 +26,8 @@ _LONG_RATIO, _LONG_BOX = 2.5, (800, 8192)
 _JPEG_SAVING = 8
 _HUGE_PIXELS = 13_000_000
 # A file of a few bytes can have any size, and these decoders hold 8 to 16 bytes for each pixel. At these
-# sizes each takes up to about 600 MB. Run-length BMP is decoded by a slow loop in Python.
-_MOST_MEGAPIXELS = {"WEBP": 34, "AVIF": 51, "HEIF": 65, "progressive JPEG": 65, "run-length BMP": 4}
+# sizes each takes up to about 450 MB. Run-length BMP is decoded by a slow loop in Python.
+_MOST_MEGAPIXELS = {"WEBP": 25, "AVIF": 34, "HEIF": 51, "progressive JPEG": 51, "run-length BMP": 4}
 # Each row costs memory of its own. No JPEG is longer than this.
 _LONGEST_SIDE = 65_535
 # Each scan of a progressive JPEG is a pass over the whole image. A photo has about ten.
@@ -104,6 +105,8 @@ def _load(image: Image.Image, side: int) -> Image.Image:
         image.load()
         return image
     with _one_huge_image, closing(image):
+        if is_huge:
+            release_free_memory()
         scale = min(math.sqrt(_HUGE_PIXELS / 2 / (image.width * image.height)), 1)
         return image.resize(
             (math.ceil(image.width * scale), math.ceil(image.height * scale)), Image.Resampling.NEAREST

@@ -149,7 +149,7 @@ class Cluster:
             async with self._named_failures():
                 yield client
         finally:
-            stopping = asyncio.create_task(_ignore_kafka_error(stop()))
+            stopping = asyncio.create_task(_ignore_kafka_error(stop))
             await asyncio.wait([stopping], timeout=_CLOSE_SECONDS)
 
     @asynccontextmanager
@@ -166,7 +166,7 @@ class Cluster:
             raise Outage("Kafka", f"{self.servers} did not answer in time") from None
 
 
-async def _ignore_kafka_error(stopping: Awaitable[None]) -> None:
+async def _ignore_kafka_error(stop: Callable[[], Awaitable[None]]) -> None:
     """Stopping a failed client raises the error that it has already reported."""
     with suppress(KafkaError):
-        await stopping
+        await stop()

@@ -2,22 +2,26 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from streams.cache import cache_folder
-from streams.core.concurrency import cores
+from streams.core.batches import in_batches
+from streams.core.concurrency import cores, thread_pool
 from streams.core.failures import Refusal
 from streams.int8.session import Session
 from streams.vision.layout import Line, text_of
 from streams.vision.scripts import RAPIDOCR_NAMES, Script
+
+T = TypeVar("T")
 
 FLAT_COLOUR = 16
 """An image whose shades differ by less is blank."""
@@ -34,8 +38,6 @@ _LETTERS_OF_A_SENTENCE, _SHARE_OF_A_HEADLINE = 12, 0.03
 # A tall image that is narrower than this has been scaled down too far to read.
 _LEAST_WIDTH, _LONG_SIDE = 400, 1000
 _loading = threading.Lock()
-# Each takes up to 200 MB.
-_detections = threading.Semaphore(cores())
 
 
 class Reading(NamedTuple):
@@ -48,23 +50,28 @@ class Reading(NamedTuple):
 
 
 def read_words(image: Image.Image, scripts: Sequence[Script], most_letters: int) -> Reading:
+    """It waits for `thread_pool`, so it must not run there."""
     from rapidocr.utils.process_img import get_rotate_crop_image
 
     pixels = np.ascontiguousarray(np.asarray(image)[..., ::-1])
     boxes, tiles = _find_lines(image)
-    lines, spent, has_unread_words = [], tiles * _LETTERS_OF_A_TILE, False
     # The largest first, so that small print cannot use up the limit.
-    for box in sorted(boxes, key=lambda box: -np.linalg.norm(box[3] - box[0])):
-        strip = get_rotate_crop_image(pixels, box)
-        letters = round(2 * strip.shape[1] / strip.shape[0])
-        spent += max(letters, _LEAST_LETTERS_OF_A_LINE)
-        text, confidence = _read_line(strip, scripts) if spent <= most_letters else ("", 0)
+    boxes.sort(key=lambda box: -_size_of(box)[1])
+    letters = [round(2 * width / height) for width, height in map(_size_of, boxes)]
+    spent = list(
+        accumulate((max(n, _LEAST_LETTERS_OF_A_LINE) for n in letters), initial=tiles * _LETTERS_OF_A_TILE)
+    )
+    affordable = [box for box, total in zip(boxes, spent[1:], strict=True) if total <= most_letters]
+    readings = _in_turns(lambda box: _read_line(get_rotate_crop_image(pixels, box), scripts), affordable)
+    lines, has_unread_words = [], len(affordable) < len(boxes)
+    for box, count, (text, confidence) in zip(boxes, letters, readings, strict=False):
         if confidence >= _WORTH_KEEPING:
             lines.append(Line(text, *box.min(0).tolist(), *box.max(0).tolist()))
-        is_headline = letters >= _LEAST_LETTERS_OF_A_LINE and strip.size >= _SHARE_OF_A_HEADLINE * pixels.size
-        has_unread_words |= confidence < _SURE and (is_headline or letters >= _LETTERS_OF_A_SENTENCE)
+        is_large = math.prod(_size_of(box)) >= _SHARE_OF_A_HEADLINE * image.width * image.height
+        least = _LEAST_LETTERS_OF_A_LINE if is_large else _LETTERS_OF_A_SENTENCE
+        has_unread_words |= confidence < _SURE and count >= least
     is_too_thin = image.width < _LEAST_WIDTH and image.height > _LONG_SIDE
-    return Reading(text_of(lines), not (has_unread_words or is_too_thin), min(spent, most_letters))
+    return Reading(text_of(lines), not (has_unread_words or is_too_thin), min(spent[-1], most_letters))
 
 
 def download_scripts(scripts: Sequence[Script]) -> None:
@@ -91,9 +98,8 @@ def _find_lines(image: Image.Image) -> tuple[list[NDArray[np.float32]], int]:
         # In a blank tile, the detector finds thousands of specks.
         if np.ptp(tile, axis=(2, 3)).max() < FLAT_COLOUR:
             continue
-        with _detections:
-            found = detector(tile.astype(np.float32) / 127.5 - 1)[0][..., y - top :, x - left :]
-        is_text[..., y : y + _TILE, x : x + _TILE] = found[..., :_TILE, :_TILE]
+        [[found]] = _in_turns(detector, [tile.astype(np.float32) / 127.5 - 1])
+        is_text[..., y : y + _TILE, x : x + _TILE] = found[..., y - top :, x - left :][..., :_TILE, :_TILE]
     to_boxes = DBPostProcess(
         thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True, max_candidates=_MOST_SPECKS
     )
@@ -116,6 +122,17 @@ def _read_line(strip: NDArray[np.uint8], scripts: Sequence[Script]) -> tuple[str
         if best[1] >= _SURE:
             break
     return best
+
+
+def _size_of(box: NDArray[np.float32]) -> tuple[float, float]:
+    """A line's length and thickness, whichever way it runs."""
+    thickness, length = sorted([math.dist(box[0], box[1]), math.dist(box[0], box[3])])
+    return length, max(thickness, 1)
+
+
+def _in_turns(work: Callable[[NDArray[Any]], T], items: Sequence[NDArray[Any]]) -> list[T]:
+    """A few at a time, so that other images get their turn. That also bounds the models' memory."""
+    return [done for few in in_batches(items, cores()) for done in thread_pool().map(work, few)]
 
 
 @cache

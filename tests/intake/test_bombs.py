@@ -112,13 +112,13 @@ def claiming(picture):
 @pytest.mark.parametrize(
     ("kind", "photo", "too_large", "reason"),
     [
-        ("WEBP", (7680, 4320), (9000, 9000), "over 34 megapixels, the limit for WEBP"),
-        ("AVIF", (8192, 6144), (9000, 9000), "over 51 megapixels, the limit for AVIF"),
+        ("WEBP", (6000, 4000), (9000, 9000), "over 25 megapixels, the limit for WEBP"),
+        ("AVIF", (7680, 4320), (9000, 9000), "over 34 megapixels, the limit for AVIF"),
         (
             "progressive JPEG",
-            (9504, 6336),
+            (8192, 6144),
             (9000, 9000),
-            "over 65 megapixels, the limit for progressive JPEG",
+            "over 51 megapixels, the limit for progressive JPEG",
         ),
         ("run-length BMP", (1920, 1080), (3000, 3000), "over 4 megapixels, the limit for run-length BMP"),
         ("PNG", (1080, 40_000), (1, 90_000_000), "over 65535 pixels on one side"),
