@@ -11,7 +11,6 @@ import asyncio
 import itertools
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -80,7 +79,7 @@ def start(data: Path) -> None:
         post["images"] = [str(data / "fakeddit" / image) for image in post["images"]]
     timed("evaluate", write("50-posts-with-images.jsonl", labelled))
     timed("publish", "starter")
-    timed("evidence", "add", shutil.copy(EXAMPLES / "evidence.jsonl", "."))
+    timed("evidence", "add", str(EXAMPLES / "evidence.jsonl"))
     print("| with that evidence: | | | |")
     timed("label", "1-post-with-image.jsonl")
     timed("check", "The Eiffel Tower was finished in 1920.")

@@ -33,7 +33,7 @@ _REASONS = {
     "untrusted_publisher": "the fact-check's publisher is not a trusted one",
     "known_photo": "it has a known photo, but its words do not plainly spread a claim about it",
     "unread_image": "an image could not be read",
-    "no_match": "it only resembled a fact-checked claim",
+    "no_match": "it only resembled a fact-checked claim or photo",
     "disputes_claim": "it argues against a false claim",
     "over_budget": "the budget for checks was used up",
     "waited_too_long": "it waited too long for its check",

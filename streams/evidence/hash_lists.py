@@ -18,6 +18,7 @@ _STARTS_WITH_HASH = re.compile(rf"\W*(?:hash=)?{_HASH.pattern}", re.IGNORECASE)
 _COLUMN = re.compile(r"\b(?:signal_str|(?:td_)?raw_indicator|indicator_?type|signal_type)\b", re.IGNORECASE)
 _TYPED_HASH = re.compile(rf"\b(?:hash_)?pdq\W+{_HASH.pattern}|\bhash_pdq\b", re.IGNORECASE)
 _PDQ = re.compile(r"(?:^|[\s,;\"'])(?:hash_)?pdq(?:_ocr)?[\s,;\"']", re.IGNORECASE)
+_SHA = re.compile(r"sha_?256|vpdq", re.IGNORECASE)
 _OUR_COLUMN = re.compile(r"(?:^|[{,;\t|])\s*\"?(?:claim|text)\"?\s*(?:[:,;\t|]|$)", re.IGNORECASE)
 # A member's report that the image is harmless.
 _HARMLESS = re.compile(r"\b(?:FALSE_POSITIVE|NEGATIVE_CLASS|NON_MALICIOUS)\b")
@@ -40,9 +41,14 @@ def read_hashes(path: Path) -> Iterator[str | BadRecord]:
     is_typed = _is_typed([line for _, line in lines])
     has_begun = False
     for number, line in lines:
-        if _HARMLESS.search(line) or (is_typed and not _PDQ.search(line)):
+        found = _HASH.search(line)
+        if _HARMLESS.search(line) or (
+            is_typed and not _PDQ.search(line) and (not found or _SHA.search(line))
+        ):
             continue
-        if found := _HASH.search(line):
+        if found and (line.replace('\\"', "").count('"') % 2 or (is_typed and not _PDQ.search(line))):
+            yield BadRecord("invalid", f"line {number} has a hash, but no known type or an unclosed quote")
+        elif found:
             has_begun = True
             yield found[0].lower()
         elif has_begun or is_typed or _ANY_DIGEST.search(line):

@@ -13,7 +13,7 @@ from streams.ragar.verdict_cache import VerdictCache
 from streams.ragar.verifier import Finding, Request, Result, Verifier
 from streams.stages.stage import Output
 
-_NO_MATCH = Conclusion("low_risk", "It only resembles a fact-checked claim.", "no_match")
+_NO_MATCH = Conclusion("low_risk", "It only resembles a fact-checked claim or photo.", "no_match")
 _TOO_LATE = Conclusion("unverified", "Not checked: the post waited past max_wait_hours.", "waited_too_long")
 _IMAGE_LOST = Conclusion(
     "unverified",

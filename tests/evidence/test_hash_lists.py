@@ -49,6 +49,11 @@ def test_a_list_whose_hashes_are_all_retracted_is_empty_and_says_so(tmp_path):
     assert ("now empty" in str(bad), found.pdq) == (True, ())
 
 
+def test_a_hash_of_an_unknown_type_or_on_a_broken_row_is_named_and_not_banked(tmp_path):
+    *bad, found = read(tmp_path, "list.csv", f'pdq,{A}\npqd,{B}\npdq,"{OTHER}\n",NEGATIVE_CLASS')
+    assert (len(bad), found.pdq) == (2, (A,))
+
+
 def test_a_line_without_a_hash_is_named_and_the_others_are_kept(tmp_path):
     bad, found = read(tmp_path, "list.txt", f"{B[:-1]}\n{A}\n{B}")
     assert ("line 1 has no PDQ hash" in str(bad), found.pdq) == (True, (B, A))
