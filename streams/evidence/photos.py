@@ -33,7 +33,7 @@ from streams.vision.pdq import BITS, SAME_IMAGE_BITS
 from streams.vision.views import Fingerprint, summarize, views_of
 
 _VIEW = np.dtype([("owner", "<i8"), ("key", "S32"), ("start", "<i8"), ("length", "<i8")])
-_SHORTLIST = 200
+_SHORTLIST, _SAMPLE = 200, 10_000
 # A larger bank has more look-alikes. So a candidate is very near, or stands out from the tenth nearest.
 _VERY_NEAR, _NEAR, _MARGIN, _NEIGHBOURS = 0.8, 0.62, 0.12, 10
 # The verifier has a smaller JPEG of the image, whose vector is a little different.
@@ -103,7 +103,7 @@ class PhotoBank:
         """Scores and rows: of the near views, and then of the near hashes, for which the last is true."""
         if len(self._views):
             [distances] = _bits_apart(np.packbits(fingerprint.vector > 0)[None], self._signs)
-            rows = best_rows(-distances, _SHORTLIST)
+            rows = _shortlist(distances)
             cosines = np.einsum("ij,j->i", self._codes[rows], fingerprint.vector) / CODE_SCALE
             order = best_rows(cosines, _NEIGHBOURS)
             usual = cosines[order[-1]] if len(order) == _NEIGHBOURS else 0
@@ -190,9 +190,17 @@ def write_photos(
     np.save(folder / "hash_owners.npy", np.array(hash_owners, np.int64))
 
 
+def _shortlist(distances: NDArray[Any]) -> NDArray[np.intp]:
+    """The rows of about the nearest `_SHORTLIST`. In a large bank, a sample of the rows gives the cut."""
+    step = min(len(distances) // _SAMPLE + 1, _SHORTLIST // _NEIGHBOURS)
+    sample = distances[::step]
+    place = min(_SHORTLIST // step, len(sample) - 1)
+    return np.flatnonzero(distances <= np.partition(sample, place)[place])
+
+
 def _as_rows(hashes: Sequence[bytes]) -> NDArray[np.uint8]:
     return np.frombuffer(b"".join(hashes), np.uint8).reshape(-1, BITS // 8)
 
 
 def _bits_apart(queries: NDArray[np.uint8], rows: NDArray[np.uint8]) -> NDArray[Any]:
-    return np.asarray(simsimd.cdist(queries, rows, "hamming", dtype="bin8", out_dtype="float32"))
+    return np.asarray(simsimd.cdist(queries, rows, "hamming", dtype="bin8", out_dtype="int16"))
