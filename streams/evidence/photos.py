@@ -203,4 +203,5 @@ def _as_rows(hashes: Sequence[bytes]) -> NDArray[np.uint8]:
 
 
 def _bits_apart(queries: NDArray[np.uint8], rows: NDArray[np.uint8]) -> NDArray[Any]:
-    return np.asarray(simsimd.cdist(queries, rows, "hamming", dtype="bin8", out_dtype="int16"))
+    found = simsimd.cdist(queries, rows, "hamming", dtype="bin8", out_dtype="int16")  # type: ignore[arg-type]
+    return np.asarray(found)
