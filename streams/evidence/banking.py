@@ -45,7 +45,8 @@ class PhotoLoader:
         try:
             if skipped:
                 raise BadImage(skipped[0].reason)
-            if (key := digest(*content.images)) not in self.views:
+            key = digest(*content.images)
+            if key not in self.views and key not in self.banked.get(id, ()):
                 self.views[key] = await run_in(thread_pool(), views_to_bank, *content.images)
         except BadImage as error:
             # A link's query may hold a signature.

@@ -42,11 +42,10 @@ def read_hashes(path: Path) -> Iterator[str | BadRecord]:
     has_begun = False
     for number, line in lines:
         found = _HASH.search(line)
-        if _HARMLESS.search(line) or (
-            is_typed and not _PDQ.search(line) and (not found or _SHA.search(line))
-        ):
+        lacks_its_type = is_typed and not _PDQ.search(line)
+        if _HARMLESS.search(line) or (lacks_its_type and (not found or _SHA.search(line))):
             continue
-        if found and (line.replace('\\"', "").count('"') % 2 or (is_typed and not _PDQ.search(line))):
+        if found and (line.replace('\\"', "").count('"') % 2 or lacks_its_type):
             yield BadRecord("invalid", f"line {number} has a hash, but no known type or an unclosed quote")
         elif found:
             has_begun = True

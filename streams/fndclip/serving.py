@@ -1,6 +1,5 @@
 """Serving whichever bundle is published, and publishing one."""
 
-import asyncio
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import structlog
 
+from streams.core.concurrency import run_in
 from streams.core.failures import BadRecord, Refusal
 from streams.core.post import Content
 from streams.core.score import Score
@@ -50,7 +50,7 @@ class InProcessModel:
         self._model, self._thread = model, ThreadPoolExecutor(1)
 
     async def __call__(self, contents: Sequence[Content]) -> list[Score | BadRecord]:
-        return await asyncio.wrap_future(self._thread.submit(self._model.score, contents))
+        return await run_in(self._thread, self._model.score, contents)
 
 
 def with_crash_guard(model: PublishedModel, home: Path) -> PublishedModel | CrashGuard:

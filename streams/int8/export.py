@@ -30,26 +30,26 @@ def to_onnx(
 
 
 def quantize_linear_layers(
-    model: onnx.ModelProto, rotation: int = 0, fine_steps: bool = True
+    model: onnx.ModelProto, rotation: int = 16, fine_steps: bool = True
 ) -> onnx.ModelProto:
     """Rewrites, in place, each product with a weight matrix to run in int8.
 
     Every row of the input (a token) gets its own scale. ONNX Runtime's own dynamic quantisation takes one
     scale from the whole batch, which would let a post's score move with its batch mates.
 
-    A few of a transformer's activations are huge, and leave the rest of their row little precision. With
-    `rotation`, a power of two, inputs and weights are first turned by one Hadamard matrix of that size. That
+    A few of a transformer's activations are huge, and leave the rest of their row little precision. So
+    inputs and weights are first turned by one Hadamard matrix of the size `rotation`, a power of two. That
     spreads the huge ones out and keeps the product. With `fine_steps`, such weights get more precision.
     """
     graph = model.graph
     matrices = {tensor.name: tensor for tensor in graph.initializer if len(tensor.dims) == 2}
-    turn = (hadamard(rotation or 1) / (rotation or 1) ** 0.5).astype(np.float32)
+    turn = (hadamard(rotation) / rotation**0.5).astype(np.float32)
     nodes = []
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in matrices:
             rows, name = node.input[0], node.output[0]
             weights = numpy_helper.to_array(matrices[node.input[1]])
-            if is_rotated := rotation and len(weights) % rotation == 0:
+            if is_rotated := len(weights) % rotation == 0:
                 weights = (turn @ weights.reshape(-1, rotation, weights.shape[1])).reshape(weights.shape)
                 nodes += _rotation(rows, rows := f"{name}.turned")
             if is_rotated and fine_steps:
@@ -70,7 +70,9 @@ def quantize_linear_layers(
         "tiny": np.float32(1e-12),
         "step": np.float32(1 / 127),
         "zero": np.uint8(128),
-    } | ({"turn": turn, "blocks": [-1, rotation]} if rotation else {})
+        "turn": turn,
+        "blocks": [-1, rotation],
+    }
     graph.initializer.extend(numpy_helper.from_array(np.array(v), f"int8.{k}") for k, v in constants.items())
     used = {name for node in nodes for name in node.input}
     for name in matrices.keys() - used:

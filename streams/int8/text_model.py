@@ -25,8 +25,6 @@ Vector = NDArray[np.float32]
 Loaded = tuple[Any, Callable[[Any], Any]]
 """A transformers model, and the function from its output to ours."""
 
-_ROTATION = 16
-
 
 @dataclass(frozen=True)
 class Role:
@@ -159,4 +157,4 @@ def _export(role: Role, name: str, folder: Path) -> None:
     example = [torch.full((1, 20), 5), torch.zeros((1, 20), dtype=torch.int64)]
     graph = to_onnx(network, example[: role.inputs], free_axes=[1])
     del network
-    onnx.save(quantize_linear_layers(halve_vocabulary(graph), _ROTATION), folder / "model.onnx")
+    onnx.save(quantize_linear_layers(halve_vocabulary(graph)), folder / "model.onnx")

@@ -90,7 +90,8 @@ class ImageLoader:
         try:
             async with self._open(reference.strip(), post_id) as file:
                 self._size_of(file)
-                data, _ = self._checked(file, _Allowance(0, self._limits.max_image_pixels))
+                file.seek(0)
+                check_size(data := file.read(), self._limits.max_image_pixels)
         except BadImage as error:
             log.warning("an image file is not sent", image=reference[:200], cause=str(error))
             return reference

@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
+from streams.core.concurrency import run_in
 from streams.core.post import Content
 from streams.core.verdict import Rationale
 from streams.evidence.store import EvidenceStore
@@ -32,7 +33,7 @@ class RationaleWriter:
         context = await Augmenter(search, self._captioner)(post_id, content)
         if not context.fields:
             return None
-        explanation = await asyncio.wrap_future(self._thread.submit(self._explanation, context))
+        explanation = await run_in(self._thread, self._explanation, context)
         because = without_unchecked(explanation.because, f"{context.post}\n{context.words_in_image}", claim)
         return Rationale(
             leaning=explanation.label,

@@ -12,6 +12,7 @@ from streams.core.post import Content
 from streams.core.verdict import Step, StrategyName, Verdict, VerifyLabel
 from streams.evidence.index import Index, PostMatches
 from streams.evidence.matching.excerpts import Excerpt
+from streams.evidence.photos import PhotoMatch
 from streams.evidence.ratings import Rating
 from streams.evidence.web import WebSearch
 from streams.ragar.claims import CHARACTERS_READ, normalize_post, statements
@@ -84,18 +85,21 @@ class Verifier:
             claim = _matched_claim(confirmed.claims[0].excerpt, post) if confirmed.claims else None
             return self.finding(Result(abstention.conclusion, claim), index.version, confirmed.matches)
 
-        photos = [
-            photo for photo in confirmed.photos if all(photo.fact_check != k.found.fact_check for k in known)
-        ]
-        result = None
-        if known or not (photos and request.is_match_only):
-            result = _unless_partly_read(await self._judge_words(request, post, known), request)
-        # A moderator sees a known photo, unless the words have put the post in the queue for a better reason.
-        outranking = {"refuted", "unverified"} if known else {"refuted"}
-        if not result or (photos and result.conclusion.label not in outranking):
-            result = Result(explain_photo(photos[0]), Claim(statements(post.words), post))
+        by_words = [claim.found.fact_check for claim in known]
+        photos = [photo for photo in confirmed.photos if photo.fact_check not in by_words]
+        result = await self._judge(request, post, known, photos)
         matches = [*(claim.match for claim in known), *(photo.as_match("unclear") for photo in photos)]
         return self.finding(result, index.version, matches)
+
+    async def _judge(
+        self, request: Request, post: ParsedPost, known: Sequence[KnownClaim], photos: Sequence[PhotoMatch]
+    ) -> Result:
+        """A moderator sees a known photo, unless the words put the post in the queue for a better reason."""
+        if known or not (photos and request.is_match_only):
+            result = _unless_partly_read(await self._judge_words(request, post, known), request)
+            if not photos or result.conclusion.label in ({"refuted", "unverified"} if known else {"refuted"}):
+                return result
+        return Result(explain_photo(photos[0]), Claim(statements(post.words), post))
 
     async def _judge_words(self, request: Request, post: ParsedPost, known: Sequence[KnownClaim]) -> Result:
         """By the fact-checks' ratings, or else by the other evidence."""

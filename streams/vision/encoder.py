@@ -20,7 +20,6 @@ WIDTH = 384
 
 _SIDE = 84
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_ROTATION = 16
 _loading = threading.Lock()
 
 
@@ -71,4 +70,4 @@ def _export(folder: Path) -> None:
     with loading("image encoder", IMAGE_ENCODER):
         network = Network()
     graph = to_onnx(network, [torch.ones(1, _SIDE, _SIDE, 3, dtype=torch.uint8)], free_axes=[])
-    onnx.save(quantize_linear_layers(graph, _ROTATION), folder / "model.onnx")
+    onnx.save(quantize_linear_layers(graph), folder / "model.onnx")

@@ -14,19 +14,18 @@ from streams.int8.convolutions import Ranges, measure_ranges, quantize_convoluti
 from streams.int8.export import quantize_linear_layers, to_onnx
 
 # It cuts int8's error to a third, for about 2% of the time.
-_ROTATION = 16
 
 
 def export_bert(encoding: Encoding, path: Path) -> None:
-    onnx.save(quantize_linear_layers(text_graph(Bert(encoding.bert)), _ROTATION), path)
+    onnx.save(quantize_linear_layers(text_graph(Bert(encoding.bert))), path)
 
 
 def export_clip_text(encoding: Encoding, path: Path) -> None:
-    onnx.save(quantize_linear_layers(text_graph(load_clip(encoding.clip)[0]), _ROTATION), path)
+    onnx.save(quantize_linear_layers(text_graph(load_clip(encoding.clip)[0])), path)
 
 
 def export_clip_image(encoding: Encoding, path: Path) -> None:
-    onnx.save(quantize_linear_layers(image_graph(load_clip(encoding.clip)[1]), _ROTATION), path)
+    onnx.save(quantize_linear_layers(image_graph(load_clip(encoding.clip)[1])), path)
 
 
 def export_resnet(encoding: Encoding, path: Path) -> None:
