@@ -25,7 +25,7 @@ class ModalityWeights(Frozen):
 
 
 class SkippedImage(Frozen):
-    """An image that the post was judged without. `index` counts from 0 in the post's `images`."""
+    """An image that was left out, wholly or in part. `index` counts from 0 in the post's `images`."""
 
     index: int
     reason: str

@@ -58,7 +58,8 @@ class Preprocessor:
 
     def pixels(self, data: bytes) -> Pixels:
         """One decode and one central square serve both image encoders."""
-        square = ImageOps.fit(decode(data, self._clip_side), (self._clip_side, self._clip_side))
+        image = decode(data, self._clip_side, background="white")
+        square = ImageOps.fit(image, (self._clip_side, self._clip_side))
         smaller = square.resize((self._resnet_side, self._resnet_side), Image.Resampling.BICUBIC)
         return Pixels(resnet=np.asarray(smaller), clip=np.asarray(square))
 

@@ -74,8 +74,11 @@ def _encoding(image: Image.Image) -> str:
     return str(image.format)
 
 
-def decode(data: bytes, side: int) -> Image.Image:
-    """The first frame as a viewer shows it, in RGB. A JPEG is reduced, but not below `side` pixels."""
+def decode(data: bytes, side: int, background: str | None = None) -> Image.Image:
+    """The first frame as a viewer shows it, in RGB. A JPEG is reduced, but not below `side` pixels.
+
+    By default, transparent areas get a shade on which the rest can be seen.
+    """
     with _opened(_with_end_marker(data)) as opened:
         image = _load(opened, side)
         with suppress(Exception):  # A viewer ignores damaged EXIF, on which Pillow raises all kinds of error.
@@ -83,8 +86,20 @@ def decode(data: bytes, side: int) -> Image.Image:
         if image.mode.startswith("I"):
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+            image = image.convert("RGBA")
+            behind = Image.new("RGBA", image.size, background or _contrasting_background(image))
+            image = Image.alpha_composite(behind, image)
         return image.convert("RGB")
+
+
+def _contrasting_background(image: Image.Image) -> str:
+    """The one that fewest edges of the drawing would blend into. Letters have many edges."""
+    alpha = np.asarray(image.getchannel("A"))
+    is_drawn = alpha > alpha.max() // 2
+    edges = np.asarray(image.convert("L"))[:, 1:][is_drawn[:, 1:] & ~is_drawn[:, :-1]]
+    dark, middling, light = np.bincount(edges // 86, minlength=3)
+    blending = {"white": light, "black": dark, "grey": middling}
+    return min(blending, key=blending.__getitem__)
 
 
 def _with_end_marker(data: bytes) -> bytes:

@@ -24,6 +24,7 @@ ScreenModel = Callable[[Sequence[Content]], Awaitable[list[Score | BadRecord]]]
 
 # What an escalation's text and images may take of a broker's default 1 MB.
 _ESCALATION_BYTES = 900_000
+_CUT_SHORT = "in part: the post's images have more words than are read, so its smallest were left out"
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ def _outputs(
     # The model counts only the images that it was given.
     given = sorted(set(range(len(incoming.post.images))) - {image.index for image in not_loaded})
     not_used = [SkippedImage(index=given[image.index], reason=image.reason) for image in score.skipped_images]
+    cut_short = index.reader.cut_short(content.images) if index.fact_checks else []
+    not_used += [SkippedImage(index=given[place], reason=_CUT_SHORT) for place in cut_short]
     event = _event(
         incoming,
         content,

@@ -23,6 +23,7 @@ _NAME_AND_HANDLE = regex.compile(
 _UNSPACED_BREAK = regex.compile(
     r"(?<=[\p{Han}\p{Hiragana}\p{Katakana}，。]) (?=[\p{Han}\p{Hiragana}\p{Katakana}])"
 )
+_RIGHT_TO_LEFT = regex.compile(r"\p{Arabic}")
 _WORDS_OF_A_NAME = 5
 _LINE_SPACING = 1.6
 
@@ -55,7 +56,9 @@ def _rows(lines: Iterable[Line]) -> list[Line]:
         for place, row in enumerate(rows):
             height = min(row.height, line.height)
             if abs(row.middle - line.middle) < height / 2 and line.left - row.right < 1.5 * height:
-                rows[place] = row._replace(text=f"{row.text} {line.text}", right=line.right)
+                pieces = [row.text, line.text]
+                step = -1 if all(map(_RIGHT_TO_LEFT.search, pieces)) else 1
+                rows[place] = row._replace(text=" ".join(pieces[::step]), right=line.right)
                 break
         else:
             rows.append(line)

@@ -47,6 +47,8 @@ class Reading(NamedTuple):
     """False if sentences are there that were not read."""
     letters: int = 0
     """The work that it took, as a number of letters."""
+    is_cut_short: bool = False
+    """Whether lines were left out for lack of that work."""
 
 
 def read_words(image: Image.Image, scripts: Sequence[Script], most_letters: int) -> Reading:
@@ -63,7 +65,8 @@ def read_words(image: Image.Image, scripts: Sequence[Script], most_letters: int)
     )
     affordable = [box for box, total in zip(boxes, spent[1:], strict=True) if total <= most_letters]
     readings = _in_turns(lambda box: _read_line(get_rotate_crop_image(pixels, box), scripts), affordable)
-    lines, has_unread_words = [], len(affordable) < len(boxes)
+    lines = []
+    has_unread_words = is_cut_short = len(affordable) < len(boxes)
     for box, count, (text, confidence) in zip(boxes, letters, readings, strict=False):
         if confidence >= _WORTH_KEEPING:
             lines.append(Line(text, *box.min(0).tolist(), *box.max(0).tolist()))
@@ -71,7 +74,8 @@ def read_words(image: Image.Image, scripts: Sequence[Script], most_letters: int)
         least = _LEAST_LETTERS_OF_A_LINE if is_large else _LETTERS_OF_A_SENTENCE
         has_unread_words |= confidence < _SURE and count >= least
     is_too_thin = image.width < _LEAST_WIDTH and image.height > _LONG_SIDE
-    return Reading(text_of(lines), not (has_unread_words or is_too_thin), min(spent[-1], most_letters))
+    is_whole = not (has_unread_words or is_too_thin)
+    return Reading(text_of(lines), is_whole, min(spent[-1], most_letters), is_cut_short)
 
 
 def download_scripts(scripts: Sequence[Script]) -> None:

@@ -69,7 +69,7 @@ class ImageReader:
 
     def read_likely(self, images: Sequence[bytes]) -> ImageWords:
         """Only those that pass the gate."""
-        return self.read([image for image in images if summarize(image).may_hold_words])
+        return self.read(_likely(images))
 
     def read_likely_first(self, images: Sequence[bytes]) -> ImageWords:
         """What `read_likely` gives, and the words of the other images too."""
@@ -78,13 +78,26 @@ class ImageReader:
         return ImageWords(likely.texts + others.texts, likely.is_whole and others.is_whole)
 
     def read(self, images: Sequence[bytes]) -> ImageWords:
-        """Each may take an equal share of the work that is left, so that no image can hide the next."""
-        distinct, letters_left, readings = dict.fromkeys(images), _LETTERS_OF_A_POST, list[Reading]()
-        for place, image in enumerate(distinct):
-            readings.append(_read(image, self.scripts, letters_left // (len(distinct) - place)))
-            letters_left -= readings[-1].letters
+        readings = self._readings(images).values()
         texts = tuple(reading.text for reading in readings if reading.text)
         return ImageWords(texts, all(reading.is_whole for reading in readings))
+
+    def cut_short(self, images: Sequence[bytes]) -> list[int]:
+        """The places of those in which `read_likely` leaves words unread, at the limit for a post."""
+        readings = self._readings(_likely(images))
+        return [place for place, image in enumerate(images) if readings.get(image, Reading()).is_cut_short]
+
+    def _readings(self, images: Sequence[bytes]) -> dict[bytes, Reading]:
+        """Each may take an equal share of the work that is left, so that no image can hide the next."""
+        distinct, letters_left, readings = dict.fromkeys(images), _LETTERS_OF_A_POST, dict[bytes, Reading]()
+        for place, image in enumerate(distinct):
+            readings[image] = _read(image, self.scripts, letters_left // (len(distinct) - place))
+            letters_left -= readings[image].letters
+        return readings
+
+
+def _likely(images: Sequence[bytes]) -> list[bytes]:
+    return [image for image in images if summarize(image).may_hold_words]
 
 
 @cached(

@@ -31,6 +31,18 @@ def test_a_screenshot_passes_the_gate_and_is_read_without_its_names_times_and_co
     assert ImageReader().read_likely([image]) == (("The bridge will close on 12 May.",), True)
 
 
+@pytest.mark.parametrize("ink", ["white", "black", "grey", "yellow", (255, 255, 255, 110)], ids=str)
+def test_words_of_any_shade_are_read_on_a_transparent_background(ink):
+    image = Image.new("RGBA", (1000, 500))
+    ImageDraw.Draw(image).text((20, 200), SENTENCE, ink, ImageFont.load_default(32))
+    assert ImageReader().read_likely([encoded(image, "PNG")]) == ((SENTENCE,), True)
+
+
+def test_the_pieces_of_an_arabic_line_are_joined_from_the_right():
+    pieces = [Line("غدا", 0, 0, 60, 28), Line("سيغلق", 70, 0, 150, 28), Line("الجسر", 160, 0, 240, 28)]
+    assert text_of(pieces) == "الجسر سيغلق غدا"
+
+
 def test_pictures_without_words_do_not_pass_the_gate(examples):
     for name in ("sunset", "flooded-street"):
         assert not summarize((examples / f"images/{name}.jpg").read_bytes()).may_hold_words
