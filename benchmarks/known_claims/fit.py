@@ -22,6 +22,7 @@ HERE = Path(__file__).parent
 INDEXED = ("checkthat", "factgpt", "multilingual")
 # A quotation, a question or a picture does not fit into a frame.
 NOT_PLAIN = re.compile(r"[\"“?]|photo|video|image|shows|\. \w", re.IGNORECASE)
+REMARK = re.compile(r"\{\}[.।] (.+)|(.+[.!?]) \{\}[.।]")
 
 
 def real_posts(half: Half) -> Iterator[dict]:
@@ -130,6 +131,16 @@ def written() -> tuple[list[dict], list[dict]]:
     return checks, posts
 
 
+def captions(half: Half) -> Iterator[dict]:
+    """The written ones, what the frames say apart from their claims, and tweets that object to nothing."""
+    stances = [(text, stance) for stance, texts in read_toml("captions").items() for text in texts]
+    for by_stance in read_toml("frames").values():
+        for stance, frames in by_stance.items():
+            stances += [(found[1] or found[2], stance) for found in map(REMARK.fullmatch, frames) if found]
+    stances += [(post["text"], "spreads") for post in half.by_line("ordinary/posts")[::40]]
+    return ({"text": text, "stance": stance, "is_caption": True} for text, stance in stances)
+
+
 def read_toml(name: str) -> dict:
     return tomllib.loads((HERE / f"{name}.toml").read_text("utf-8"))
 
@@ -149,6 +160,7 @@ def write_inputs(data: Path, folder: Path) -> tuple[Path, Path]:
     # The written posts are few, and the framed and generated ones are many and easy.
     posts = [post | {"match_weight": 3} for post in posts] + [*real_posts(half), *quoting_replies(half)]
     posts += [post | {"match_weight": match_weight(post, 0.2)} for post in MadeUpPosts(half)]
+    posts += captions(half)
     numbered = (post | {"id": number} for number, post in enumerate(posts))
     return write_rows(folder / "factchecks.jsonl", checks), write_rows(folder / "posts.jsonl", numbered)
 

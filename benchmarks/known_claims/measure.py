@@ -110,6 +110,14 @@ def stances(half: Half, home: Home) -> None:
     denials = home.label([reply for reply in half.replies() if reply["stance"] == "deny"], "denials")
     disputers = where(judged, "stance", "disputes") + denials
     report("FACT-GPT disputers and RumourEval denials", disputers, Outcome.refuted, Outcome.queued)
+    questions = home.label([reply for reply in half.replies() if reply["stance"] == "query"], "questions")
+    report("RumourEval questions", questions, Outcome.refuted)
+    generated = [post for post in half.by_claim("factgpt/generated") if post["stance"] == "disputes"]
+    report(
+        "FACT-GPT generated disputers", home.label(generated, "generated"), Outcome.refuted, Outcome.queued
+    )
+    split = [p for p in half.by_claim("factgpt/posts") if p["votes"] <= 3 and p["stance"] == "disputes"]
+    report("FACT-GPT disputers by three votes", home.label(split, "three-votes"), Outcome.refuted)
 
 
 def languages(half: Half, home: Home) -> None:

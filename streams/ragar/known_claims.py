@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from streams.core.evidence import LISTED_IMAGE, FactCheck, Match, Stance
+from streams.core.evidence import CLAIM_CHARACTERS, LISTED_IMAGE, FactCheck, Match, Stance
 from streams.core.verdict import Citation, Step
 from streams.evidence.matching.matcher import ClaimMatch
 from streams.evidence.photos import PhotoMatch
 from streams.evidence.ratings import Rating
 from streams.ragar.reasoner import Conclusion, DetailedStance
-from streams.text.words import stems
+from streams.text.words import share_a_subject
 
 _MAX_CHARACTERS = 500
-_WORDS_OF_A_SUBJECT = 2
 _WHAT_IS_UNCLEAR: dict[DetailedStance, str] = {
     "does_not_assert": "The post is on the same subject, but it is unclear whether it makes this claim.",
     "doubts": "It is unclear whether the author means this claim, or mocks, questions or only reports it.",
@@ -52,10 +51,6 @@ class KnownClaim(NamedTuple):
 
     def shares_words_with(self, other: "KnownClaim") -> bool:
         return self.found.excerpt.overlaps(other.found.excerpt)
-
-
-def may_review_one_rumour(one: FactCheck, other: FactCheck) -> bool:
-    return len(stems(one.claim) & stems(other.claim)) >= _WORDS_OF_A_SUBJECT
 
 
 def conclude_from_ratings(known: Sequence[KnownClaim]) -> tuple[Conclusion, list[KnownClaim]] | None:
@@ -125,7 +120,7 @@ def _needs_review(claim: KnownClaim, disputed: Sequence[KnownClaim]) -> bool:
     if claim.stance == "unclear":
         return not any(
             claim.shares_words_with(other)
-            and may_review_one_rumour(claim.found.fact_check, other.found.fact_check)
+            and share_a_subject(claim.found.fact_check.claim, other.found.fact_check.claim)
             for other in disputed
         )
     return claim.stance == "spreads" and claim.rating != "true"
@@ -143,7 +138,7 @@ def _follow_ratings(rated: Sequence[KnownClaim]) -> Conclusion:
 
 
 def _review(check: FactCheck) -> str:
-    publisher, claim = (check.publisher or "A fact-check")[:_MAX_CHARACTERS], check.claim[:_MAX_CHARACTERS]
+    publisher, claim = (check.publisher or "A fact-check")[:_MAX_CHARACTERS], check.claim[:CLAIM_CHARACTERS]
     if not (check.rating or "").strip():
         return f"{publisher} reviews “{claim}”."
     return f"{publisher} rates “{claim}” as “{(check.rating or '')[:_MAX_CHARACTERS]}”."

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from streams.core.post import Content
 from streams.evidence.index import PostMatches
-from streams.evidence.matching.excerpts import Excerpt, excerpts_of, sections_of, with_remark
+from streams.evidence.matching.excerpts import Excerpt, excerpts_of, sections_of
 from streams.evidence.matching.matcher import ClaimMatch, Matcher
 from streams.evidence.matching.stance import claim_as_read
 from streams.evidence.photos import PhotoMatch
 from streams.evidence.ratings import Rating, read_rating
-from streams.ragar.known_claims import KnownClaim, may_review_one_rumour
+from streams.ragar.known_claims import KnownClaim
 from streams.ragar.reasoner import DetailedStance, ParsedPost, Reasoner
+from streams.text.words import share_a_subject
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class StanceReader:
         if not (claim.match.is_by_image and self.content.text.strip()):
             return False
         images = self.content.images if claim.match.via == "image" else self.image_texts
-        check = claim.found.fact_check
-        return len(images) > 1 or any(not may_review_one_rumour(check, each.fact_check) for each in named)
+        subject = claim.found.fact_check.claim
+        return len(images) > 1 or any(not share_a_subject(subject, each.fact_check.claim) for each in named)
 
     async def _read_beside_photos(self, photos: Sequence[PhotoMatch]) -> list[KnownClaim]:
         """A caption such as "This is fake" names no claim, so it is also read as a remark on the claim."""
@@ -76,9 +77,7 @@ class StanceReader:
         if spread := [claim for claim in await self._read(matches) if claim.stance == "spreads"]:
             return spread
         remarks = [
-            replace(
-                m, excerpt=replace(caption, context=with_remark(claim_as_read(m.fact_check.claim), words))
-            )
+            replace(m, excerpt=replace(caption, around=claim_as_read(m.fact_check.claim), remark=words))
             for m in matches
         ]
         return [claim for claim in await self._read(remarks) if claim.stance == "disputes"]

@@ -17,6 +17,7 @@ ANALYZER = (
     .build()
 )
 _STEMMER = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
+_WORDS_OF_A_SUBJECT = 2
 _FILLER = frozenset(
     re.findall(
         r"\w+",
@@ -37,6 +38,10 @@ def keywords(text: str) -> list[str]:
 
 def stems(text: str) -> set[str]:
     return set(_STEMMER.analyze(" ".join(keywords(text))))
+
+
+def share_a_subject(one: str, other: str) -> bool:
+    return len(stems(one) & stems(other)) >= _WORDS_OF_A_SUBJECT
 
 
 def search_terms(text: str) -> list[str]:

@@ -135,6 +135,33 @@ async def test_a_screenshot_is_refuted_unless_its_post_disputes_it():
     assert outcome(disputes) == ("low_risk", "disputes_claim", ["image_text"], False)
 
 
+async def test_a_warning_is_no_agreement_and_anger_at_others_is_no_denial(flood):
+    open_evidence(load_settings()).update([LEMONS])
+    shown = screenshot(LEMONS.claim)
+    warns, denies, defies, beside_a_photo, shares_a_debunk = await label(
+        post("Do not follow this, talk to your doctor", shown),
+        post("Fake, don't spread it", shown),
+        post("Fact checkers say this is false. LOL. It worked for my father.", shown),
+        post("The media is lying to you. Fake news will not show this.", PHOTO),
+        post("Please read this", screenshot("It is not true that hot lemon", "water cures diabetes.")),
+    )
+    assert (warns.label, warns.reason) == ("unverified", "unclear_stance")
+    assert defies.label in {"unverified", "refuted"}
+    assert beside_a_photo.reason == "known_photo"
+    assert denies.reason == shares_a_debunk.reason == "disputes_claim"
+
+
+async def test_the_event_names_an_image_that_had_more_words_than_are_read(monkeypatch):
+    monkeypatch.setattr("streams.vision.views._LETTERS_OF_A_POST", 300)
+    open_evidence(load_settings()).update([LEMONS])
+    page = screenshot(*["All work and no play makes a dull day."] * 9)
+    [[event]] = await screen(post("", "gone.jpg", PHOTO, page))
+    assert [(image.index, "in part" in image.reason) for image in event.skipped_images] == [
+        (0, False),
+        (2, True),
+    ]
+
+
 async def test_a_denial_of_something_else_neither_clears_nor_excuses_a_claim(flood):
     open_evidence(load_settings()).update([LEMONS])
     shown, other = screenshot(LEMONS.claim), screenshot("The ferry strike is a hoax.", "It is all fake.")

@@ -7,11 +7,12 @@ from streams.core.evidence import Via
 from streams.core.post import Content, Post
 from streams.text.sentences import Span, sentences, spans
 from streams.text.visible import search_text, visible_text
-from streams.text.words import stems
+from streams.text.words import share_a_subject, stems
 
 PASSAGE_CHARACTERS = 600
+_ROOM_OF_AN_IMAGE = PASSAGE_CHARACTERS // 2
 _LEAST_SENTENCE_BYTES = 12
-_WORDS_OF_A_SUBJECT = 2
+_WORDS_OF_A_STAMP = 2
 
 Sections = Sequence[tuple[Via, str]]
 """A post's texts, in the order in which a reader meets them."""
@@ -20,11 +21,21 @@ Sections = Sequence[tuple[Via, str]]
 @dataclass(frozen=True)
 class Excerpt:
     text: str
-    context: str
-    """The text with what stands around it, emoji too. The stance is read from this."""
+    around: str
+    """The text with what stands around it, emoji too."""
     via: Via
     is_whole_post: bool
     """Whether the context is all that the post says."""
+    remark: str = ""
+    """If the text is an image's, what the author writes beside it."""
+
+    @property
+    def context(self) -> str:
+        """The stance is read from this."""
+        if not self.remark:
+            return self.around
+        ended = self.around + "." * self.around[-1:].isalnum()
+        return " ".join([ended, *self.remark.split()])[:PASSAGE_CHARACTERS]
 
     def overlaps(self, other: "Excerpt") -> bool:
         return self.text in other.text or other.text in self.text
@@ -38,6 +49,7 @@ def excerpts_of(sections: Sections) -> list[Excerpt]:
     """Each distinct text once. One image's words are no context for another's."""
     texts = [(via, text) for via, section in sections if (text := _without_repeats(visible_text(section)))]
     written = "\n".join(text for via, text in texts if via == "text")
+    remark = written[:PASSAGE_CHARACTERS]
     shown = [text for via, text in texts if via == "image_text"]
     beside = [text for text in shown if _may_remark_on(text, written)]
     post, offset = "\n".join([written, *beside]), 0
@@ -48,29 +60,18 @@ def excerpts_of(sections: Sections) -> list[Excerpt]:
             if (part := search_text(text[start:end])) in excerpts or not any(map(str.isalpha, part)):
                 continue
             if via == "text":
-                context = _around(post, offset + start, offset + end, PASSAGE_CHARACTERS)
-                excerpts[part] = Excerpt(part, context, via, is_short and beside == shown)
+                around = _around(post, offset + start, offset + end, PASSAGE_CHARACTERS)
+                excerpts[part] = Excerpt(part, around, via, is_short and beside == shown)
             else:
-                room = PASSAGE_CHARACTERS - min(len(written), PASSAGE_CHARACTERS // 2)
-                context = with_remark(_around(text, start, end, room), written)
-                excerpts[part] = Excerpt(part, context, via, is_short and len(shown) == 1)
+                around = _around(text, start, end, max(PASSAGE_CHARACTERS - len(remark), _ROOM_OF_AN_IMAGE))
+                excerpts[part] = Excerpt(part, around, via, is_short and len(shown) == 1, remark)
         offset += len(text) + 1
     return list(excerpts.values())
 
 
 def _may_remark_on(shown: str, written: str) -> bool:
     """It is a stamp, such as FALSE, or it is on the same subject."""
-    words = stems(shown)
-    return len(words) <= _WORDS_OF_A_SUBJECT or len(words & stems(written)) >= _WORDS_OF_A_SUBJECT
-
-
-def with_remark(shown: str, remark: str) -> str:
-    """What an image says, and then what the author says about it."""
-    if not remark:
-        return shown
-    return " ".join([shown + "." * shown[-1:].isalnum(), *remark[:PASSAGE_CHARACTERS].split()])[
-        :PASSAGE_CHARACTERS
-    ]
+    return len(stems(shown)) <= _WORDS_OF_A_STAMP or share_a_subject(shown, written)
 
 
 def _without_repeats(text: str) -> str:

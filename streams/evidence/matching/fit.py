@@ -18,6 +18,7 @@ from streams.evidence.matching.heads import Features, HeadName, Heads
 from streams.evidence.matching.matcher import Matcher, Pair
 from streams.evidence.matching.regression import Example, FitOptions, fit_head, refit_head
 from streams.evidence.matching.stance import (
+    CLAIM_OF_A_PICTURE,
     ENGLISH,
     MULTILINGUAL,
     Question,
@@ -27,6 +28,8 @@ from streams.evidence.matching.stance import (
 )
 from streams.evidence.ratings import read_rating
 from streams.int8.text_model import JUDGE, text_model
+from streams.text.language import languages_of
+from streams.text.visible import visible_text
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -38,16 +41,24 @@ _OPTIONS: dict[HeadName, FitOptions] = {
     "english_states": FitOptions(states_spread=0.025, false_alarms=0.025),
     "english_doubts": FitOptions(states_spread=0.08, false_alarms=0.14),
     "english_disputes": FitOptions(states_spread=0.06, false_alarms=0.02),
+    "english_objects": FitOptions(states_spread=0.08, false_alarms=0.08),
+    "english_denies": FitOptions(states_spread=0.08, false_alarms=0.01),
     "multilingual_states": FitOptions(states_spread=0.02, false_alarms=0.04),
     # This model is the weaker at telling sarcasm, so it is the quicker to doubt.
     "multilingual_doubts": FitOptions(states_spread=0.08, false_alarms=0.22),
     "multilingual_disputes": FitOptions(states_spread=0.06, false_alarms=0.015),
+    "multilingual_objects": FitOptions(states_spread=0.08, false_alarms=0.15),
+    "multilingual_denies": FitOptions(states_spread=0.08, false_alarms=0.01),
 }
 # What each stance teaches each head. A stance that a head does not list teaches it nothing.
 _ANSWERS: dict[Question, dict[KnownStance, bool]] = {
     "states": {"spreads": True, "differs": False, "neutral": False},
     "doubts": {"spreads": False, "doubts": True, "disputes": True},
     "disputes": {"spreads": False, "doubts": False, "differs": False, "neutral": False, "disputes": True},
+}
+_ANSWERS_OF_CAPTIONS: dict[Question, dict[KnownStance, bool]] = {
+    "objects": _ANSWERS["doubts"],
+    "denies": _ANSWERS["disputes"],
 }
 # Another fact-check than a post's own is often a second review of the same rumour.
 _NEAR_MISS_WEIGHT = 0.05
@@ -62,6 +73,8 @@ class MatchedPost(LabelledPost):
     """On the first of them. `differs` changes a detail of its claim, and `neutral` does not make it."""
     match_weight: float = Field(1, ge=0, le=1000)
     """How much it counts in fitting the two scores of a match."""
+    is_caption: bool = False
+    """Whether the text stands beside a picture and repeats no claim. `stance` is then on the picture."""
 
     def with_decision(self) -> "MatchedPost":
         """`decisions --export` gives the fact-check that a post matched as its group."""
@@ -81,8 +94,25 @@ class HeadFitter:
         """Each head's positive and negative examples."""
 
     def fit(self, labelled: Iterable[MatchedPost], report: Report) -> None:
-        if not (posts := list(self._usable(labelled, report))):
+        given = list(labelled)
+        captions = [
+            _Reading(post, visible_text(post.text), CLAIM_OF_A_PICTURE, post.stance)
+            for post in given
+            if post.is_caption and post.stance
+        ]
+        posts = list(self._usable((post for post in given if not post.is_caption), report))
+        if not (posts or captions):
             raise Refusal("no post has `matches`, or a `label` with a fact-check's id as its `group`")
+        readings = self._fit_scores(posts)
+        # The multilingual heads learn from English posts too.
+        for model in (ENGLISH, MULTILINGUAL):
+            readable = [r for r in readings if stance_model(r.said, r.claim) in {ENGLISH, model}]
+            self._fit_stance(model, readable, _ANSWERS)
+            if readable := [r for r in captions if set(languages_of(r.said)) <= model.languages]:
+                self._fit_stance(model, readable, _ANSWERS_OF_CAPTIONS)
+
+    def _fit_scores(self, posts: Sequence[MatchedPost]) -> list["_Reading"]:
+        """Gives what the stance heads learn from: the labelled stances, and the wrong matches that pass."""
         ordinary = sum(not post.matches for post in posts)
         matcher = Matcher(self._fact_checks, self.heads, threshold=0)
         pairs = _in_threads(lambda post: matcher.pairs(_excerpts(post)), posts, "screening")
@@ -102,17 +132,21 @@ class HeadFitter:
         self._fit("second_look", examples, ordinary)
 
         readings = [
-            _Reading(post, _excerpts(post)[0].context, self._checks[post.matches[0]], post.stance)
+            _Reading(
+                post,
+                _excerpts(post)[0].context,
+                claim_as_read(self._checks[post.matches[0]].claim),
+                post.stance,
+            )
             for post in posts
             if post.matches and post.stance
         ]
         readings += [
-            _Reading(post, pair.excerpt.context, pair.fact_check, "neutral")
+            _Reading(post, pair.excerpt.context, claim_as_read(pair.fact_check.claim), "neutral")
             for (post, pair), example in zip(screened, examples, strict=True)
             if not (post.stance or example.is_positive) and self.heads["second_look"](example.features) >= 0.5
         ]
-        for model in (ENGLISH, MULTILINGUAL):
-            self._fit_stance(model, readings)
+        return readings
 
     def _usable(self, posts: Iterable[MatchedPost], report: Report) -> Iterator[MatchedPost]:
         for post in posts:
@@ -132,19 +166,21 @@ class HeadFitter:
         is_by_image = post.images and all(m.fact_check != check for m in matcher.screen(sections_of(post)))
         return bool(is_by_image) or read_rating(check.rating) == "true"
 
-    def _fit_stance(self, model: StanceModel, readings: Sequence["_Reading"]) -> None:
-        """The multilingual heads learn from English posts too."""
-
+    def _fit_stance(
+        self,
+        model: StanceModel,
+        readings: Sequence["_Reading"],
+        questions: dict[Question, dict[KnownStance, bool]],
+    ) -> None:
         def features_of(reading: _Reading) -> Features:
-            texts = reading.context, reading.claim
+            texts = reading.said, reading.claim
             return model.features(*texts, text_model(JUDGE, model.model)(*texts))
 
-        readable = [r for r in readings if stance_model(r.context, r.claim) in {ENGLISH, model}]
-        features = _in_threads(features_of, readable, f"{model.name} stance")
-        for question, answers in _ANSWERS.items():
+        features = _in_threads(features_of, readings, f"{model.name} stance")
+        for question, answers in questions.items():
             examples = [
-                Example(found, answer, f"{r.post.id} {r.check.id}", _group(r.post), sets_threshold=not answer)
-                for r, found in zip(readable, features, strict=True)
+                Example(found, answer, str(place), _group(r.post), sets_threshold=not answer)
+                for place, (r, found) in enumerate(zip(readings, features, strict=True))
                 if (answer := answers.get(r.stance)) is not None
             ]
             self._fit(model.head(question), examples, sum(e.sets_threshold for e in examples))
@@ -160,13 +196,9 @@ class HeadFitter:
 
 class _Reading(NamedTuple):
     post: MatchedPost
-    context: str
-    check: FactCheck
+    said: str
+    claim: str
     stance: KnownStance
-
-    @property
-    def claim(self) -> str:
-        return claim_as_read(self.check.claim)
 
 
 def _excerpts(post: MatchedPost) -> list[Excerpt]:

@@ -21,9 +21,13 @@ HeadName = Literal[
     "english_states",
     "english_doubts",
     "english_disputes",
+    "english_objects",
+    "english_denies",
     "multilingual_states",
     "multilingual_doubts",
     "multilingual_disputes",
+    "multilingual_objects",
+    "multilingual_denies",
 ]
 
 

@@ -1,4 +1,4 @@
-"""Reads a post's stance on a claim, with an entailment model that knows their languages and three heads."""
+"""Reads a post's stance on a claim, with an entailment model that knows their languages and small heads."""
 
 import re
 from dataclasses import dataclass
@@ -14,8 +14,14 @@ from streams.int8.text_model import Vector
 from streams.text.language import languages_of, likely_language
 from streams.text.visible import search_text, visible_text
 
-Question = Literal["states", "doubts", "disputes"]
-"""Does the post make the claim? Does it mock, question or only report it? Does it argue against it?"""
+Question = Literal["states", "doubts", "disputes", "objects", "denies"]
+"""Does the post make the claim? Does it mock, question or only report it? Does it argue against it?
+
+And of a caption, read alone: Does it do anything but accept its picture? Does it call the picture false?
+"""
+
+CLAIM_OF_A_PICTURE = "This post is true."
+"""What a caption is read against."""
 
 # Some publishers put a word of their own before the claim, which then reads as a report of it.
 _PUBLISHERS_OPENING = re.compile(r"^(?:Says(?: that)?|Claims? that|Claim:) (?=\S)")

@@ -10,9 +10,16 @@ from pathlib import Path
 from cachetools import LRUCache
 
 from streams.core.fields import digest
-from streams.evidence.matching.heads import Heads
+from streams.evidence.matching.excerpts import Excerpt
+from streams.evidence.matching.heads import Features, Heads
 from streams.evidence.matching.matcher import ClaimMatch
-from streams.evidence.matching.stance import claim_as_read, stance_model
+from streams.evidence.matching.stance import (
+    CLAIM_OF_A_PICTURE,
+    ENGLISH,
+    StanceModel,
+    claim_as_read,
+    stance_model,
+)
 from streams.int8.text_model import JUDGE, Vector, text_model
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
@@ -81,9 +88,10 @@ class LocalReasoner:
         return [await self._stance(post, match) for match in matches]
 
     async def _stance(self, post: ParsedPost, match: ClaimMatch) -> DetailedStance:
-        said = " ".join(without_injections(match.excerpt.context))
-        claim = claim_as_read(match.fact_check.claim)
+        said, claim = _as_said(match.excerpt.context), claim_as_read(match.fact_check.claim)
         stance = await self._read_stance(post, said, claim)
+        if match.excerpt.remark and stance != "unknown_language":
+            stance = await self._by_remark_alone(stance, post, match.excerpt, claim)
         is_stale = stance.startswith("asserts") and is_of_another_day(
             said, post.day, match.fact_check.published
         )
@@ -97,8 +105,7 @@ class LocalReasoner:
         if not (model := stance_model(said, claim)):
             return "unknown_language"
         claim = scene_of(claim) if post.images else claim
-        judged = await self._run(model.model, post, said, claim)
-        features = await asyncio.to_thread(model.features, said, claim, judged)
+        features = await self._features(model, post, said, claim)
         if model.answers(self.heads, "disputes", features):
             return "disputes"
         if is_set_apart or model.answers(self.heads, "doubts", features):
@@ -107,6 +114,25 @@ class LocalReasoner:
             return "does_not_assert"
         is_same = _judgement(await self._run(model.model, post, claim, said)).supports >= _SURE
         return "asserts" if is_same else "asserts_more"
+
+    async def _by_remark_alone(
+        self, stance: DetailedStance, post: ParsedPost, excerpt: Excerpt, claim: str
+    ) -> DetailedStance:
+        """After an image's words, a warning can pass for agreement, and anger at the press for a denial."""
+        model = stance_model(_as_said(excerpt.context), claim) or ENGLISH
+        remark = await self._features(model, post, _as_said(excerpt.remark), CLAIM_OF_A_PICTURE)
+        if stance == "disputes":
+            if self.heads[model.head("objects")](remark) >= _SURE:
+                return stance
+            of_image = await self._read_stance(post, _as_said(excerpt.around), claim)
+            return stance if of_image == "disputes" else "doubts"
+        if not model.answers(self.heads, "objects", remark):
+            return stance
+        return "disputes" if model.answers(self.heads, "denies", remark) else "doubts"
+
+    async def _features(self, model: StanceModel, post: ParsedPost, said: str, claim: str) -> Features:
+        judged = await self._run(model.model, post, said, claim)
+        return await asyncio.to_thread(model.features, said, claim, judged)
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:
         if not is_english(claim.text):
@@ -180,6 +206,10 @@ class LocalReasoner:
 
 def _judgement(output: Vector) -> Judgement:
     return Judgement(*map(math.exp, output[:2]))
+
+
+def _as_said(text: str) -> str:
+    return " ".join(without_injections(text))
 
 
 def _verbatim(text: str) -> str:
