@@ -88,6 +88,17 @@ class Artist:
             y += 2 * size
         return image.crop((0, 0, width, max(y + size, is_whole_screen * 2 * width)))
 
+    def page(self, text: str) -> Image.Image:
+        """A document, full of small print."""
+        width, (paper, ink, _) = self.random.randint(700, 1600), self.random.choice(THEMES)
+        image = Image.new("RGB", (width, round(width * self.random.uniform(0.6, 2.5))), paper)
+        font = ImageFont.truetype(self.random.choice(self.fonts), size := self.random.randint(14, 30))
+        words, pitch = text.split(), size * self.random.uniform(1.2, 1.8)
+        for row in range(1, int(image.height / pitch) - 1):
+            line = " ".join(self.random.choices(words, k=round(width / size / self.random.uniform(3, 4))))
+            ImageDraw.Draw(image).text((size, row * pitch), line, ink, font)
+        return image
+
     def meme(self, text: str, photo: Image.Image) -> Image.Image:
         """Outlined capitals, across the top and the bottom of the photo."""
         image = ImageOps.contain(photo, (side := self.random.choice([500, 700, 1000]), side))

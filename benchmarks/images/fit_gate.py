@@ -2,7 +2,7 @@
 
     python -m benchmarks.images.fit_gate DATA
 
-OCR labels the photos. Drawn screenshots, memes and captions add images with words.
+OCR labels the photos. Drawn screenshots, pages, memes and captions add images with words.
 """
 
 import random
@@ -37,6 +37,7 @@ def examples(path: Path, texts: list[str], faces: list[Path]) -> Iterator[tuple[
     short = " ".join(text.split()[: chance.randint(WORDS_OF_A_CLAIM, 20)])
     drawn = {
         "screenshot": lambda: artist.screenshot(text, photo if chance.random() < 0.4 else None),
+        "page": lambda: artist.page(text),
         "meme": lambda: artist.meme(short, photo),
         "caption": lambda: artist.captioned(short, photo),
         "overlay": lambda: artist.overlaid(short, photo),

@@ -94,10 +94,9 @@ def decode(data: bytes, side: int, background: str | None = None) -> Image.Image
 
 def _contrasting_background(image: Image.Image) -> str:
     """The one that fewest edges of the drawing would blend into. Letters have many edges."""
-    alpha = np.asarray(image.getchannel("A"))
-    is_drawn = alpha > alpha.max() // 2
-    edges = np.asarray(image.convert("L"))[:, 1:][is_drawn[:, 1:] & ~is_drawn[:, :-1]]
-    dark, middling, light = np.bincount(edges // 86, minlength=3)
+    rises = np.diff(np.asarray(image.getchannel("A"), np.int16))
+    shades = np.asarray(image.convert("L"))[:, 1:]
+    (dark, middling, light), _ = np.histogram(shades[rises > 0], 3, (0, 255), weights=rises[rises > 0] / 255)
     blending = {"white": light, "black": dark, "grey": middling}
     return min(blending, key=blending.__getitem__)
 

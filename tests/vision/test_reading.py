@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +11,7 @@ from streams.vision.layout import Line, text_of
 from streams.vision.pdq import pdq_hashes
 from streams.vision.views import ImageReader, summarize
 from tests.ragar.town import poster
-from tests.vision.pictures import encoded, screenshot
+from tests.vision.pictures import encoded, scene, screenshot
 
 SENTENCE = "The bridge over the Anker will close for good on 12 May."
 read = ImageReader().read
@@ -38,13 +40,28 @@ def test_words_of_any_shade_are_read_on_a_transparent_background(ink):
     assert ImageReader().read_likely([encoded(image, "PNG")]) == ((SENTENCE,), True)
 
 
+def test_faint_words_are_read_on_a_transparent_strip_beside_an_opaque_photo():
+    image = Image.new("RGBA", (1000, 700))
+    image.paste(scene(1), (180, 200))
+    ImageDraw.Draw(image).text((20, 80), SENTENCE, (255, 255, 255, 120), ImageFont.load_default(32))
+    assert read([encoded(image, "PNG")]).texts == (SENTENCE,)
+
+
+@pytest.mark.parametrize("size", [(1400, 3400), (1240, 1754), (1920, 1080)])
+def test_a_page_of_small_print_passes_the_gate(size):
+    page, words = Image.new("RGB", size, "white"), SENTENCE.split()
+    lines = (" ".join(random.Random(row).choices(words, k=size[0] // 55)) for row in range(size[1] // 30))
+    ImageDraw.Draw(page).text((30, 20), "\n".join(lines), "black", ImageFont.load_default(22), spacing=9)
+    assert summarize(encoded(page)).may_hold_words
+
+
 def test_the_pieces_of_an_arabic_line_are_joined_from_the_right():
     pieces = [Line("غدا", 0, 0, 60, 28), Line("سيغلق", 70, 0, 150, 28), Line("الجسر", 160, 0, 240, 28)]
     assert text_of(pieces) == "الجسر سيغلق غدا"
 
 
 def test_pictures_without_words_do_not_pass_the_gate(examples):
-    for name in ("sunset", "flooded-street"):
+    for name in ("sunset", "earth-from-moon"):
         assert not summarize((examples / f"images/{name}.jpg").read_bytes()).may_hold_words
 
 

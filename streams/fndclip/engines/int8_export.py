@@ -13,8 +13,6 @@ from streams.fndclip.preprocess import Pixels
 from streams.int8.convolutions import Ranges, measure_ranges, quantize_convolutions
 from streams.int8.export import quantize_linear_layers, to_onnx
 
-# It cuts int8's error to a third, for about 2% of the time.
-
 
 def export_bert(encoding: Encoding, path: Path) -> None:
     onnx.save(quantize_linear_layers(text_graph(Bert(encoding.bert))), path)
