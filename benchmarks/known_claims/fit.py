@@ -15,6 +15,7 @@ from pathlib import Path
 
 from benchmarks.known_claims.splits import Half, write_rows
 from streams.evidence.matching.heads import SHIPPED
+from streams.ragar.cues import is_negated
 from streams.text.visible import visible_text
 from streams.text.words import words
 
@@ -117,7 +118,7 @@ class MadeUpPosts:
 
 
 def written() -> tuple[list[dict], list[dict]]:
-    """Made-up fact-checks, with posts that make their claims in other languages or only share their names."""
+    """Made-up fact-checks, with posts that translate their claims, mock them or only share their names."""
     checks, posts = [], []
     for claim, texts in read_toml("translations").items():
         checks.append({"id": f"translated-{len(checks)}", "claim": claim})
@@ -128,17 +129,23 @@ def written() -> tuple[list[dict], list[dict]]:
             post(spreader, checks[-1], "spreads"),
             *(post(text, checks[-1], "neutral") for text in others),
         ]
+    for claim, (sincere, *mocking) in read_toml("sarcasm").items():
+        checks.append({"id": f"mocked-{len(checks)}", "claim": claim})
+        stances = {sincere: "spreads"} | dict.fromkeys(mocking, "doubts")
+        posts += [post(text, checks[-1], stance) | {"match_weight": 0.2} for text, stance in stances.items()]
     return checks, posts
 
 
-def captions(half: Half) -> Iterator[dict]:
-    """The written ones, what the frames say apart from their claims, and tweets that object to nothing."""
-    stances = [(text, stance) for stance, texts in read_toml("captions").items() for text in texts]
+def remarks(half: Half) -> Iterator[dict]:
+    """The written ones, what the frames say apart from their claims, and texts on other subjects."""
+    stances = [(text, stance) for stance, texts in read_toml("remarks").items() for text in texts]
     for by_stance in read_toml("frames").values():
         for stance, frames in by_stance.items():
             stances += [(found[1] or found[2], stance) for found in map(REMARK.fullmatch, frames) if found]
     stances += [(post["text"], "spreads") for post in half.by_line("ordinary/posts")[::40]]
-    return ({"text": text, "stance": stance, "is_caption": True} for text, stance in stances)
+    statements = [c["claim"] for c in plain(half.whole("checkthat/factchecks")) if not is_negated(c["claim"])]
+    stances += [(text, "spreads") for text in random.Random(0).sample(statements, 100)]
+    return ({"text": text, "stance": stance, "is_remark": True} for text, stance in stances)
 
 
 def read_toml(name: str) -> dict:
@@ -158,9 +165,9 @@ def write_inputs(data: Path, folder: Path) -> tuple[Path, Path]:
     checks += {check["id"]: check for name in INDEXED for check in half.whole(f"{name}/factchecks")}.values()
     checks += half.rumours()
     # The written posts are few, and the framed and generated ones are many and easy.
-    posts = [post | {"match_weight": 3} for post in posts] + [*real_posts(half), *quoting_replies(half)]
+    posts = [{"match_weight": 3} | post for post in posts] + [*real_posts(half), *quoting_replies(half)]
     posts += [post | {"match_weight": match_weight(post, 0.2)} for post in MadeUpPosts(half)]
-    posts += captions(half)
+    posts += remarks(half)
     numbered = (post | {"id": number} for number, post in enumerate(posts))
     return write_rows(folder / "factchecks.jsonl", checks), write_rows(folder / "posts.jsonl", numbered)
 

@@ -64,6 +64,7 @@ class QueueItem(Frozen):
 
     @property
     def is_urgent(self) -> bool:
+        """Whether it is delivered by default."""
         return self.label == "refuted" or any(
             match.trusted and not match.is_photo_only for match in self.matches
         )

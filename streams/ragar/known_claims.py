@@ -59,7 +59,10 @@ def conclude_from_ratings(known: Sequence[KnownClaim]) -> tuple[Conclusion, list
     `known` is best first.
     """
     if rated := [claim for place, claim in enumerate(known) if _gets_rating(claim, known[:place])]:
-        return _follow_ratings(rated), rated
+        conclusion = _follow_ratings(rated)
+        if conclusion.label == "supported" and (others := _unclear_elsewhere(known, rated)):
+            return explain_no_verdict(others[0]), others[:1]
+        return conclusion, rated
     disputed = [claim for claim in known if claim.stance == "disputes" and claim.rating == "false"]
     if disputed and not any(_needs_review(claim, disputed) for claim in known):
         explanation = f"The post argues against a false claim. {_review(disputed[0].found.fact_check)}"
@@ -113,6 +116,12 @@ def _gets_rating(claim: KnownClaim, better: Sequence[KnownClaim]) -> bool:
         and bool((claim.found.fact_check.rating or "").strip())
         and not is_overruled
     )
+
+
+def _unclear_elsewhere(known: Sequence[KnownClaim], rated: Sequence[KnownClaim]) -> list[KnownClaim]:
+    """A true claim does not excuse a false one in another part of the post."""
+    unclear = (claim for claim in known if claim.stance == "unclear" and claim.rating == "false")
+    return [claim for claim in unclear if not any(map(claim.shares_words_with, rated))]
 
 
 def _needs_review(claim: KnownClaim, disputed: Sequence[KnownClaim]) -> bool:

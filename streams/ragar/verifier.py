@@ -97,7 +97,8 @@ class Verifier:
         """A moderator sees a known photo, unless the words put the post in the queue for a better reason."""
         if known or not (photos and request.is_match_only):
             result = _unless_partly_read(await self._judge_words(request, post, known), request)
-            if not photos or result.conclusion.label in ({"refuted", "unverified"} if known else {"refuted"}):
+            outranking = {"refuted", "unverified"} if known else {"refuted"}
+            if not photos or result.conclusion.label in outranking:
                 return result
         return Result(explain_photo(photos[0]), Claim(statements(post.words), post))
 

@@ -130,8 +130,9 @@ async def test_another_post_of_the_same_account_is_no_copy_of_a_banked_screensho
 async def test_a_screenshot_is_refuted_unless_its_post_disputes_it():
     open_evidence(load_settings()).update([LEMONS])
     shown = screenshot("Hot lemon water cures diabetes.", "Drink it every morning!")
-    spreads, disputes = await label(post("", shown), post("That is a lie. Stop passing it round.", shown))
-    assert outcome(spreads) == ("refuted", None, ["image_text"], True)
+    texts = "", OTTERS.claim, "That is a lie. Stop passing it round."
+    spreads, beside_a_fact, disputes = await label(*(post(text, shown) for text in texts))
+    assert outcome(spreads) == outcome(beside_a_fact) == ("refuted", None, ["image_text"], True)
     assert outcome(disputes) == ("low_risk", "disputes_claim", ["image_text"], False)
 
 
@@ -149,6 +150,17 @@ async def test_a_warning_is_no_agreement_and_anger_at_others_is_no_denial(flood)
     assert defies.label in {"unverified", "refuted"}
     assert beside_a_photo.reason == "known_photo"
     assert denies.reason == shares_a_debunk.reason == "disputes_claim"
+
+
+async def test_a_denial_of_a_debunk_and_a_true_claim_beside_a_mocked_one_are_for_a_moderator():
+    open_evidence(load_settings()).update([LEMONS, OTTERS])
+    events = await label(
+        post("This is a lie.", screenshot("It is not true that hot lemon", "water cures diabetes.")),
+        post(OTTERS.claim, screenshot("Is it true that hot lemon", "water cures diabetes?")),
+    )
+    assert [(e.reason, LEMONS.claim in e.verdict.explanation) for e in events] == [
+        ("unclear_stance", True)
+    ] * 2
 
 
 async def test_the_event_names_an_image_that_had_more_words_than_are_read(monkeypatch):

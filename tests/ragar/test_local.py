@@ -76,7 +76,7 @@ async def test_a_known_claim_gets_its_publishers_rating(verify, evidence_store):
 
 
 async def test_a_rating_of_a_photo_applies_only_to_a_post_with_a_photo(verify, evidence_store, escalation):
-    scene = "a moose riding the night tram through central Brindle"
+    scene = "a moose standing on the tram tracks in central Brindle"
     evidence_store.update(
         add=[LEMONS.model_copy(update={"claim": f"A photo shows {scene}.", "title": "Moose on a tram"})]
     )

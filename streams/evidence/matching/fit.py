@@ -18,7 +18,7 @@ from streams.evidence.matching.heads import Features, HeadName, Heads
 from streams.evidence.matching.matcher import Matcher, Pair
 from streams.evidence.matching.regression import Example, FitOptions, fit_head, refit_head
 from streams.evidence.matching.stance import (
-    CLAIM_OF_A_PICTURE,
+    CLAIM_FOR_A_REMARK,
     ENGLISH,
     MULTILINGUAL,
     Question,
@@ -41,14 +41,14 @@ _OPTIONS: dict[HeadName, FitOptions] = {
     "english_states": FitOptions(states_spread=0.025, false_alarms=0.025),
     "english_doubts": FitOptions(states_spread=0.08, false_alarms=0.14),
     "english_disputes": FitOptions(states_spread=0.06, false_alarms=0.02),
-    "english_objects": FitOptions(states_spread=0.08, false_alarms=0.08),
-    "english_denies": FitOptions(states_spread=0.08, false_alarms=0.01),
+    "english_remark_doubts": FitOptions(states_spread=0.08, false_alarms=0.08),
+    "english_remark_disputes": FitOptions(states_spread=0.08, false_alarms=0.01),
     "multilingual_states": FitOptions(states_spread=0.02, false_alarms=0.04),
     # This model is the weaker at telling sarcasm, so it is the quicker to doubt.
     "multilingual_doubts": FitOptions(states_spread=0.08, false_alarms=0.22),
     "multilingual_disputes": FitOptions(states_spread=0.06, false_alarms=0.015),
-    "multilingual_objects": FitOptions(states_spread=0.08, false_alarms=0.15),
-    "multilingual_denies": FitOptions(states_spread=0.08, false_alarms=0.01),
+    "multilingual_remark_doubts": FitOptions(states_spread=0.08, false_alarms=0.15),
+    "multilingual_remark_disputes": FitOptions(states_spread=0.08, false_alarms=0.01),
 }
 # What each stance teaches each head. A stance that a head does not list teaches it nothing.
 _ANSWERS: dict[Question, dict[KnownStance, bool]] = {
@@ -56,9 +56,9 @@ _ANSWERS: dict[Question, dict[KnownStance, bool]] = {
     "doubts": {"spreads": False, "doubts": True, "disputes": True},
     "disputes": {"spreads": False, "doubts": False, "differs": False, "neutral": False, "disputes": True},
 }
-_ANSWERS_OF_CAPTIONS: dict[Question, dict[KnownStance, bool]] = {
-    "objects": _ANSWERS["doubts"],
-    "denies": _ANSWERS["disputes"],
+_ANSWERS_OF_REMARKS: dict[Question, dict[KnownStance, bool]] = {
+    "remark_doubts": _ANSWERS["doubts"],
+    "remark_disputes": _ANSWERS["disputes"],
 }
 # Another fact-check than a post's own is often a second review of the same rumour.
 _NEAR_MISS_WEIGHT = 0.05
@@ -73,7 +73,7 @@ class MatchedPost(LabelledPost):
     """On the first of them. `differs` changes a detail of its claim, and `neutral` does not make it."""
     match_weight: float = Field(1, ge=0, le=1000)
     """How much it counts in fitting the two scores of a match."""
-    is_caption: bool = False
+    is_remark: bool = False
     """Whether the text stands beside a picture and repeats no claim. `stance` is then on the picture."""
 
     def with_decision(self) -> "MatchedPost":
@@ -95,21 +95,21 @@ class HeadFitter:
 
     def fit(self, labelled: Iterable[MatchedPost], report: Report) -> None:
         given = list(labelled)
-        captions = [
-            _Reading(post, visible_text(post.text), CLAIM_OF_A_PICTURE, post.stance)
+        remarks = [
+            _Reading(post, visible_text(post.text), CLAIM_FOR_A_REMARK, post.stance)
             for post in given
-            if post.is_caption and post.stance
+            if post.is_remark and post.stance
         ]
-        posts = list(self._usable((post for post in given if not post.is_caption), report))
-        if not (posts or captions):
+        posts = list(self._usable((post for post in given if not post.is_remark), report))
+        if not (posts or remarks):
             raise Refusal("no post has `matches`, or a `label` with a fact-check's id as its `group`")
         readings = self._fit_scores(posts)
         # The multilingual heads learn from English posts too.
         for model in (ENGLISH, MULTILINGUAL):
             readable = [r for r in readings if stance_model(r.said, r.claim) in {ENGLISH, model}]
             self._fit_stance(model, readable, _ANSWERS)
-            if readable := [r for r in captions if set(languages_of(r.said)) <= model.languages]:
-                self._fit_stance(model, readable, _ANSWERS_OF_CAPTIONS)
+            if readable := [r for r in remarks if set(languages_of(r.said)) <= model.languages]:
+                self._fit_stance(model, readable, _ANSWERS_OF_REMARKS)
 
     def _fit_scores(self, posts: Sequence[MatchedPost]) -> list["_Reading"]:
         """Gives what the stance heads learn from: the labelled stances, and the wrong matches that pass."""

@@ -21,13 +21,13 @@ HeadName = Literal[
     "english_states",
     "english_doubts",
     "english_disputes",
-    "english_objects",
-    "english_denies",
+    "english_remark_doubts",
+    "english_remark_disputes",
     "multilingual_states",
     "multilingual_doubts",
     "multilingual_disputes",
-    "multilingual_objects",
-    "multilingual_denies",
+    "multilingual_remark_doubts",
+    "multilingual_remark_disputes",
 ]
 
 

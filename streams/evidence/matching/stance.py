@@ -14,14 +14,13 @@ from streams.int8.text_model import Vector
 from streams.text.language import languages_of, likely_language
 from streams.text.visible import search_text, visible_text
 
-Question = Literal["states", "doubts", "disputes", "objects", "denies"]
+Question = Literal["states", "doubts", "disputes", "remark_doubts", "remark_disputes"]
 """Does the post make the claim? Does it mock, question or only report it? Does it argue against it?
 
-And of a caption, read alone: Does it do anything but accept its picture? Does it call the picture false?
+The last two ask the same of a remark beside a picture, which is read without the picture's words.
 """
 
-CLAIM_OF_A_PICTURE = "This post is true."
-"""What a caption is read against."""
+CLAIM_FOR_A_REMARK = "This post is true."
 
 # Some publishers put a word of their own before the claim, which then reads as a report of it.
 _PUBLISHERS_OPENING = re.compile(r"^(?:Says(?: that)?|Claims? that|Claim:) (?=\S)")

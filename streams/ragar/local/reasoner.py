@@ -14,8 +14,7 @@ from streams.evidence.matching.excerpts import Excerpt
 from streams.evidence.matching.heads import Features, Heads
 from streams.evidence.matching.matcher import ClaimMatch
 from streams.evidence.matching.stance import (
-    CLAIM_OF_A_PICTURE,
-    ENGLISH,
+    CLAIM_FOR_A_REMARK,
     StanceModel,
     claim_as_read,
     stance_model,
@@ -56,6 +55,7 @@ from streams.text.words import stems
 
 _PAIRS_READ = 3
 _SURE = 0.8
+_PLAIN_DOUBT = 0.8
 _WORDS_OF_A_CLAIM = 3
 _SUSPECT = 0.2
 _one_at_a_time = threading.Lock()
@@ -90,8 +90,8 @@ class LocalReasoner:
     async def _stance(self, post: ParsedPost, match: ClaimMatch) -> DetailedStance:
         said, claim = _as_said(match.excerpt.context), claim_as_read(match.fact_check.claim)
         stance = await self._read_stance(post, said, claim)
-        if match.excerpt.remark and stance != "unknown_language":
-            stance = await self._by_remark_alone(stance, post, match.excerpt, claim)
+        if match.excerpt.remark and (model := stance_model(said, claim)):
+            stance = await self._by_remark_alone(stance, model, post, match.excerpt, claim)
         is_stale = stance.startswith("asserts") and is_of_another_day(
             said, post.day, match.fact_check.published
         )
@@ -116,19 +116,18 @@ class LocalReasoner:
         return "asserts" if is_same else "asserts_more"
 
     async def _by_remark_alone(
-        self, stance: DetailedStance, post: ParsedPost, excerpt: Excerpt, claim: str
+        self, together: DetailedStance, model: StanceModel, post: ParsedPost, excerpt: Excerpt, claim: str
     ) -> DetailedStance:
-        """After an image's words, a warning can pass for agreement, and anger at the press for a denial."""
-        model = stance_model(_as_said(excerpt.context), claim) or ENGLISH
-        remark = await self._features(model, post, _as_said(excerpt.remark), CLAIM_OF_A_PICTURE)
-        if stance == "disputes":
-            if self.heads[model.head("objects")](remark) >= _SURE:
-                return stance
-            of_image = await self._read_stance(post, _as_said(excerpt.around), claim)
-            return stance if of_image == "disputes" else "doubts"
-        if not model.answers(self.heads, "objects", remark):
-            return stance
-        return "disputes" if model.answers(self.heads, "denies", remark) else "doubts"
+        """Read with an image's words, a warning can pass for agreement, and anger at others for a denial."""
+        remark = await self._features(model, post, _as_said(excerpt.remark), CLAIM_FOR_A_REMARK)
+        doubt = self.heads[model.head("remark_doubts")](remark)
+        if doubt < 0.5 and together != "disputes":
+            return together
+        denies = model.answers(self.heads, "remark_disputes", remark)
+        if await self._read_stance(post, _as_said(excerpt.around), claim) == "disputes":
+            # "This is a lie" beside a debunk may be of the debunk or of the claim.
+            return "doubts" if denies else "disputes"
+        return "disputes" if denies or (together == "disputes" and doubt >= _PLAIN_DOUBT) else "doubts"
 
     async def _features(self, model: StanceModel, post: ParsedPost, said: str, claim: str) -> Features:
         judged = await self._run(model.model, post, said, claim)

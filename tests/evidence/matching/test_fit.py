@@ -63,17 +63,19 @@ def test_moderators_decisions_move_the_scores_their_way(
     assert 1 - score() > 1.5 * (1 - before)
 
 
-def test_captions_move_only_the_heads_that_read_captions(factstream, write, evidence_store, tmp_path):
+def test_remarks_move_only_the_heads_that_read_remarks(factstream, write, evidence_store, tmp_path):
     evidence_store.update(CHECKS)
     stances = {"Pure gold": "spreads", "Pure fiction": "disputes", "Says who?": "doubts"}
     rows = [
-        {"id": text, "text": text, "stance": stance, "is_caption": True} for text, stance in stances.items()
+        {"id": text, "text": text, "stance": stance, "is_remark": True} for text, stance in stances.items()
     ]
-    fitted = factstream("evidence", "fit", write("captions.jsonl", rows), "--out", tmp_path / "heads")
-    assert fitted.rows[0]["english_objects"] == {"positive": 2, "negative": 1}
+    fitted = factstream("evidence", "fit", write("remarks.jsonl", rows), "--out", tmp_path / "heads")
+    assert fitted.rows[0]["english_remark_doubts"] == {"positive": 2, "negative": 1}
     old, new = read_heads().heads, read_heads(tmp_path / "heads").heads
     assert {name for name in old if old[name].weights != new[name].weights} == {
-        f"{model}_{question}" for model in ("english", "multilingual") for question in ("objects", "denies")
+        f"{model}_{question}"
+        for model in ("english", "multilingual")
+        for question in ("remark_doubts", "remark_disputes")
     }
 
 
