@@ -94,7 +94,7 @@ class HeadFitter:
         """Each head's positive and negative examples."""
 
     def fit(self, labelled: Iterable[MatchedPost], report: Report) -> None:
-        given = list(labelled)
+        given = [post for post in labelled if post.op != "delete" and post.visibility != "private"]
         remarks = [
             _Reading(post, visible_text(post.text), CLAIM_FOR_A_REMARK, post.stance)
             for post in given
@@ -153,7 +153,7 @@ class HeadFitter:
             check = self._checks.get(post.group or "")
             if not (check and self._decision_is_not_on_its_words(post, check)):
                 post = post.with_decision()
-            if post.matches is None or post.op == "delete" or post.visibility == "private":
+            if post.matches is None:
                 continue
             if unknown := set(post.matches) - self._checks.keys():
                 report(f"post {post.id}: the index has no fact-check {min(unknown)}")
