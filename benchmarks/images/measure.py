@@ -7,6 +7,7 @@ It runs the commands with default settings, on fonts and photos that no threshol
 
 import random
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 
 import typer
@@ -15,7 +16,9 @@ from benchmarks.images import splits
 from benchmarks.images.drawing import Artist, encoded
 from benchmarks.known_claims.measure import Home, Outcome, report, where
 from benchmarks.known_claims.splits import Half
+from streams.core.events import LabelEvent
 from streams.core.fields import digest
+from streams.queue.items import QueueItem
 from streams.vision.pdq import SAME_IMAGE_BITS, pdq_hashes
 from streams.vision.views import summarize
 
@@ -34,6 +37,11 @@ def queued_for_a_photo(outcome: Outcome) -> bool:
 def escalated_for_a_match(outcome: Outcome) -> bool:
     is_risky = outcome.event["risk"] is not None and outcome.event["risk"] >= outcome.event["threshold"]
     return outcome.checked() and not is_risky
+
+
+def delivered(outcome: Outcome) -> bool:
+    item = QueueItem.of(LabelEvent(**outcome.event), timedelta(days=1))
+    return bool(item and item.is_urgent)
 
 
 def found_by_one_pdq_hash(outcome: Outcome) -> bool:
@@ -111,9 +119,8 @@ def captions(half: Half, home: Home) -> None:
     ]
     outcomes = home.label(posts, "captions")
     for kind in ("true caption", "false caption"):
-        report(
-            f"known photos with their {kind}", where(outcomes, "kind", kind), Outcome.queued, Outcome.refuted
-        )
+        found = where(outcomes, "kind", kind)
+        report(f"known photos with their {kind}", found, Outcome.queued, delivered, Outcome.refuted)
 
 
 def main(data: Path, events: Path | None = None, only: str | None = None) -> None:

@@ -19,14 +19,18 @@ _LONGEST_QUERY = 2000
 
 @dataclass(frozen=True)
 class PostMatches:
-    """A fact-check that the words match is not among the photos."""
-
     claims: list[ClaimMatch]
     photos: list[PhotoMatch]
 
     @property
+    def photos_alone(self) -> list[PhotoMatch]:
+        """Those whose fact-checks the words do not match too."""
+        matched = {claim.fact_check.id for claim in self.claims}
+        return [photo for photo in self.photos if photo.fact_check.id not in matched]
+
+    @property
     def matches(self) -> list[Match]:
-        return [*(claim.as_match() for claim in self.claims), *(photo.as_match() for photo in self.photos)]
+        return [*(c.as_match() for c in self.claims), *(photo.as_match() for photo in self.photos_alone)]
 
 
 @dataclass(frozen=True)
@@ -56,13 +60,13 @@ class Index:
         """The fact-checks that may cover the post: by its words, those in its images, or the images."""
         claims = self.matcher.screen(sections_of(content, self.likely_image_texts(content)))
         photos = self.photos.screen(content.images) if self.photos else []
-        return tuple(PostMatches(claims, _other_photos(photos, claims)).matches)
+        return tuple(PostMatches(claims, photos).matches)
 
     def confirm(self, content: Content, image_texts: Sequence[str]) -> PostMatches:
         """The matches that pass the second look."""
         claims = self.matcher.covering(sections_of(content, image_texts))
         photos = self.photos.confirmed(content.images) if self.photos else []
-        return PostMatches(claims, _other_photos(photos, claims))
+        return PostMatches(claims, photos)
 
     def nearest(self, content: Content, limit: int) -> list[tuple[Match, float]]:
         """The confirmed photos, and the likeliest claims however low they score, with the screen's scores."""
@@ -84,8 +88,3 @@ class Index:
     def vectors(self) -> Iterator[tuple[bytes, Vector]]:
         for corpus in (self.documents, self.fact_checks):
             yield from corpus.vectors() if corpus else ()
-
-
-def _other_photos(photos: list[PhotoMatch], claims: list[ClaimMatch]) -> list[PhotoMatch]:
-    matched = {claim.fact_check.id for claim in claims}
-    return [photo for photo in photos if photo.fact_check.id not in matched]

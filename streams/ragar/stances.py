@@ -27,9 +27,12 @@ class StanceReader:
 
     async def read(self, confirmed: PostMatches) -> list[KnownClaim]:
         """A photo is left out unless the post's words spread or dispute its claim."""
-        known = await self._read(confirmed.claims) + await self._read_beside_photos(confirmed.photos)
-        has_more_than_text = self.content.images or self.content.attached_text
-        return await self._by_own_words(known) if has_more_than_text else known
+        known = await self._read(confirmed.claims) + await self._read_beside_photos(confirmed.photos_alone)
+        if self.content.images or self.content.attached_text:
+            known = await self._by_own_words(known)
+        # A photo's true caption resembles its false one, because both describe it.
+        shown = {photo.fact_check.id for photo in confirmed.photos}
+        return [c for c in known if not (c.match.id in shown and c.detail in {"does_not_assert", "doubts"})]
 
     async def _read(self, matches: Sequence[ClaimMatch]) -> list[KnownClaim]:
         stances: Sequence[DetailedStance] = await self.reasoner.stances(self.post, matches) if matches else []

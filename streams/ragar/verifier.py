@@ -85,8 +85,8 @@ class Verifier:
             claim = _matched_claim(confirmed.claims[0].excerpt, post) if confirmed.claims else None
             return self.finding(Result(abstention.conclusion, claim), index.version, confirmed.matches)
 
-        by_words = [claim.found.fact_check for claim in known]
-        photos = [photo for photo in confirmed.photos if photo.fact_check not in by_words]
+        by_words = {claim.match.id for claim in known}
+        photos = [photo for photo in confirmed.photos if photo.fact_check.id not in by_words]
         result = await self._judge(request, post, known, photos)
         matches = [*(claim.match for claim in known), *(photo.as_match("unclear") for photo in photos)]
         return self.finding(result, index.version, matches)

@@ -109,9 +109,16 @@ async def test_a_photo_is_refuted_only_with_words_that_spread_its_claim(flood):
             )
         )
     )
-    assert spreads.label == "refuted"
+    assert outcome(spreads) == ("refuted", None, ["text"], True)
     assert outcome(other) == ("unverified", "known_photo", ["image"], False)
     assert (denies.label, denies.reason) == ("low_risk", "disputes_claim")
+
+
+async def test_a_caption_that_only_resembles_the_claim_does_not_have_its_photo_delivered(flood):
+    text = "The river Anker once came close to flooding the centre of Marlow."
+    with_photo, alone = await label(post(text, PHOTO), post(text))
+    assert outcome(alone) == ("unverified", "unclear_stance", ["text"], True)
+    assert outcome(with_photo) == ("unverified", "known_photo", ["image"], False)
 
 
 @pytest.fixture
