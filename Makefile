@@ -45,5 +45,5 @@ $(UV):
 
 .venv/.installed: pyproject.toml | $(UV)
 	test -x $(BIN)/python || $(UV) venv --python ">=3.11,<3.13" .venv
-	$(UV) pip install --python $(BIN)/python --editable . --group dev
+	$(UV) pip install --python $(BIN)/python --compile-bytecode --editable . --group dev
 	touch $@

@@ -18,9 +18,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import chdir
 from pathlib import Path
 
-from benchmarks.audit import label_events, produce
+from benchmarks.label_events import label_events, post_id, produce
+from benchmarks.queue_worker import wait_until_stored
 from streams.app.kafka import open_cluster
-from streams.queue.records import view_is_current
 from streams.settings import load_settings
 from tests.stack import COMMAND, local_settings, started
 
@@ -104,21 +104,15 @@ def stream(data: Path) -> None:
         up.wait_for("is ready")
         for count in 1, 100_000:
             timed("send", titles(data, count))
-        with started(Path("queue.log"), "worker", "queue"):
+        with started(Path("queue.log"), "worker", "queue") as worker:
             for count in 100, 100_000:
                 print(f"| with {count:,} more label events: | | | |")
                 asyncio.run(produce(open_cluster(load_settings()), label_events(count, days=1)))
-                asyncio.run(queue_caught_up())
-                for arguments in ["status"], ["queue"], ["replay"], ["explain", "post-0"]:
+                wait_until_stored(worker)
+                for arguments in ["status"], ["queue"], ["replay"], ["explain", post_id(0)]:
                     timed(*arguments)
-                for arguments in ["decide", "post-0", "real"], ["decisions"], ["dead-letters"]:
+                for arguments in ["decide", post_id(0), "real"], ["decisions"], ["dead-letters"]:
                     timed(*arguments)
-
-
-async def queue_caught_up() -> None:
-    async with asyncio.timeout(300):
-        while not await view_is_current(open_cluster(load_settings()), seconds=10):  # noqa: ASYNC110
-            await asyncio.sleep(1)
 
 
 def main() -> None:

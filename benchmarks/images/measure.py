@@ -18,7 +18,7 @@ from benchmarks.known_claims.measure import Home, Outcome, report, where
 from benchmarks.known_claims.splits import Half
 from streams.core.events import LabelEvent
 from streams.core.fields import digest
-from streams.queue.items import QueueItem
+from streams.queue.items import QueueItem, is_urgent
 from streams.vision.pdq import SAME_IMAGE_BITS, pdq_hashes
 from streams.vision.views import summarize
 
@@ -41,7 +41,7 @@ def escalated_for_a_match(outcome: Outcome) -> bool:
 
 def delivered(outcome: Outcome) -> bool:
     item = QueueItem.of(LabelEvent(**outcome.event), timedelta(days=1))
-    return bool(item and item.is_urgent)
+    return bool(item and is_urgent(item))
 
 
 def found_by_one_pdq_hash(outcome: Outcome) -> bool:

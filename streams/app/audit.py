@@ -1,50 +1,42 @@
-"""Builds the audit commands. Imports are late, so that `explain` loads no model."""
+"""Builds the audit commands. Imports are late, so that a command loads only what it needs."""
 
-import gc
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from streams.app.database import current_database
 from streams.app.kafka import open_cluster
 from streams.app.posts import post_reader
-from streams.audit.history import outdated_letters
-from streams.core.failures import BadRecord, Notice, Report
-from streams.kafka.cluster import Cluster
-from streams.kafka.reading.ranges import removed_before
+from streams.core.erasure import Erasure
+from streams.core.failures import BadRecord, Report
+from streams.database.connection import Database
 from streams.queue.records import read_change
 from streams.settings import Settings
 
 if TYPE_CHECKING:
+    from streams.audit.erase import EraseResult
+    from streams.audit.evidence_changes import EvidenceChanges
     from streams.audit.originals import OriginalPosts
+    from streams.audit.own_fact_checks import OwnFactChecks
     from streams.audit.recheck import Rechecker
+    from streams.audit.report import figures
+    from streams.audit.report.sample import SampledPost
     from streams.audit.rescore import Rescorer
     from streams.audit.retry import Retrier
+    from streams.evidence.store import EvidenceStore
+    from streams.intake.images import ImageLoader
 
-
-def tune_for_bulk_reading() -> None:
-    # That makes millions of objects, which Python would search for cycles over and over.
-    gc.freeze()
-    gc.set_threshold(1_000_000)
-    # Once glibc has seen a block of this size freed, it reuses smaller ones and does not map each afresh.
-    bytes(30 * 2**20)
-
-
-async def warn_if_truncated(cluster: Cluster, since: datetime | None, report: Report) -> None:
-    await cluster.require(cluster.topics.labels)
-    if cut := await removed_before(cluster, cluster.topics.labels, since):
-        removed = f"retention has removed events from before {cut:%Y-%m-%dT%H:%M:%SZ}"
-        report(Notice(f"{removed}, so the range is incomplete"))
+_ERASE_CATCH_UP_SECONDS = 1
 
 
 @asynccontextmanager
-async def open_originals(settings: Settings) -> AsyncIterator["OriginalPosts"]:
+async def open_originals(settings: Settings, *, use_previews: bool = False) -> AsyncIterator["OriginalPosts"]:
     from streams.audit.originals import OriginalPosts
     from streams.intake.images import ImageLoader
 
     async with ImageLoader(settings) as images:
-        yield OriginalPosts(open_cluster(settings), post_reader(settings), images)
+        yield OriginalPosts(open_cluster(settings), post_reader(settings), images, use_previews)
 
 
 @asynccontextmanager
@@ -64,21 +56,69 @@ async def open_rescorer(
 
 
 @asynccontextmanager
-async def open_rechecker(settings: Settings, report: Report) -> AsyncIterator["Rechecker"]:
+async def open_rechecker(
+    settings: Settings, database: Database
+) -> AsyncIterator[tuple["Rechecker", "EvidenceChanges"]]:
     from streams.app.evidence import open_evidence
     from streams.audit.evidence_changes import EvidenceChanges
     from streams.audit.recheck import Rechecker
     from streams.ragar.local.relevance import Relevance
 
     store = open_evidence(settings)
-    relevance = Relevance(settings.embedder, settings.reranker)
-    changes = EvidenceChanges(store.current(), store.was_withdrawn, relevance)
+    index, relevance = store.current(), Relevance(settings.embedder, settings.reranker)
+    records = {record.id: record for part in (index, index.own) if part for record in part.records()}
+
+    def changed_since(version: str | None) -> Iterable[str]:
+        changed = store.changed_between(version, index.version)
+        return records if changed is None else changed
+
     async with open_originals(settings) as originals:
-        yield Rechecker(originals, changes, report)
+        changes = EvidenceChanges(index, records, changed_since, store.was_withdrawn, relevance)
+        yield Rechecker(originals, database, index), changes
+
+
+def own_fact_checks(
+    settings: Settings, database: Database, store: "EvidenceStore", images: "ImageLoader"
+) -> "OwnFactChecks":
+    from streams.audit.own_fact_checks import OwnFactChecks
+
+    assert store.own
+    return OwnFactChecks(database, store.own, images, settings.platform_name)
+
+
+async def erase_now(settings: Settings, erasure: Erasure, report: Report) -> "EraseResult":
+    from streams.audit.erase import erase
+
+    database = await current_database(settings, report, _ERASE_CATCH_UP_SECONDS)
+
+    async def update_evidence() -> None:
+        """Where this home is not the workers', a verify worker does it."""
+        from streams.app.evidence import open_evidence
+        from streams.intake.images import ImageLoader
+
+        if (store := open_evidence(settings)).own and store.own.versions.current():
+            async with ImageLoader(settings) as images:
+                await own_fact_checks(settings, database, store, images).publish()
+
+    return await erase(open_cluster(settings), database, erasure, settings.queue_lifetime, update_evidence)
+
+
+async def report_on(
+    settings: Settings, period: "figures.Period", sample: int | None, report: Report
+) -> tuple["figures.Report", list["SampledPost"]]:
+    from streams.audit.report.figures import make_report
+
+    database, drawn = await current_database(settings, report), []
+    if sample:
+        from streams.audit.report.sample import draw_sample
+
+        async with open_originals(settings) as originals:
+            drawn = await draw_sample(database, originals, period, sample)
+    return await database.read(make_report, period), drawn
 
 
 @asynccontextmanager
-async def open_retrier(settings: Settings) -> AsyncIterator["Retrier"]:
+async def open_retrier(settings: Settings, report: Report) -> AsyncIterator["Retrier"]:
     from streams.app.processors import open_processor
     from streams.audit.retry import Retrier
     from streams.kafka.loop.processor import Processor
@@ -95,8 +135,7 @@ async def open_retrier(settings: Settings) -> AsyncIterator["Retrier"]:
                 processors[name] = await opened.enter_async_context(open_processor(settings, name))
             return processors[name]
 
-        read_post = post_reader(settings)
-        yield Retrier(cluster, read_post, processor_of, await outdated_letters(cluster, read_post))
+        yield Retrier(cluster, await current_database(settings, report), post_reader(settings), processor_of)
 
 
 async def _undelivered(changes: Sequence[object]) -> list[BadRecord]:

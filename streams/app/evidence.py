@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -26,6 +26,8 @@ from streams.vision.encoder import build_image_encoder
 from streams.vision.ocr import download_scripts
 from streams.vision.views import ImageReader
 
+_FOLLOW_SECONDS = 2
+
 
 def prepare(settings: Settings) -> None:
     sentence_encoder()
@@ -46,7 +48,27 @@ def open_evidence(settings: Settings) -> EvidenceStore:
     matching = MatchSettings(
         match_heads(settings), settings.match_threshold, settings.trusted_publishers, reader
     )
-    return EvidenceStore(settings.home / "evidence", settings.embedder, matching)
+    own = EvidenceStore(
+        settings.home / "evidence" / f"decided-{settings.topic_prefix}", settings.embedder, matching
+    )
+    return EvidenceStore(settings.home / "evidence", settings.embedder, matching, own)
+
+
+@asynccontextmanager
+async def following_changes(store: EvidenceStore) -> AsyncIterator[None]:
+    """An idle worker would otherwise keep an old version on disk, with the words of a post that is erased."""
+
+    async def follow() -> None:
+        while True:
+            await asyncio.sleep(_FOLLOW_SECONDS)
+            with suppress(Refusal):  # The next batch reports it.
+                await asyncio.to_thread(store.current)
+
+    following = asyncio.create_task(follow())
+    try:
+        yield
+    finally:
+        following.cancel()
 
 
 def add_files(settings: Settings, paths: Sequence[Path], progress: Progress, report: Report) -> UpdateSummary:

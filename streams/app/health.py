@@ -1,11 +1,13 @@
-"""Health checks of Kafka, Triton and the workers."""
+"""Health checks of Kafka, Triton, the database and the workers."""
 
 import asyncio
+import math
 from dataclasses import dataclass
 
 from streams.app.kafka import open_cluster
 from streams.core.failures import Outage, Refusal
 from streams.kafka.access import access_problems
+from streams.kafka.admin.topics import days_kept
 from streams.kafka.reading.ranges import group_health
 from streams.settings import Settings
 
@@ -54,6 +56,30 @@ async def worker_health(settings: Settings, name: str) -> Health:
     return Health(name, group.workers > 0, f"workers running: {group.workers}", group.lag)
 
 
+async def database_health(settings: Settings) -> Health:
+    from streams.app.database import checked_database
+    from streams.queue.binding import unread_records
+
+    try:
+        database = await checked_database(settings)
+        return Health("database", True, database.name, await unread_records(open_cluster(settings), database))
+    except (Outage, Refusal) as failure:
+        return Health("database", False, str(failure))
+
+
+async def retention_health(settings: Settings) -> list[Health]:
+    """A row for each topic that keeps posts for longer than one that we would create now."""
+    cluster, rows = open_cluster(settings), []
+    wanted = cluster.topics.managed()
+    for name, config in sorted((await cluster.configs(*cluster.topics.with_personal_data())).items()):
+        if (days := days_kept(config)) > max(settings.topic_retention_days, days_kept(wanted[name])):
+            kept = "with no limit" if math.isinf(days) else f"for up to {days:.0f} days"
+            change = ",".join(f"{key}={wanted[name][key]}" for key in ("retention.ms", "segment.ms"))
+            detail = f"{name} keeps posts' words or ids {kept}; once the database has no lag, set {change}"
+            rows.append(Health("retention", False, detail))
+    return rows
+
+
 async def all_health(settings: Settings) -> list[Health]:
     """Kafka, Triton, and then what Kafka tells of the workers."""
     (kafka, *rest), triton = await asyncio.gather(_stream_health(settings), triton_health(settings))
@@ -63,11 +89,12 @@ async def all_health(settings: Settings) -> list[Health]:
 async def _stream_health(settings: Settings) -> list[Health]:
     cluster, names = open_cluster(settings), workers(settings)
     try:
-        problems = await access_problems(cluster, names)
+        problems, retention = await access_problems(cluster, names), await retention_health(settings)
     except (Outage, Refusal) as failure:
         return [Health("kafka", False, str(failure))]
     return [
         Health("kafka", True, settings.kafka_servers),
-        *await asyncio.gather(*(worker_health(settings, name) for name in names)),
+        *await asyncio.gather(*(worker_health(settings, name) for name in names), database_health(settings)),
         *(Health("access", False, problem) for problem in problems),
+        *retention,
     ]

@@ -12,6 +12,8 @@ def open_cluster(settings: Settings) -> Cluster:
         prefix=settings.topic_prefix,
         own_posts=settings.posts_topic,
         partitions=settings.partitions,
+        retention_days=settings.topic_retention_days,
+        queue_days=settings.queue_days,
         label_retention_days=settings.label_retention_days,
         dead_letter_retention_days=settings.dead_letter_retention_days,
         max_post_bytes=settings.max_record_bytes,

@@ -40,11 +40,13 @@ def _verify(settings: Settings) -> None:
     _from_zero(metrics.REASONS, ["unverified"], get_args(UnverifiedReason))
     _from_zero(metrics.REASONS, ["low_risk"], get_args(LowRiskReason))
     _from_zero(metrics.REASONER_CALLS, ["endpoint" if settings.endpoint_url else "local"])
+    _from_zero(metrics.OUTAGES, ["the database"])
     _from_zero(metrics.REASONER_TOKENS, ["input", "output"])
 
 
 def _queue(settings: Settings) -> None:
-    _from_zero(metrics.DECISIONS, get_args(VerifyLabel), ["fake", "real"])
+    _from_zero(metrics.DECISIONS, [*get_args(VerifyLabel), "claim"], ["fake", "real", "dismissed", "undo"])
+    _from_zero(metrics.OUTAGES, ["the database"])
     _from_zero(metrics.VERDICTS_OVERTURNED, ["refuted", "supported"])
 
 

@@ -4,6 +4,7 @@ import base64
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import timedelta
 from typing import Any
 
 from streams.app.kafka import open_cluster
@@ -26,17 +27,46 @@ async def open_processor(settings: Settings, name: str) -> AsyncIterator[Process
         async with open_screen(settings) as screen:
             yield Processor(name, topics, read, screen, size, window, _canary_post)
     elif name == "verify":
-        from streams.app.verifier import open_verify
+        async with _open_verify_processor(settings) as processor:
+            yield processor
+    elif name == "queue":
+        from streams.app.queue import queue_processor
 
-        async with open_verify(settings) as verify:
-            yield Processor(
-                name, topics, read_escalation, verify, 1, settings.verify_window, _canary_escalation
-            )
+        yield queue_processor(settings)
     else:
         from streams.app.queue import open_deliver_processor
 
         async with open_deliver_processor(settings) as processor:
             yield processor
+
+
+@asynccontextmanager
+async def _open_verify_processor(settings: Settings) -> AsyncIterator[Processor[Escalation]]:
+    from streams.app.audit import open_originals, own_fact_checks
+    from streams.app.database import open_database
+    from streams.app.evidence import following_changes, open_evidence
+    from streams.app.verifier import open_verify
+    from streams.audit.decided_claims import DecisionApplier
+    from streams.stages.without_erased import WithoutErased
+
+    database, store = open_database(settings), open_evidence(settings)
+    async with (
+        following_changes(store),
+        open_verify(settings, store) as verify,
+        open_originals(settings, use_previews=True) as originals,
+    ):
+        own = own_fact_checks(settings, database, store, originals.images)
+        applier = DecisionApplier(database, store, own, originals, timedelta(hours=settings.look_back_hours))
+        yield Processor(
+            "verify",
+            open_cluster(settings).topics,
+            read_escalation,
+            WithoutErased(verify, database),
+            batch_size=1,
+            window=settings.verify_window,
+            make_canary=_canary_escalation,
+            single_task=applier.run,
+        )
 
 
 def _canary_content(with_image: bool) -> Content:

@@ -3,10 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from functools import partial
+from typing import Any
 
 import httpx
 
 from streams.app.kafka import open_cluster
+from streams.app.posts import post_reader
 from streams.core.failures import Refusal
 from streams.core.fields import digest
 from streams.kafka.loop.processor import Processor
@@ -14,21 +17,46 @@ from streams.queue.deliver import Deliver, Receiver
 from streams.queue.items import QueueChange
 from streams.queue.receivers.ozone import Ozone
 from streams.queue.receivers.webhook import Webhook
-from streams.queue.records import LaterChanges, read_change
+from streams.queue.records import LaterChanges, read_change, read_queue_input
 from streams.settings import Settings
 
+_LONGEST_DAYS = 300_000
 
-async def run_queue(settings: Settings) -> None:
-    from streams.queue.store import open_store
-    from streams.queue.view import Retention
-    from streams.queue.worker import run_queue_worker
 
-    # An old version can come back for as long as its dead letter is kept.
-    states = settings.queue_lifetime + timedelta(days=settings.dead_letter_retention_days)
-    with open_store(
-        settings.home / "queue" / digest(settings.kafka_servers, settings.topic_prefix)[:8]
-    ) as store:
-        await run_queue_worker(open_cluster(settings), store, Retention(settings.queue_lifetime, states))
+def queue_processor(settings: Settings) -> Processor[Any]:
+    from streams.app.database import open_database
+    from streams.queue.binding import StoredPositions
+    from streams.queue.maintenance import Retention
+    from streams.queue.publisher import Publisher
+    from streams.queue.stage import Store
+
+    cluster, database = open_cluster(settings), open_database(settings)
+    days = (
+        settings.label_retention_days,
+        min(settings.dead_letter_retention_days, settings.label_retention_days),
+    )
+    retention = Retention(
+        settings.queue_lifetime, *(timedelta(days=min(each, _LONGEST_DAYS)) for each in days)
+    )
+    return Processor(
+        "queue",
+        cluster.topics,
+        partial(read_queue_input, topics=cluster.topics, read_post=post_reader(settings)),
+        Store(database, settings.queue_lifetime),
+        batch_size=1000,
+        window=1,
+        positions=StoredPositions(database),
+        single_task=Publisher(cluster, database, retention).run,
+    )
+
+
+async def prepare_queue(settings: Settings) -> None:
+    from streams.app.database import open_database
+    from streams.database.first_release import delete_queue_state
+    from streams.queue.binding import begin_queue
+
+    await begin_queue(open_cluster(settings), open_database(settings))
+    delete_queue_state(settings.home / "queue" / digest(settings.kafka_servers, settings.topic_prefix)[:8])
 
 
 @asynccontextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from streams.app.evidence import open_evidence
+from streams.app.evidence import following_changes, open_evidence
 from streams.app.models import published_model
 from streams.core.batches import in_batches
 from streams.core.concurrency import cores
@@ -32,8 +32,9 @@ from streams.stages.stage import Output
 async def open_screen(settings: Settings) -> AsyncIterator[Screen]:
     """The screen of a worker. It reads no image from a path."""
     limit_heaps(cores())
-    async with ImageLoader(settings) as images, _served_model(settings) as model:
-        yield Screen(images, model, open_evidence(settings), settings.private_posts)
+    store = open_evidence(settings)
+    async with ImageLoader(settings) as images, _served_model(settings) as model, following_changes(store):
+        yield Screen(images, model, store, settings.private_posts)
 
 
 async def screen_in_process(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import httpx
 from tqdm import tqdm
 
+from streams.app.database import open_database
 from streams.app.evidence import match_heads, open_evidence, open_web
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import Refusal
@@ -18,11 +19,11 @@ from streams.core.fields import digest
 from streams.core.post import LabelledPost, Post
 from streams.core.verdict import StrategyName
 from streams.evidence.matching.stance import ENGLISH, MULTILINGUAL
+from streams.evidence.store import EvidenceStore
 from streams.int8.text_model import JUDGE, build, fingerprint
 from streams.intake.images import ImageLoader
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
-from streams.ragar.database import VerifierDatabase
 from streams.ragar.endpoint.chat import Chat
 from streams.ragar.endpoint.reasoner import EndpointReasoner
 from streams.ragar.local.reasoner import LocalReasoner
@@ -49,7 +50,9 @@ def prepare(settings: Settings) -> None:
 
 
 @asynccontextmanager
-async def open_verify(settings: Settings) -> AsyncIterator[Stage[Escalation]]:
+async def open_verify(
+    settings: Settings, store: EvidenceStore | None = None
+) -> AsyncIterator[Stage[Escalation]]:
     async with open_web(settings) as web, open_chat(settings) as chat:
         reasoner = EndpointReasoner(chat, settings.endpoint_images) if chat else _local_reasoner(settings)
         captioner = settings.active_captioner
@@ -57,9 +60,9 @@ async def open_verify(settings: Settings) -> AsyncIterator[Stage[Escalation]]:
         setup = digest(repr([*matching, match_heads(settings).version, captioner, web.setup]))
         name = f"{reasoner.name}.{setup[:6]}"
         verifier = Verifier(reasoner, settings.strategy, web, captioner, settings.ratings, name)
-        cache = VerdictCache(verifier, VerifierDatabase(settings.home), settings.reuse_hours * 3600)
+        cache = VerdictCache(verifier, open_database(settings), settings.reuse_hours * 3600)
         async with aclosing(cache):
-            store = open_evidence(settings)
+            store = store or open_evidence(settings)
             verify = Verify(verifier, cache, store, timedelta(hours=settings.max_wait_hours))
             if not settings.student:
                 yield verify
@@ -153,4 +156,4 @@ def _local_reasoner(settings: Settings) -> LocalReasoner:
 def call_budget(settings: Settings) -> Budget:
     default = _ENDPOINT_CALLS_PER_HOUR if settings.endpoint_url else None
     cap = default if settings.max_calls_per_hour is None else settings.max_calls_per_hour
-    return Budget(VerifierDatabase(settings.home), cap, settings.matched_share)
+    return Budget(open_database(settings), cap, settings.matched_share)

@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from contextlib import suppress
+from functools import partial
 
 import structlog
 
@@ -12,7 +13,7 @@ from streams.app.kafka import open_cluster
 from streams.app.processors import open_processor
 from streams.core.concurrency import run_concurrently
 from streams.core.liveness import watch_for_stall
-from streams.kafka.loop.worker import report_unless_outage, run_worker
+from streams.kafka.loop.worker import report_unless_outage, run_worker, start_at_the_end
 from streams.settings import Settings
 
 # Kubernetes and `up` wait at least 20 seconds before they kill.
@@ -46,17 +47,26 @@ def work_until_stopped(settings: Settings, name: str) -> None:
 
 
 async def _work(settings: Settings, name: str) -> None:
-    if name == "queue":
-        from streams.app.queue import run_queue
-
-        await run_queue(settings)
-    elif name == "deliver" and not settings.has_receiver:
+    if name == "deliver" and not settings.has_receiver:
         log.info("no receiver is set, so this is a shadow run: nothing is delivered")
         await asyncio.Event().wait()
-    else:
-        from_newest = name == "screen" and settings.start_from == "newest"
-        async with open_processor(settings, name) as processor:
-            await run_worker(open_cluster(settings), processor, from_newest=from_newest)
+    async with open_processor(settings, name) as processor:
+        await run_worker(open_cluster(settings), processor, partial(_prepare, settings, name))
+
+
+async def _prepare(settings: Settings, name: str) -> None:
+    """Only two workers need the database, so the others go on while it is away."""
+    if name == "screen" and settings.start_from == "newest":
+        await start_at_the_end(open_cluster(settings), name)
+    elif name == "verify":
+        from streams.app.database import open_database
+        from streams.queue.binding import bind
+
+        await bind(open_cluster(settings), open_database(settings))
+    elif name == "queue":
+        from streams.app.queue import prepare_queue
+
+        await prepare_queue(settings)
 
 
 async def _watch_event_loop() -> None:

@@ -1,1 +1,1 @@
-"""Commands that read history: replay, explain, rescore, recheck and dead letters."""
+"""What is done with history: explain, replay, report, recheck, erase and retrying dead letters."""

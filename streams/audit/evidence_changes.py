@@ -1,21 +1,33 @@
-"""Finds past labels that a change of the evidence makes stale."""
+"""Finds past labels that a change of the evidence makes stale.
 
-from collections.abc import Callable
+The models are asked only about a post that shares words with a record which has changed since its label.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from streams.core.events import LabelEvent
-from streams.core.evidence import Document, Evidence, FactCheck, Match
-from streams.core.post import Content
+from streams.core.evidence import Document, Evidence, FactCheck, HashList, Match
+from streams.core.post import Content, Post
 from streams.core.verdict import Citation
+from streams.evidence.corpus import review_text
 from streams.evidence.index import Index
 from streams.ragar.local.relevance import best_sentences
+from streams.text.language import likely_language
+from streams.text.visible import visible_text
+from streams.text.words import stems
 
 RecheckReason = Literal["withdrawn", "revised", "new_fact_check", "new_document", "not_checked"]
 
 # Between "the same subject" and "the very point", on the scale of `Relevance`.
 _LEAST_RELEVANCE = 12
 _PASSAGES = 3
+_REMEMBERED = 20_000
+_SHARE_OF_A_CLAIM = 0.3
+_SHORT_STEMS = 3
 
 
 @dataclass(frozen=True)
@@ -27,36 +39,121 @@ class StaleLabel:
     evidence: tuple[str, ...]
 
 
+class _Stems:
+    """Of some texts."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts_with = defaultdict[str, list[int]](list)
+        self._short: set[int] = set()
+        for number, its in enumerate(map(stems, texts)):
+            self._short |= {number} if len(its) <= _SHORT_STEMS else set()
+            for stem in its:
+                self._texts_with[stem].append(number)
+
+    def __bool__(self) -> bool:
+        return bool(self._texts_with)
+
+    def share_with(self, text: str, share: float = 0) -> bool:
+        """Whether one of them has two of the text's stems, and that share. If either is short, one."""
+        wanted, shared = stems(text), Counter[int]()
+        least = 1 if len(wanted) <= _SHORT_STEMS else max(2, share * len(wanted))
+        for stem in wanted:
+            for number in self._texts_with.get(stem, ()):
+                shared[number] += 1
+                if shared[number] >= least or number in self._short:
+                    return True
+        return False
+
+
+class _Changed:
+    """The records that were added or replaced after one version."""
+
+    def __init__(self, records: Collection[Evidence]) -> None:
+        checks = [review_text(record) for record in records if isinstance(record, FactCheck)]
+        self.ids = {record.id for record in records}
+        self.can_match = bool(checks) or any(isinstance(record, HashList) for record in records)
+        self.fact_checks, self.languages = _Stems(checks), set(filter(None, map(likely_language, checks)))
+        self.documents = _Stems(f"{r.title} {r.text}" for r in records if isinstance(r, Document))
+
+
 class EvidenceChanges:
+    """`changed_since` gives the ids that changed after a version. `relevance` scores a passage."""
+
     def __init__(
-        self, index: Index, was_withdrawn: Callable[[str], bool], relevance: Callable[[str, str], float]
+        self,
+        index: Index,
+        records: Mapping[str, Evidence],
+        changed_since: Callable[[str | None], Iterable[str]],
+        was_withdrawn: Callable[[str], bool] = lambda _: False,
+        relevance: Callable[[str, str], float] = lambda claim, passage: 0,
     ) -> None:
-        self.index, self._was_withdrawn, self._relevance = index, was_withdrawn, relevance
-        self._records: dict[str, Evidence] = {record.id: record for record in index.records()}
+        self._index, self._records, self._relevance = index, records, relevance
+        self._was_withdrawn = lru_cache(_REMEMBERED)(was_withdrawn)
+        self._since = lru_cache(8)(
+            lambda version: _Changed([records[id] for id in changed_since(version) if id in records])
+        )
+        self._documents_on = lru_cache(_REMEMBERED)(self._find_documents)
+        self._shares_words = lru_cache(_REMEMBERED)(self._compare_words)
+        self._matches_of_text = lru_cache(_REMEMBERED)(
+            lambda text, attached: self._matches(Content(text=text, attached_text=attached), ())
+        )
 
-    def may_concern(self, event: LabelEvent) -> bool:
-        was_read = event.label not in {"escalated", "retracted"} and event.reason != "private"
-        return was_read and (event.evidence != self.index.version or _was_left_unchecked(event))
+    def needs_post(self, event: LabelEvent) -> bool:
+        """Whether the label is stale, or only the post can tell. Call it first."""
+        if event.label in {"escalated", "retracted"} or event.reason == "private":
+            return False
+        return self._since(event.evidence).can_match or bool(self.find_stale(event))
 
-    def find_stale(self, event: LabelEvent, content: Content, is_whole: bool) -> StaleLabel | None:
-        """Where some of the post is gone, the event's claim stands in for it."""
-        quotes = [c for step in event.verdict.steps for c in step.citations] if event.verdict else []
-        used = {match.id for match in event.matches} | {quote.document_id for quote in quotes}
-        claim = event.verdict.claim if event.verdict else ""
-        image_texts = self.index.likely_image_texts(content) if is_whole else [claim]
-        matching = {match.id for match in self.index.confirm(content, image_texts).matches}
+    def may_match(self, event: LabelEvent, post: Post | None) -> bool:
+        """Whether a changed fact-check may cover the post. Where that is gone, its claim stands in."""
+        if not self._since(event.evidence).can_match:
+            return False
+        if post and post.images:
+            return True
+        text = f"{post.text}\n{post.attached_text}" if post else event.verdict.claim if event.verdict else ""
+        return self._shares_words(text, event.evidence)
+
+    def find_stale(
+        self, event: LabelEvent, content: Content | None = None, is_whole: bool = False
+    ) -> StaleLabel | None:
+        """Without `content`, the post is not matched again. Where some of it is gone, its claim stands in."""
+        used = {match.id for match in event.matches} | {quote.document_id for quote in event.citations}
+        claim, changed = event.verdict.claim if event.verdict else "", self._since(event.evidence)
+        if not content:
+            matching = set[str]()
+        elif is_whole and not content.images:
+            matching = self._matches_of_text(content.text, content.attached_text)
+        else:
+            matching = self._matches(
+                content, self._index.likely_image_texts(content) if is_whole else [claim]
+            )
         unbanked = {m.id for m in event.matches if m.via == "image" and is_whole} - matching
+        is_open = (
+            event.label == "unverified"
+            and changed.documents
+            and changed.documents.share_with(claim, _SHARE_OF_A_CLAIM)
+        )
         changes: dict[RecheckReason, set[str]] = {
             # A web page is quoted too, and never was in the index.
             "withdrawn": {id for id in used if id not in self._records and self._was_withdrawn(id)},
             "revised": {m.id for m in event.matches if self._is_rerated(m)}
-            | unbanked
-            | {quote.document_id for quote in quotes if self._is_reworded(quote)},
-            "new_fact_check": matching - used,
-            "new_document": self._documents_on(claim) - used if event.label == "unverified" else set(),
-            "not_checked": used if _was_left_unchecked(event) else set(),
+            | (unbanked & changed.ids)
+            | {quote.document_id for quote in event.citations if self._is_reworded(quote)},
+            "new_fact_check": (matching - used) & changed.ids,
+            "new_document": (self._documents_on(claim) - used) & changed.ids if is_open else set(),
+            "not_checked": used if event.reason in {"over_budget", "waited_too_long"} else set(),
         }
         return next((StaleLabel(event, why, tuple(sorted(ids))) for why, ids in changes.items() if ids), None)
+
+    def _matches(self, content: Content, image_texts: Iterable[str]) -> set[str]:
+        return {match.id for match in self._index.confirm(content, list(image_texts)).matches}
+
+    def _compare_words(self, text: str, version: str | None) -> bool:
+        """A translation shares no words."""
+        changed, visible = self._since(version), visible_text(text)
+        language = likely_language(visible)
+        may_be_translated = changed.languages - {language} if language else not visible.isascii()
+        return bool(may_be_translated) or changed.fact_checks.share_with(visible)
 
     def _is_rerated(self, match: Match) -> bool:
         record = self._records.get(match.id)
@@ -66,15 +163,10 @@ class EvidenceChanges:
         record = self._records.get(quote.document_id)
         return isinstance(record, Document) and quote.quote not in record.text
 
-    def _documents_on(self, claim: str) -> set[str]:
-        passages = self.index.search(claim, _PASSAGES)
+    def _find_documents(self, claim: str) -> set[str]:
+        passages = self._index.search(claim, _PASSAGES)
         return {
             p.document.id
             for p in passages
             if self._relevance(claim, best_sentences(claim, p.text)) >= _LEAST_RELEVANCE
         }
-
-
-def _was_left_unchecked(event: LabelEvent) -> bool:
-    """It matches a fact-check, but the verifier skipped it."""
-    return bool(event.matches) and event.reason in {"over_budget", "waited_too_long"}

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from streams.audit.history import History, decision_covers
+from streams.audit.history import History
 from streams.core.events import LabelEvent
 from streams.core.verdict import Verdict
 from streams.kafka.reading.dead_letters import DeadLetter
 from streams.queue.decision import ModeratorDecision
-from streams.queue.items import ListedItem, QueueItem, Removal
+from streams.queue.items import REMOVAL_REASONS, Removal
+from streams.queue.listing import ListedItem
 
-_MEANINGS = {
+MEANINGS = {
     "low_risk": "it needs no review, which does not mean that it is true",
     "escalated": "it is waiting to be checked",
     "unscored": "it was not judged",
@@ -21,7 +22,7 @@ _MEANINGS = {
     "refuted": "the quoted evidence contradicts it",
     "unverified": "the check reached no verdict, which does not mean that it is false",
 }
-_REASONS = {
+REASONS = {
     "private": "it is private",
     "language": "the model was not trained on its language",
     "unreadable": "nothing in it could be read",
@@ -35,17 +36,12 @@ _REASONS = {
     "unread_image": "an image could not be read",
     "no_match": "it only resembled a fact-checked claim or photo",
     "disputes_claim": "it argues against a false claim",
+    "dismissed": "moderators have dismissed its claim as satire, or harmless",
+    "withdrawn": "it was withdrawn before it was checked",
+    "account_deleted": "its account was deleted",
     "over_budget": "the budget for checks was used up",
     "waited_too_long": "it waited too long for its check",
     "reasoner_failed": "the language model gave no usable answer",
-}
-_REMOVALS = {
-    "supported": "the evidence was found to support it",
-    "edited": "it was edited",
-    "deleted": "it was deleted",
-    "decided": "a moderator decided",
-    "downgraded": "a later check found nothing to review",
-    "expired": "no one reviewed it in time",
 }
 
 
@@ -63,8 +59,15 @@ def describe_history(history: History) -> list[Line]:
 
 def _outline(history: History) -> Iterator[Line]:
     yield Line(0, f"Post {history.post_id}")
+    if standing := history.standing:
+        through = f", through its claim {standing.claim_id}" if standing.claim_id else ""
+        who = standing.moderator or "a moderator"
+        yield Line(
+            1, f"It stands decided as {standing.label}{through}: by {who}, {_when(standing.decided_at)}."
+        )
     if history.label:
-        yield Line(1, f"Its label is {history.label}: {_MEANINGS[history.label]}.")
+        apart = "Apart from that decision, its" if standing else "Its"
+        yield Line(1, f"{apart} label is {history.label}: {MEANINGS[history.label]}.")
     else:
         yield Line(1, "It has no label.")
     if history.removed_before:
@@ -77,16 +80,19 @@ def _outline(history: History) -> Iterator[Line]:
     if history.dead_letters:
         yield Line(0, "Records that could not be handled")
         yield from map(_letter, history.dead_letters)
-    if history.decisions:
+    if own := [decision for decision in history.decisions if not decision.inherited]:
         yield Line(0, "Moderators' decisions")
-        yield from (_decision(decision, versions) for decision in history.decisions)
+        yield from (_decision(decision, versions) for decision in own)
+    if history.claim_decisions:
+        yield Line(0, "Decisions on its claim")
+        yield from (_decision(decision, versions) for decision in history.claim_decisions)
     yield Line(0, "Review queue")
     yield Line(1, _place(history.queue, history.queue_length))
 
 
 def _version_of(event: LabelEvent) -> tuple[datetime, int, str]:
     source = event.source
-    never = datetime.min.replace(tzinfo=UTC)
+    never = datetime.min.replace(tzinfo=UTC) if event.label != "retracted" else event.labeled_at
     return source.timestamp if source else never, source.offset if source else 0, event.content_hash
 
 
@@ -101,7 +107,8 @@ def _version(number: int, events: Sequence[LabelEvent], *, stands: bool) -> Iter
 
 def _screening(event: LabelEvent) -> Iterator[Line]:
     if event.label == "retracted":
-        yield Line(1, f"The post was deleted. That was recorded {_when(event.labeled_at)}, and is final.")
+        what = "Its account" if event.reason == "account_deleted" else "The post"
+        yield Line(1, f"{what} was deleted. That was recorded {_when(event.labeled_at)}, and is final.")
         return
     yield Line(1, f"Screened {_when(event.labeled_at)}{f' by model {event.model}' if event.model else ''}.")
     if event.risk is not None and event.threshold is not None:
@@ -122,6 +129,8 @@ def _screening(event: LabelEvent) -> Iterator[Line]:
 def _check(event: LabelEvent, *, again: bool) -> Iterator[Line]:
     evidence = f" against evidence version {event.evidence}" if event.evidence else ""
     yield Line(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}.")
+    if event.post and event.post.words and not again:
+        yield Line(2, f"The post: “{event.post.words}”{f' <{event.post.url}>' if event.post.url else ''}")
     yield from _circumstances(event)
     if event.verdict:
         yield from _reasoning(event.verdict)
@@ -162,8 +171,8 @@ def _reasoning(verdict: Verdict) -> Iterator[Line]:
 
 
 def _conclusion(event: LabelEvent) -> str:
-    meaning = _MEANINGS[event.label].capitalize()
-    reason = f" The reason: {_REASONS.get(event.reason, event.reason)}." if event.reason else ""
+    meaning = MEANINGS[event.label].capitalize()
+    reason = f" The reason: {REASONS.get(event.reason, event.reason)}." if event.reason else ""
     return f"{event.label}. {meaning}.{reason}"
 
 
@@ -174,29 +183,33 @@ def _letter(letter: DeadLetter) -> Line:
 
 
 def _decision(decision: ModeratorDecision, versions: Sequence[Sequence[LabelEvent]]) -> Line:
-    seen = [
-        number
-        for number, events in enumerate(versions, 1)
-        if events[0].label != "retracted" and decision_covers(decision, events[0])
-    ]
-    # An edit may bring back the words of an earlier version.
-    by_then = [number for number in seen if _version_of(versions[number - 1][0])[0] <= decision.decided_at]
-    what = f"version {(by_then or seen)[-1]}" if seen else "content that no version on record has"
+    what = f"the claim {decision.claim_id}" if decision.claim_id else _version_seen(decision, versions)
+    did = f"undid the decision on {what}" if decision.undo else f"decided that {what} is {decision.label}"
     note = f" Note: “{decision.note}”" if decision.note else ""
-    who = decision.moderator or "a moderator"
-    return Line(1, f"{_when(decision.decided_at)}: {who} decided that {what} is {decision.label}.{note}")
+    return Line(1, f"{_when(decision.decided_at)}: {decision.moderator or 'a moderator'} {did}.{note}")
 
 
-def _place(item: QueueItem | Removal | None, length: int | None) -> str:
+def _version_seen(decision: ModeratorDecision, versions: Sequence[Sequence[LabelEvent]]) -> str:
+    firsts = enumerate((events[0] for events in versions), 1)
+    seen = {
+        number: event for number, event in firsts if event.label != "retracted" and decision.covers(event)
+    }
+    # An edit may bring back the words of an earlier version.
+    by_then = [number for number, event in seen.items() if event.posted_at <= decision.decided_at]
+    return f"version {max(by_then or seen)}" if seen else "content that no version on record has"
+
+
+def _place(item: ListedItem | Removal | None, length: int | None) -> str:
     match item:
         case ListedItem():
-            copies = f" {item.copies} posts there spread this claim." if item.copies > 1 else ""
+            copies = f", which {item.copies} posts there make" if item.copies > 1 else ""
             place = f"It is number {item.position} of {length} in the queue"
-            return f"{place}, and stays until it is reviewed, or until {_when(item.expires_at)}.{copies}"
-        case QueueItem():
-            return "It is due for review, but the queue worker has not listed it yet."
+            stays = f"stays until it is reviewed, or until {_when(item.expires_at)}"
+            return f"{place}, and {stays}. Its claim is {item.claim_id}{copies}."
         case Removal():
-            return f"It is out of the queue, because {_REMOVALS[item.reason]} ({_when(item.removed_at)})."
+            return (
+                f"It is out of the queue, because {REMOVAL_REASONS[item.reason]} ({_when(item.removed_at)})."
+            )
     return "It is not in the queue: only refuted and unverified posts go there."
 
 

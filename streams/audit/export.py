@@ -3,29 +3,34 @@
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from streams.audit.history import decision_covers, decisions_by_post, events_of
+from sqlalchemy import Connection, select
+
 from streams.audit.originals import OriginalPosts, is_private
+from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
-from streams.core.failures import Report
 from streams.core.fields import digest
 from streams.core.post import Content, LabelledPost, Post
+from streams.database import tables
+from streams.database.connection import Database
 from streams.queue.decision import ModeratorDecision
+from streams.queue.post_state import PostState
+from streams.queue.state_store import POSTS_AT_ONCE, load_states
 
 POSTS, _IMAGES = "posts.jsonl", "images"
 
 
 async def export_decisions(
-    originals: OriginalPosts, folder: Path, report: Report
+    originals: OriginalPosts, database: Database, folder: Path
 ) -> AsyncIterator[tuple[str, str]]:
-    """Gives each decided post's id, with `exported` or the reason why it is left out."""
-    decisions = {id: made[-1] for id, made in (await decisions_by_post(originals.cluster)).items()}
-    histories = await events_of(originals.cluster, decisions, report)
-    current = originals.posts(events[-1] for events in histories.values() if events)
+    """Gives each post that was decided by itself, with `exported` or the reason why it is left out."""
+    states = await database.read(_decided_posts)
+    decisions = {post_id: state.decisions[-1] for post_id, state in states.items()}
+    current = originals.posts(state.events[-1] for state in states.values() if state.events)
     private = {e.post_id async for batch in current for e, post in batch if is_private(post)}
 
     decided = []
-    for post_id, events in histories.items():
-        version = "private" if post_id in private else _decided_version(decisions[post_id], events)
+    for post_id, state in states.items():
+        version = "private" if post_id in private else _decided_version(decisions[post_id], state.events)
         if isinstance(version, str):
             yield post_id, version
         else:
@@ -45,11 +50,24 @@ async def export_decisions(
                     yield event.post_id, str(content)
 
 
+def _decided_posts(connection: Connection) -> dict[str, PostState]:
+    column = tables.decisions.c.post
+    keys = connection.scalars(select(column).where(column.is_not(None)).distinct()).all()
+    states = (
+        state for some in in_batches(keys, POSTS_AT_ONCE) for state in load_states(connection, some).values()
+    )
+    return {
+        id: state for state in states if (id := state.decisions[-1].post_id) and state.decisions[-1].label
+    }
+
+
 def _decided_version(decision: ModeratorDecision, events: Sequence[LabelEvent]) -> LabelEvent | str:
     """The last event of the version that the moderator saw, or why it cannot be used."""
+    if decision.label == "dismissed":
+        return "dismissed"
     if events and events[-1].label == "retracted":
         return "deleted"
-    seen = [event for event in events if decision_covers(decision, event)]
+    seen = [event for event in events if decision.covers(event)]
     if not seen:
         return "version_unknown"
     return "private" if "private" in {seen[-1].reason, events[-1].reason} else seen[-1]
@@ -74,6 +92,6 @@ def _labelled(
         images=images,
         created_at=post.created_at,
         lang=post.lang,
-        label=decision.label,
-        group=event.matches[0].id if event.matches else None,
+        label="fake" if decision.label == "fake" else "real",
+        group=next((match.id for match in event.matches if not match.claim_id), None),
     )

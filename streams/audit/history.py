@@ -1,108 +1,131 @@
-"""All that the topics hold about a post."""
+"""All that the database holds about a post, or an author."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from datetime import UTC, datetime, timedelta
+from collections.abc import Collection, Iterator
+from datetime import datetime
 
 from pydantic import Field
+from sqlalchemy import Connection, select
 
+from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord, Report
-from streams.core.fields import Frozen
-from streams.core.post import Source
-from streams.kafka.cluster import Cluster
-from streams.kafka.reading.dead_letters import DeadLetter, dead_letters
-from streams.kafka.reading.lookup import records_of
-from streams.kafka.reading.ranges import removed_before
-from streams.kafka.records import PostReader, read_label
-from streams.queue.decision import ModeratorDecision
-from streams.queue.items import ListedItem, QueueItem, Removal, listed_item
-from streams.queue.post_state import CurrentEvent, PostState, rank
-from streams.queue.records import all_decisions, current_queue
+from streams.core.fields import Frozen, key_of
+from streams.database.connection import among
+from streams.database.events import events_by
+from streams.database.installation import read_installation
+from streams.database.tables import dead_letters, decisions, erasures
+from streams.kafka.reading.dead_letters import DeadLetter
+from streams.queue.decision import DecisionLabel, ModeratorDecision
+from streams.queue.items import QueueChange, QueueItem, Removal
+from streams.queue.letters import letters_of
+from streams.queue.listing import ListedItem, find_items, queue_length
+from streams.queue.post_state import PostState
+from streams.queue.state_store import POSTS_AT_ONCE, PostRow, load_states, post_rows
+
+
+class PostDecision(ModeratorDecision):
+    inherited: bool = Field(description="Whether it was made on the post's claim.")
 
 
 class History(Frozen):
     post_id: str
+    decision: DecisionLabel | None = Field(description="The decision that stands, which outranks the label.")
     label: str | None = Field(description="The current label.")
-    events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`, so the last one is current.")
-    decisions: tuple[ModeratorDecision, ...]
+    claim_id: str | None
+    events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`.")
+    decisions: tuple[PostDecision, ...]
+    claim_decisions: tuple[ModeratorDecision, ...] = Field(description="Whether it inherited them or not.")
     dead_letters: tuple[DeadLetter, ...]
-    queue: ListedItem | QueueItem | Removal | None = Field(
-        description="Its item, with a `position` once the queue worker has listed it; or why it left."
-    )
+    queue: ListedItem | Removal | None = Field(description="Its item, or why it left.")
     queue_length: int | None
     removed_before: datetime | None = Field(description="Retention has removed events from before this.")
+    standing: ModeratorDecision | None = Field(exclude=True)
 
 
-async def events_of(
-    cluster: Cluster, post_ids: Collection[str], report: Report
-) -> dict[str, list[LabelEvent]]:
-    """Each post's events without repeats, in the order of `rank`."""
-    found = defaultdict[str, dict[str, LabelEvent]](dict)
-    keys = {post_id.encode(errors="replace") for post_id in post_ids}
-    async for record in records_of(cluster, cluster.topics.labels, keys):
-        event = read_label(record)
-        if isinstance(event, BadRecord):
-            report(event)
-        else:
-            earlier = found[event.post_id].get(event.event_id, event)
-            found[event.post_id][event.event_id] = max(earlier, event, key=rank)
-    return {post_id: sorted(found[post_id].values(), key=rank) for post_id in post_ids}
+class PastErasure(Frozen):
+    kind: str
+    at: datetime
+    moderator: str | None
+    posts: int | None
 
 
-async def outdated_letters(cluster: Cluster, read_post: PostReader) -> set[Source]:
-    """The records in open dead letters whose post has since been deleted, or labelled in a later version."""
-    ours = {cluster.topics.queue, cluster.topics.labels, cluster.topics.decisions}
-    posts = {
-        letter.source: letter.post_id
-        async for letter in dead_letters(cluster, read_post)
-        if isinstance(letter, DeadLetter) and letter.post_id and not (letter.retried or letter.topic in ours)
-    }
-    events = await events_of(cluster, set(posts.values()), report=lambda _: None)
-    return {
-        source
-        for source, post_id in posts.items()
-        if any(rank(event)[:3] > (False, source.timestamp, source.offset) for event in events[post_id])
-    }
+def histories(connection: Connection, keys: Collection[bytes]) -> Iterator[History]:
+    """Of those of the posts of which anything is on record."""
+    removed_before = read_installation(connection).removed_before
+    for some in in_batches(keys, POSTS_AT_ONCE):
+        states, rows, listed = (
+            load_states(connection, some),
+            post_rows(connection, some),
+            find_items(connection, some),
+        )
+        letters, length = letters_of(connection, some), queue_length(connection) if listed else None
+        on_claims = _claim_decisions(
+            connection, {id for state in states.values() for id in _claims_of(state)}
+        )
+        for key, state in states.items():
+            its_letters = tuple(letter for post, letter in letters if post == key)
+            ids = (each.post_id for kind in (state.events, state.decisions, its_letters) for each in kind)
+            if post_id := next(ids, None):
+                yield History(
+                    post_id=post_id,
+                    decision=state.decision.label if state.decision else None,
+                    label=state.current.label if state.current else None,
+                    claim_id=state.claim.id if state.claim else None,
+                    events=tuple(state.events),
+                    decisions=_decisions(state),
+                    claim_decisions=tuple(each for each in on_claims if each.claim_id in _claims_of(state)),
+                    dead_letters=its_letters,
+                    queue=listed.get(key) or _removal(rows.get(key)),
+                    queue_length=length if key in listed else None,
+                    removed_before=removed_before,
+                    standing=state.decision,
+                )
 
 
-async def decisions_by_post(cluster: Cluster) -> dict[str, list[ModeratorDecision]]:
-    """Each post's decisions, oldest first."""
-    found = defaultdict[str, list[ModeratorDecision]](list)
-    for decision in sorted([d async for d in all_decisions(cluster)], key=lambda d: d.decided_at):
-        found[decision.post_id].append(decision)
-    return dict(found)
-
-
-def decision_covers(decision: ModeratorDecision, event: LabelEvent) -> bool:
-    return CurrentEvent(rank=rank(event), label=event.label, content_hash=event.content_hash).is_covered_by(
-        decision
+def posts_by(connection: Connection, author: str) -> list[bytes]:
+    """Oldest first."""
+    key = key_of(author)
+    events = sorted(events_by(connection, key), key=lambda event: event.posted_at)
+    unlabelled = filter(
+        None, connection.scalars(select(dead_letters.c.post).where(dead_letters.c.author == key))
     )
+    return list(dict.fromkeys([*(key_of(event.post_id) for event in events), *unlabelled]))
 
 
-async def history_of(
-    cluster: Cluster, post_id: str, read_post: PostReader, lifetime: timedelta, report: Report
-) -> History:
-    """`lifetime` is how long an item stays in the queue."""
-    events = (await events_of(cluster, [post_id], report))[post_id]
-    decisions = (await decisions_by_post(cluster)).get(post_id, [])
-    sources = {event.source for event in events}
-    letters = [
-        letter
-        async for letter in dead_letters(cluster, read_post)
-        if isinstance(letter, DeadLetter) and (letter.post_id == post_id or letter.source in sources)
-    ]
-    item = PostState.of(events, decisions, lifetime).queue_entry(post_id, datetime.now(UTC))
-    # An item keeps the lifetime that it was given, which may not be today's.
-    may_be_listed = item and (isinstance(item, QueueItem) or item.reason == "expired")
-    queue = await current_queue(cluster) if may_be_listed else None
-    return History(
-        post_id=post_id,
-        label=events[-1].label if events else None,
-        events=tuple(events),
-        decisions=tuple(decisions),
-        dead_letters=tuple(sorted(letters, key=lambda letter: letter.failed_at)),
-        queue=listed_item(post_id, queue or ()) or item,
-        queue_length=None if queue is None else len(queue),
-        removed_before=await removed_before(cluster, cluster.topics.labels),
+def past_erasures(connection: Connection, id: str, *kinds: str) -> list[PastErasure]:
+    query = (
+        select(erasures)
+        .where(erasures.c.key == key_of(id), erasures.c.kind.in_(kinds))
+        .order_by(erasures.c.at)
     )
+    return [PastErasure.model_validate(row._asdict()) for row in connection.execute(query)]
+
+
+def all_decisions(connection: Connection) -> Iterator[ModeratorDecision]:
+    """Oldest first."""
+    query = select(decisions.c.body).order_by(decisions.c.decided_at).execution_options(yield_per=1000)
+    return map(ModeratorDecision.model_validate_json, connection.scalars(query))
+
+
+def _claims_of(state: PostState) -> set[str]:
+    matched = (match.claim_id for event in state.events if event.stage == "verify" for match in event.matches)
+    return set(filter(None, [state.claim.id if state.claim else None, *matched]))
+
+
+def _claim_decisions(connection: Connection, ids: Collection[str]) -> list[ModeratorDecision]:
+    query = (
+        select(decisions.c.body).where(among(connection, decisions.c.claim_id, ids)).order_by("decided_at")
+    )
+    return list(map(ModeratorDecision.model_validate_json, connection.scalars(query)))
+
+
+def _decisions(state: PostState) -> tuple[PostDecision, ...]:
+    inherited = [state.decision] if state.decision and state.decision.claim_id else []
+    made = sorted([*state.decisions, *inherited], key=lambda decision: decision.rank)
+    return tuple(PostDecision(**vars(decision), inherited=bool(decision.claim_id)) for decision in made)
+
+
+def _removal(row: PostRow | None) -> Removal | None:
+    entry = QueueChange.model_validate_json(row.entry).entry if row and row.entry else None
+    if isinstance(entry, QueueItem):  # It has expired, and no worker has seen that yet.
+        return Removal.of(entry.post_id, "expired", entry.change_id, entry.expires_at, entry.revision)
+    return entry

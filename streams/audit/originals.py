@@ -28,6 +28,8 @@ class OriginalPosts:
     cluster: Cluster
     read_post: PostReader
     images: ImageLoader
+    use_previews: bool = False
+    """Whether an event's own preview stands in for a post that the topic has dropped."""
 
     async def posts(
         self, events: Iterable[LabelEvent]
@@ -36,9 +38,11 @@ class OriginalPosts:
         by_source = defaultdict[Source | None, list[LabelEvent]](list)
         for event in events:
             by_source[event.source].append(event)
-        batch: list[tuple[LabelEvent, Post | None]] = [(event, None) for event in by_source[None]]
+        batch: list[tuple[LabelEvent, Post | None]] = [(e, self._preview(e)) for e in by_source[None]]
         async for source, post in posts_at(self.cluster, self.read_post, list(filter(None, by_source))):
-            batch += [(e, post if post and post.id == e.post_id else None) for e in by_source[source]]
+            batch += [
+                (e, post if post and post.id == e.post_id else self._preview(e)) for e in by_source[source]
+            ]
             if len(batch) >= _BATCH:
                 yield batch
                 batch = []
@@ -48,6 +52,17 @@ class OriginalPosts:
     async def contents(self, batch: Sequence[tuple[LabelEvent, Post | None]]) -> list[Content | WhyMissing]:
         """Each post's content, if it still has the event's hash."""
         return await asyncio.gather(*(self._content(event, post) for event, post in batch))
+
+    def _preview(self, event: LabelEvent) -> Post | None:
+        if not (self.use_previews and (shown := event.post)):
+            return None
+        fields = shown.model_dump(include={"text", "attached_text", "url", "visibility"})
+        return Post(
+            id=event.post_id,
+            author=event.author,
+            images=tuple(image or "" for image in shown.images),
+            **fields,
+        )
 
     async def _content(self, event: LabelEvent, post: Post | None) -> Content | WhyMissing:
         if not post:

@@ -1,25 +1,34 @@
 """Sends past posts to the verifier again, where the evidence has changed in a way that bears on them."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
+import math
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, select
 
 from streams.audit.evidence_changes import EvidenceChanges, RecheckReason, StaleLabel
-from streams.audit.history import decision_covers, decisions_by_post, events_of
-from streams.audit.originals import OriginalPosts, is_private
-from streams.audit.replay import StoredEvent
+from streams.audit.originals import OriginalPosts, WhyMissing, is_private
+from streams.core.batches import in_batches
 from streams.core.concurrency import image_pool, run_concurrently, run_in
 from streams.core.events import Escalation, LabelEvent, SkippedImage
 from streams.core.evidence import Match
-from streams.core.failures import Report
-from streams.core.fields import Frozen, digest
+from streams.core.fields import Frozen, digest, key_of
 from streams.core.post import Content, Post
-from streams.kafka.reading.lookup import records_of
-from streams.kafka.records import read_escalation, write_output
+from streams.database.connection import Database, among, insert_new
+from streams.database.events import events_of, is_standing, read_events
+from streams.database.tables import events, posts, rechecks
+from streams.evidence.index import Index
+from streams.kafka.records import Message, write_output
+from streams.kafka.sending import send_messages
+from streams.queue.post_state import rank
+from streams.stages.retry import retry_on_outage
 from streams.stages.screen import escalation_of
 
 _IMAGE_LOST = "it is gone or has changed since the post was screened"
+_POSTS_READ_AT_ONCE = 16
+_SENT_AT_ONCE, _BYTES_AT_ONCE = 500, 8 * 2**20
 
 
 class RecheckResult(Frozen):
@@ -27,85 +36,149 @@ class RecheckResult(Frozen):
     label: str
     why: RecheckReason
     evidence: tuple[str, ...]
-    outcome: Literal["sent", "already_sent", "post_gone", "image_gone", "image_changed"]
+    outcome: Literal["sent", "already_sent", WhyMissing]
+
+
+class _Due(NamedTuple):
+    stale: StaleLabel
+    escalation: Message | WhyMissing
+
+
+async def undecided_events(
+    database: Database, *conditions: ColumnElement[bool], newest_first: bool = False
+) -> AsyncIterator[list[LabelEvent]]:
+    """The events that stand for posts which no decision covers, in pages."""
+    is_decided = select(posts).where(posts.c.post == events.c.post, posts.c.decision.is_not(None)).exists()
+    async for page in read_events(
+        database, is_standing(), ~is_decided, *conditions, newest_first=newest_first
+    ):
+        yield [stored.event for stored in page]
 
 
 class Rechecker:
-    def __init__(self, originals: OriginalPosts, changes: EvidenceChanges, report: Report) -> None:
-        self._originals, self._changes, self._report = originals, changes, report
-        self._cluster = originals.cluster
+    """`most_with_images` limits the posts whose images are fetched only to see whether they match."""
+
+    def __init__(
+        self, originals: OriginalPosts, database: Database, index: Index, most_with_images: float = math.inf
+    ) -> None:
+        self._originals, self._database, self._index = originals, database, index
+        self._images_left = most_with_images
         self.posts_gone = 0
         """Versions that could not be compared with the evidence, because the posts topic has dropped them."""
         self.images_gone = 0
         """Versions that were compared without their images."""
 
-    async def __call__(self, events: AsyncIterable[Iterable[StoredEvent]]) -> AsyncIterator[RecheckResult]:
-        stale = await self._still_current([each async for each in self._stale(events)])
-        waiting = await self._sent_before([each.event for each in stale.values()])
-        async with self._cluster.producer() as producer:
-            async for batch in self._originals.posts(each.event for each in stale.values()):
-                for (event, post), content in zip(batch, await self._originals.contents(batch), strict=True):
-                    each = stale[event.post_id]
-                    outcome: str
-                    if self._id_of(event) in waiting:
-                        outcome = "already_sent"
-                    elif post and (isinstance(content, Content) or _can_do_without_images(each, post)):
-                        escalation = await asyncio.to_thread(self._escalation, event, post, content)
-                        message = write_output(escalation, self._cluster.topics)
-                        async with self._cluster.with_timeout():
-                            await producer.send_and_wait(message.topic, message.value, message.key)
-                        outcome = "sent"
-                    else:
-                        outcome = str(content)
-                    yield RecheckResult(
-                        post_id=event.post_id,
-                        label=event.label,
-                        why=each.why,
-                        evidence=each.evidence,
-                        outcome=outcome,
-                    )
+    async def send_stale(
+        self, pages: AsyncIterable[Sequence[LabelEvent]], changes: EvidenceChanges
+    ) -> AsyncIterator[RecheckResult]:
+        async for page in pages:
+            async for result in self._send_all(self._stale(page, changes)):
+                yield result
 
-    async def _stale(self, events: AsyncIterable[Iterable[StoredEvent]]) -> AsyncIterator[StaleLabel]:
-        async for stored in events:
-            async for batch in self._originals.posts(e for e, _ in stored if self._changes.may_concern(e)):
+    async def send(self, stale: Sequence[StaleLabel]) -> list[RecheckResult]:
+        """Sends these without comparing them."""
+
+        async def due() -> AsyncIterator[_Due]:
+            by_post = {each.event.post_id: each for each in stale}
+            async for batch in self._originals.posts(each.event for each in stale):
                 public = [(event, post) for event, post in batch if not is_private(post)]
-                for stale in await run_concurrently(*(self._find_stale(*each) for each in public)):
-                    if stale:
-                        yield stale
+                for (event, post), content in zip(
+                    public, await self._originals.contents(public), strict=True
+                ):
+                    yield await asyncio.to_thread(self._prepare, by_post[event.post_id], post, content)
 
-    async def _find_stale(self, event: LabelEvent, post: Post | None) -> StaleLabel | None:
+        return [result async for result in self._send_all(due())]
+
+    async def _stale(self, page: Sequence[LabelEvent], changes: EvidenceChanges) -> AsyncIterator[_Due]:
+        concerned = await asyncio.to_thread(lambda: list(filter(changes.needs_post, page)))
+        async for batch in self._originals.posts(concerned):
+            self.posts_gone += sum(post is None for _, post in batch)
+            likely = [(event, post) for event, post in batch if self._is_likely(event, post, changes)]
+            for some in in_batches(likely, _POSTS_READ_AT_ONCE):
+                for due in filter(
+                    None, await run_concurrently(*(self._compare(*each, changes) for each in some))
+                ):
+                    yield due
+
+    def _is_likely(self, event: LabelEvent, post: Post | None, changes: EvidenceChanges) -> bool:
+        if is_private(post):
+            return False
+        self._images_left -= bool(post and post.images)
+        compared = post.model_copy(update={"images": ()}) if post and self._images_left < 0 else post
+        return changes.may_match(event, compared) or bool(changes.find_stale(event))
+
+    async def _compare(self, event: LabelEvent, post: Post | None, changes: EvidenceChanges) -> _Due | None:
         [content] = await self._originals.contents([(event, post)])
-        self.posts_gone += post is None
         self.images_gone += content in ("image_gone", "image_changed")
-        if isinstance(content, Content):
-            return await run_in(image_pool(), self._changes.find_stale, event, content, True)
-        return await run_in(image_pool(), self._changes.find_stale, event, _without_images(post), False)
 
-    async def _still_current(self, stale: Sequence[StaleLabel]) -> dict[str, StaleLabel]:
-        """Those that are still current and undecided. A delete may lie outside the time range."""
-        events = await events_of(self._cluster, {each.event.post_id for each in stale}, self._report)
-        decisions = await decisions_by_post(self._cluster)
-        return {
-            each.event.post_id: each
-            for each in stale
-            if events[each.event.post_id][-1:] == [each.event]
-            and not any(decision_covers(d, each.event) for d in decisions.get(each.event.post_id, ()))
+        def compare() -> _Due | None:
+            known = content if isinstance(content, Content) else _without_images(post)
+            stale = changes.find_stale(event, known, is_whole=known is content)
+            return self._prepare(stale, post, content) if stale else None
+
+        return await run_in(image_pool(), compare)
+
+    def _prepare(self, stale: StaleLabel, post: Post | None, content: Content | WhyMissing) -> _Due:
+        if post and (isinstance(content, Content) or _can_do_without_images(stale, post)):
+            return _Due(
+                stale,
+                write_output(self._escalation(stale.event, post, content), self._originals.cluster.topics),
+            )
+        return _Due(stale, "post_gone" if isinstance(content, Content) else content)
+
+    async def _send_all(self, due: AsyncIterable[_Due]) -> AsyncIterator[RecheckResult]:
+        waiting, size = list[_Due](), 0
+        async for each in due:
+            waiting.append(each)
+            size += len(each.escalation.value or b"") if isinstance(each.escalation, Message) else 0
+            if len(waiting) == _SENT_AT_ONCE or size > _BYTES_AT_ONCE:
+                for result in await self._send(waiting):
+                    yield result
+                waiting, size = [], 0
+        for result in await self._send(waiting) if waiting else ():
+            yield result
+
+    async def _send(self, due: Sequence[_Due]) -> list[RecheckResult]:
+        """A post that has been edited, deleted or erased since it was read is left out."""
+        latest, sent = await self._database.read(self._progress, [each.stale.event for each in due])
+        results, messages = [], dict[str, Message]()
+        for stale, escalation in (each for each in due if each.stale.event.event_id in latest):
+            event, id = stale.event, self._id_of(stale.event)
+            if id not in sent and isinstance(escalation, Message):
+                messages[id] = escalation
+            outcome = "already_sent" if id in sent else "sent" if id in messages else escalation
+            results.append(
+                RecheckResult(
+                    post_id=event.post_id,
+                    label=event.label,
+                    why=stale.why,
+                    evidence=stale.evidence,
+                    outcome=outcome,
+                )
+            )
+        if messages:
+            await send_messages(self._originals.cluster, messages.values())
+            rows = [{"event_id": id, "sent_at": datetime.now(UTC)} for id in messages]
+            await retry_on_outage(lambda: self._database.write(insert_new, rechecks, rows))
+        return results
+
+    def _progress(self, connection: Connection, stale: Sequence[LabelEvent]) -> tuple[set[str], set[str]]:
+        """The ids of their posts' latest events, and of those of their rechecks that have been sent."""
+        latest = {
+            max(its, key=rank).event_id
+            for its in events_of(connection, [key_of(e.post_id) for e in stale]).values()
         }
-
-    async def _sent_before(self, events: Sequence[LabelEvent]) -> set[str]:
-        keys = {event.content_hash.encode() for event in events}
-        sent = (
-            read_escalation(r)
-            async for r in records_of(self._cluster, self._cluster.topics.escalations, keys)
+        sent = select(rechecks.c.event_id).where(
+            among(connection, rechecks.c.event_id, list(map(self._id_of, stale)))
         )
-        return {escalation.event.event_id async for escalation in sent if isinstance(escalation, Escalation)}
+        return latest, set(connection.scalars(sent))
 
     def _id_of(self, event: LabelEvent) -> str:
-        return digest("recheck", event.event_id, self._changes.index.version or "")
+        return digest("recheck", event.event_id, self._index.version or "")
 
     def _escalation(self, event: LabelEvent, post: Post, content: Content | str) -> Escalation:
         """Its event is not published. It gives the verdict a new id, and restarts `max_wait_hours`."""
-        index, skipped, by_lost_images = self._changes.index, event.skipped_images, list[Match]()
+        skipped, by_lost_images = event.skipped_images, list[Match]()
         if not isinstance(content, Content):
             content, by_lost_images = _without_images(post), _by_images(event)
             skipped = tuple(
@@ -116,13 +189,13 @@ class Rechecker:
             "stage": "screen",
             "label": "escalated",
             "reason": "recheck",
+            "cause": "recheck",
             "labeled_at": datetime.now(UTC),
-            "evidence": index.version,
-            "matches": (*index.screen_matches(content), *by_lost_images),
+            "evidence": self._index.version,
+            "matches": tuple(by_lost_images),
             "skipped_images": skipped,
-            "verdict": None,
         }
-        return escalation_of(event.model_copy(update=afresh), post, content, index)
+        return escalation_of(event.without_words().model_copy(update=afresh), post, content, self._index)
 
 
 def _without_images(post: Post | None) -> Content:
@@ -132,11 +205,12 @@ def _without_images(post: Post | None) -> Content:
 def _by_images(event: LabelEvent) -> list[Match]:
     """The matches that keep the post in the queue, and that its text alone cannot give."""
     is_queued = event.label in {"refuted", "unverified"}
-    return [match for match in event.matches if is_queued and match.is_by_image]
+    return [match for match in event.matches if is_queued and match.is_by_image and not match.claim_id]
 
 
 def _can_do_without_images(stale: StaleLabel, post: Post) -> bool:
     """A label that rests on an image stands, unless the evidence for that image has changed."""
     if by_images := _by_images(stale.event):
         return stale.why in {"withdrawn", "revised"} and any(m.id in stale.evidence for m in by_images)
-    return bool((post.text + post.attached_text).strip())
+    is_by_own_check = any(match.is_by_image for match in stale.event.matches if match.claim_id)
+    return bool((post.text + post.attached_text).strip()) and not is_by_own_check

@@ -1,19 +1,28 @@
 """The label events of a time range, as JSON Lines or CSV."""
 
 import re
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
+from collections.abc import AsyncIterator, Collection, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord, Report
+from sqlalchemy import Connection, select
+
+from streams.core.batches import in_batches
+from streams.core.events import EARLIEST, LATEST, LabelEvent
+from streams.core.failures import BadRecord, Notice, Report
+from streams.core.fields import key_of
+from streams.database.connection import Database, among
+from streams.database.erasures import Erased
+from streams.database.events import StoredEvent, read_events, row_id
+from streams.database.installation import read_installation, removal_notice
+from streams.database.tables import events, posts
 from streams.kafka.cluster import Cluster
-from streams.kafka.reading.ranges import Record, read_topic
+from streams.kafka.reading.ranges import oldest_records, read_topic
 from streams.kafka.records import read_label
+from streams.queue.redaction import without_quotes
 
-LabelReader = Callable[[Record], LabelEvent | BadRecord]
-StoredEvent = tuple[LabelEvent, bytes]
-"""An event, with the bytes that it was read from."""
+# An event may be committed after later ones, so retention removes a few that are newer than some it leaves.
+_OUT_OF_ORDER = timedelta(minutes=10)
 
 # Without the byte order mark, Excel does not take a file for UTF-8.
 CSV_HEADER = (
@@ -38,20 +47,68 @@ class Selection:
 
 
 async def select_events(
-    cluster: Cluster, selection: Selection, report: Report, read: LabelReader = read_label
-) -> AsyncIterator[Iterator[StoredEvent]]:
-    """In lazy batches. A record that is no event is reported, whatever the selection."""
+    cluster: Cluster, database: Database, selection: Selection, report: Report
+) -> AsyncIterator[list[StoredEvent]]:
+    """From the database what the topic has dropped, and then from the topic, without what has been erased.
 
-    def wanted(records: Iterable[Record]) -> Iterator[StoredEvent]:
-        for record in records:
-            event = read(record)
-            if isinstance(event, BadRecord):
-                report(event)
-            elif selection.wants(event):
-                yield event, record.value
+    A record that is no event is reported, whatever the selection.
+    """
+    await cluster.require(cluster.topics.labels)
+    since, until = selection.since or EARLIEST, selection.until or LATEST
+    cut, oldest = await oldest_records(cluster, cluster.topics.labels)
+    ours = await database.read(read_installation)
+    if (removed := ours.removed_before if ours.started_at else cut) and removed > since:
+        report(Notice(f"{removal_notice(removed)}, so the range is incomplete"))
 
+    boundary = cut + _OUT_OF_ORDER if cut else oldest
+    async for page in read_events(
+        database, events.c.labeled_at >= since, events.c.labeled_at < min(boundary, until)
+    ):
+        yield [stored for stored in page if selection.wants(stored.event)]
+
+    erased, redacted = await database.read(Erased.load), await database.read(_redacted_posts)
     async for records in read_topic(cluster, cluster.topics.labels, selection.since, selection.until):
-        yield wanted(records)
+        batch = []
+        for record in records:
+            if isinstance(event := read_label(record), BadRecord):
+                report(event)
+            elif selection.wants(event) and not erased.covers_event(event):
+                batch.append(StoredEvent(event, record.value))
+        if in_doubt := [
+            e for e, _ in batch if e.labeled_at < boundary or (redacted and key_of(e.post_id) in redacted)
+        ]:
+            stored = await database.read(_stored_forms, in_doubt)
+            batch = list(filter(None, (_as_shown(each, stored, boundary, redacted) for each in batch)))
+        yield batch
+
+
+def _redacted_posts(connection: Connection) -> set[bytes]:
+    return set(connection.scalars(select(posts.c.post).where(posts.c.redacted_at.is_not(None))))
+
+
+def _stored_forms(connection: Connection, wanted: Iterable[LabelEvent]) -> dict[tuple[bytes, int], bytes]:
+    found = dict[tuple[bytes, int], bytes]()
+    for keys in in_batches({key_of(event.post_id) for event in wanted}, 5000):
+        query = select(events.c.post, events.c.id, events.c.body).where(
+            among(connection, events.c.post, keys)
+        )
+        found |= {(post, id): body for post, id, body in connection.execute(query)}
+    return found
+
+
+def _as_shown(
+    read: StoredEvent, stored: dict[tuple[bytes, int], bytes], boundary: datetime, redacted: Collection[bytes]
+) -> StoredEvent | None:
+    """None, if it has been given from the database already."""
+    event = read.event
+    if event.labeled_at >= boundary and key_of(event.post_id) not in redacted:
+        return read
+    if body := stored.get((key := key_of(event.post_id), row_id(event))):
+        return None if event.labeled_at < boundary else StoredEvent.unpack(body)
+    if key not in redacted:
+        return read
+    quoted = {match.claim for match in event.matches if match.claim_id and match.claim}
+    return StoredEvent.of(without_quotes(event.without_words(), quoted))
 
 
 def as_json_lines(batch: Iterable[StoredEvent]) -> bytes:

@@ -5,12 +5,12 @@ from collections.abc import AsyncIterable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from streams.audit.originals import OriginalPosts, is_private
-from streams.audit.replay import StoredEvent
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord
 from streams.core.fields import Frozen
 from streams.core.post import Content, Source
 from streams.core.score import Score, triage
+from streams.database.events import StoredEvent
 from streams.stages.screen import ScreenModel
 
 _EXAMPLES_OF_EACH = 5

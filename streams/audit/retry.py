@@ -4,34 +4,39 @@ A letter's outputs are committed with its offset, so none is retried twice.
 """
 
 import dataclasses
-from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
+from sqlalchemy import Connection
 
 from streams.core.batches import in_batches
 from streams.core.failures import BadRecord, Refusal
+from streams.core.fields import key_of
 from streams.core.post import Source
+from streams.database.connection import Database
+from streams.database.events import events_of
 from streams.kafka.admin.topics import RETRY
 from streams.kafka.cluster import Cluster
 from streams.kafka.loop.processor import Processed, Processor
 from streams.kafka.reading.dead_letters import DeadLetter, read_letter
-from streams.kafka.reading.lookup import Position, records_at, records_of
+from streams.kafka.reading.lookup import Position, records_at
 from streams.kafka.reading.ranges import read_ranges, retained_offsets
 from streams.kafka.records import (
     MAX_OUTPUT_BYTES,
     Message,
     PostReader,
     milliseconds,
-    read_model,
     source_of,
     write_dead_letter,
 )
 from streams.kafka.transaction import commit, fencing_producer
 from streams.queue.items import QueueItem
-from streams.queue.records import read_view_input
+from streams.queue.letters import close_letters, letter_id, retried_among, without_erased
+from streams.queue.post_state import rank
+from streams.queue.records import LaterChanges, read_change, read_queue_input
 
 _BATCH = 16
 
@@ -47,20 +52,17 @@ class _TooLarge(Exception):
 
 
 class Retrier:
-    """`processor_of` gives a worker's processor by its name. Only those that have a letter are asked for.
-
-    The records that are `outdated` are closed without going through.
-    """
+    """`processor_of` gives a worker's processor by its name. Only those that have a letter are asked for."""
 
     def __init__(
         self,
         cluster: Cluster,
+        database: Database,
         read_post: PostReader,
         processor_of: Callable[[str], Awaitable[Processor[Any]]],
-        outdated: Container[Source],
     ) -> None:
-        self._cluster, self._read_post, self._processor_of = cluster, read_post, processor_of
-        self._outdated = outdated
+        self._cluster, self._database = cluster, database
+        self._read_post, self._processor_of = read_post, processor_of
         self._group = cluster.topics.group_of(RETRY)
         self._done, self._too_large = set[Position](), set[Position]()
 
@@ -92,22 +94,28 @@ class Retrier:
     async def _retry(
         self, producer: AIOKafkaProducer, records: Sequence[ConsumerRecord]
     ) -> list[RetriedLetter | BadRecord]:
-        """A record that has several letters, as after the queue's view is rebuilt, goes through once."""
-        endings: list[RetriedLetter | BadRecord] = []
+        """A record that has several letters goes through once. An erased post's is closed without a word."""
+        read = [(read_letter(record, self._read_post, retried=True), record) for record in records]
+        endings: list[RetriedLetter | BadRecord] = [bad for bad, _ in read if isinstance(bad, BadRecord)]
+        readable = [(letter, record) for letter, record in read if isinstance(letter, DeadLetter)]
+        closed, kept, outdated = await self._database.read(self._look_up, [letter for letter, _ in readable])
         letters, originals = dict[Position, DeadLetter](), list[ConsumerRecord]()
-        for record in records:
-            letter = read_letter(record, self._read_post, retried=True)
-            if isinstance(letter, BadRecord):
-                endings.append(letter)
-            elif (place := _position(letter)) not in self._done and place not in letters:
-                letters[place] = letter
-                if letter.source in self._outdated:
-                    endings.append(RetriedLetter(**vars(letter), outcome="superseded"))
-                elif original := await self._original(letter, record):
-                    originals.append(original)
-                else:
-                    is_item = letter.topic == self._cluster.topics.queue
-                    endings.append(RetriedLetter(**vars(letter), outcome="superseded" if is_item else "gone"))
+        for letter, record in readable:
+            is_change = letter.topic == self._cluster.topics.queue
+            if (place := _position(letter)) in self._done or place in letters or letter_id(letter) in closed:
+                continue
+            # Receivers must still hear of the erasure itself.
+            if letter not in kept and not (is_change and not record.value):
+                continue
+            letters[place] = letter if letter in kept else letter.model_copy(update={"post_id": None})
+            if letter.source in outdated:
+                endings.append(RetriedLetter(**vars(letter), outcome="superseded"))
+            elif original := await self._original(letter, record):
+                originals.append(original)
+            else:
+                endings.append(
+                    RetriedLetter(**vars(letters[place]), outcome="superseded" if is_change else "gone")
+                )
 
         results = []
         for topic in sorted({record.topic for record in originals}):
@@ -115,25 +123,53 @@ class Retrier:
         offsets = {TopicPartition(record.topic, record.partition): record.offset + 1 for record in records}
         await self._commit(producer, results, offsets)
         self._done |= letters.keys()
+        await self._database.write(close_letters, kept)
         return endings + [_retried(letters[_position(result.record)], result) for result in results]
+
+    def _look_up(
+        self, connection: Connection, letters: Sequence[DeadLetter]
+    ) -> tuple[set[str], list[DeadLetter], set[Source]]:
+        """The ids of those that were retried, those not erased, and the posts that have a later version."""
+        topics = self._cluster.topics
+        of_posts = {
+            each.source: key_of(each.post_id)
+            for each in letters
+            if each.post_id and each.topic not in {topics.queue, *topics.inputs_of("queue")}
+        }
+        events = events_of(connection, set(of_posts.values()))
+        outdated = {
+            source
+            for source, key in of_posts.items()
+            if any(rank(event)[:3] > (False, source.timestamp, source.offset) for event in events[key])
+        }
+        return retried_among(connection, letters), without_erased(connection, letters), outdated
 
     async def _original(self, letter: DeadLetter, record: ConsumerRecord) -> ConsumerRecord | None:
         """The original record. None if it is gone or superseded."""
         if letter.topic == self._cluster.topics.queue:
-            changes = [change async for change in records_of(self._cluster, letter.topic, [record.key])]
-            newest = max(changes, key=lambda change: (change.timestamp, change.offset), default=None)
-            is_current = newest and _position(newest) == _position(letter) and not _has_expired(newest)
-            return newest if is_current else None
+            found = [
+                each
+                async for each in records_at(self._cluster, [_position(letter)])
+                if each.key == record.key
+            ]
+            return found[0] if found and await self._is_current(found[0]) else None
         if letter.truncated:
             whole = [each async for each in records_at(self._cluster, [_position(letter)])]
             return next((each for each in whole if (each.value or b"").startswith(record.value)), None)
         timestamp = milliseconds(letter.source.timestamp)
         return dataclasses.replace(record, **_position(letter)._asdict(), timestamp=timestamp)
 
+    async def _is_current(self, record: ConsumerRecord) -> bool:
+        if isinstance(change := read_change(record), BadRecord):
+            return True
+        has_expired = isinstance(change.entry, QueueItem) and change.entry.expires_at <= datetime.now(UTC)
+        # Letters are not in the order of their records, which `LaterChanges` counts on.
+        return not (has_expired or await LaterChanges(self._cluster).supersede(change))
+
     async def _run(self, topic: str, records: Sequence[ConsumerRecord]) -> list[Processed]:
         topics = self._cluster.topics
-        if topic in {topics.labels, topics.decisions}:
-            return [self._for_the_view(record) for record in records]
+        if topic in topics.inputs_of("queue"):
+            return [self._for_the_queue_worker(record) for record in records]
         processor = await self._processor_of(
             {topics.escalations: "verify", topics.queue: "deliver"}.get(topic, "screen")
         )
@@ -141,15 +177,15 @@ class Retrier:
         results = [result for batch in batches for result in await processor.run(batch)]
         return [processor.refused(r) if _position(r.record) in self._too_large else r for r in results]
 
-    def _for_the_view(self, record: ConsumerRecord) -> Processed:
-        """The view has read past it, so a readable record is appended to its topic again."""
+    def _for_the_queue_worker(self, record: ConsumerRecord) -> Processed:
+        """The worker has read past it, so a readable record is appended to its topic again."""
         source, topics = source_of(record), self._cluster.topics
-        read = read_view_input(record, topics)
+        read = read_queue_input(record, topics, self._read_post)
         if isinstance(read, BadRecord):
             return Processed(
                 record, source, read, [write_dead_letter(record, read, source, topics, MAX_OUTPUT_BYTES)]
             )
-        again = Message(record.topic, read.post_id.encode(), record.value, (), record.timestamp)
+        again = Message(record.topic, record.key, record.value, (), record.timestamp)
         return Processed(record, source, [], [again])
 
     async def _commit(
@@ -168,11 +204,6 @@ class Retrier:
 
 def _position(of: DeadLetter | ConsumerRecord) -> Position:
     return Position(of.topic, of.partition, of.offset)
-
-
-def _has_expired(change: ConsumerRecord) -> bool:
-    item = read_model(QueueItem, change)
-    return isinstance(item, QueueItem) and item.expires_at <= datetime.now(UTC)
 
 
 def _retried(letter: DeadLetter, result: Processed) -> RetriedLetter:

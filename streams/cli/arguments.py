@@ -1,5 +1,7 @@
 """Arguments that several commands take."""
 
+import getpass
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,3 +20,13 @@ ModelFolder = Annotated[
         "--model", metavar="DIR", help="A model bundle, or `starter`. By default the published one."
     ),
 ]
+Moderator = Annotated[str | None, typer.Option(help="Who does this. By default, your user name.")]
+
+
+def moderator_name(given: str | None) -> str:
+    if given and len(given) > 256:
+        raise typer.BadParameter("--moderator is at most 256 characters")
+    try:
+        return given or getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return f"user {os.getuid()}"

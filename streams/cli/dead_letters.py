@@ -41,14 +41,18 @@ def dead_letters(
 
 
 async def _list(settings: "Settings", problems: "Problems", *, retried_too: bool) -> None:
+    from streams.app.database import checked_database
     from streams.app.kafka import open_cluster
     from streams.app.posts import post_reader
     from streams.cli.output import counts, eprint, print_rows
     from streams.core.failures import skip_bad
     from streams.kafka.reading.dead_letters import dead_letters as read_all
+    from streams.queue.letters import as_they_stand
 
+    database = await checked_database(settings)
     read = [each async for each in read_all(open_cluster(settings), post_reader(settings))]
-    shown = [letter for letter in skip_bad(read, problems.add) if retried_too or not letter.retried]
+    letters = await database.read(as_they_stand, list(skip_bad(read, problems.add)))
+    shown = [letter for letter in letters if retried_too or not letter.retried]
     shown.sort(key=attrgetter("cause", "failed_at"))
     print_rows(shown, **_COLUMNS | ({"retried": "retried"} if retried_too else {}))
     eprint(f"dead letters: {counts(Counter(letter.cause for letter in shown))}")
@@ -60,7 +64,7 @@ async def _retry(settings: "Settings", problems: "Problems") -> None:
     from streams.core.failures import BadRecord
 
     outcomes = Counter[str]()
-    async with open_retrier(settings) as retrier:
+    async with open_retrier(settings, problems.add) as retrier:
         with printer("outcome", **_COLUMNS) as show:
             async for retried in retrier():
                 if isinstance(retried, BadRecord):

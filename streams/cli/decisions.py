@@ -29,17 +29,25 @@ def decisions(
 
 
 async def _list(settings: "Settings") -> None:
-    from streams.app.kafka import open_cluster
-    from streams.cli.output import printer
-    from streams.queue.records import all_decisions
+    from streams.app.database import current_database
+    from streams.audit.history import all_decisions
+    from streams.cli.output import eprint, print_rows
 
-    with printer("post_id", "label", "decided_at", "moderator", "note") as show:
-        async for decision in all_decisions(open_cluster(settings)):
-            show(decision)
+    with (await current_database(settings, eprint)).transaction(writes=False) as connection:
+        print_rows(
+            all_decisions(connection),
+            "post_id",
+            "claim_id",
+            label=lambda decision: decision.label or "undone",
+            decided_at="decided_at",
+            moderator="moderator",
+            note="note",
+        )
 
 
 async def _export(settings: "Settings", folder: Path) -> None:
     from streams.app.audit import open_originals
+    from streams.app.database import current_database
     from streams.audit.export import POSTS, export_decisions
     from streams.cli.output import Problems, eprint, print_figures
     from streams.core.failures import Refusal
@@ -49,8 +57,9 @@ async def _export(settings: "Settings", folder: Path) -> None:
         # An earlier export may hold posts that have been deleted since.
         if folder.exists() and any(folder.iterdir()):  # noqa: ASYNC240
             raise Refusal(f"{folder} is not empty; export to a new folder")
+        database = await current_database(settings, problems.add)
         async with open_originals(settings) as originals:
-            async for post_id, outcome in export_decisions(originals, folder, problems.add):
+            async for post_id, outcome in export_decisions(originals, database, folder):
                 outcomes[outcome] += 1
                 if outcome != "exported":
                     eprint(f"post {post_id} is left out: {outcome}")

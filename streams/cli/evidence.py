@@ -137,7 +137,7 @@ def match(
 
     settings, problems = load_settings(), Problems()
     index = open_evidence(settings).current()
-    if not (index.fact_checks or index.photos):
+    if not (index.has_fact_checks or index.photos):
         eprint("there are no fact-checks to match; `evidence sync` and `evidence add` add them")
 
     async def run() -> None:

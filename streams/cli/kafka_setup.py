@@ -12,7 +12,7 @@ def topics() -> None:
 
     wanted = open_cluster(load_settings()).topics
     rows = (
-        {"topic": name, "partitions": wanted.partitions, "config": config}
+        {"topic": name, "partitions": wanted.partitions_of(name), "config": config}
         for name, config in wanted.managed().items()
     )
     print_rows(rows, "topic", "partitions", "config")

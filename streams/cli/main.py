@@ -10,10 +10,12 @@ from typer.core import TyperCommand, TyperGroup
 from streams.cli import (
     calibrate,
     check,
+    database,
     dead_letters,
     decide,
     decisions,
     distill,
+    erase,
     evaluate,
     evidence,
     explain,
@@ -25,6 +27,7 @@ from streams.cli import (
     queue,
     recheck,
     replay,
+    report,
     schema,
     send,
     status,
@@ -37,7 +40,7 @@ PANELS: dict[str, list[Any]] = {
     "Without servers": [label.label, check.check],
     "The stream": [up.up, status.status, probe.probe, worker.worker, send.send],
     "Moderation": [queue.queue, decide.decide, decisions.decisions, recheck.recheck],
-    "Audits": [explain.explain, replay.replay, dead_letters.dead_letters],
+    "Audits": [explain.explain, replay.replay, report.report, erase.erase, dead_letters.dead_letters],
     "Models": [train.train, evaluate.evaluate, calibrate.calibrate, publish.publish, distill.distill],
     "Set-up": [prepare.prepare, kafka_setup.topics, kafka_setup.acls, schema.schema],
 }
@@ -76,7 +79,8 @@ for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(evidence.app, name="evidence", rich_help_panel="Set-up")
-for registered in app.registered_commands + evidence.app.registered_commands:
+app.add_typer(database.app, name="database", rich_help_panel="Set-up")
+for registered in (each for group in (app, evidence.app, database.app) for each in group.registered_commands):
     registered.cls = _WithLogs
 
 

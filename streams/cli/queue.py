@@ -1,66 +1,76 @@
 """`factstream queue`"""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
-    from streams.queue.items import QueueItem
+    from streams.queue.listing import ListedClaim, ListedItem
+
+_CHARACTERS_SHOWN = 300
+_POSTS_SHOWN = 5
 
 
 def queue(
-    claims: Annotated[bool, typer.Option("--claims", help="One line for each spreading claim.")] = False,
-    limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many lines.")] = None,
+    claims: Annotated[bool, typer.Option("--claims", help="One line for each claim.")] = False,
+    limit: Annotated[int | None, typer.Option(min=1, max=10**9, help="Only the first so many lines.")] = None,
 ) -> None:
-    """List what awaits review: refuted first, then matches of a fact-check, then by copies, then by risk.
+    """List what awaits review, claim by claim: refuted first, then matches, then by copies, then by risk.
 
     Example: factstream queue --claims --limit 20
     """
     import asyncio
 
+    from streams.app.database import current_database
     from streams.app.kafka import open_cluster
     from streams.cli.output import eprint, print_rows, risk_cell
-    from streams.core.evidence import Match
-    from streams.queue.items import in_order, spreading_claims
-    from streams.queue.records import current_queue, view_is_current
+    from streams.database.installation import read_installation
+    from streams.queue.listing import list_claims, list_items, queue_length
     from streams.settings import load_settings
 
-    cluster = open_cluster(load_settings())
-    asyncio.run(cluster.require(cluster.topics.queue))
-    if not asyncio.run(view_is_current(cluster, seconds=5)):
-        eprint("The queue worker is behind or not running, so this list may be out of date.")
-    items = asyncio.run(current_queue(cluster))
-    if claims:
-        lines = map(_as_claim, spreading_claims(items)[:limit])
-        print_rows(
-            lines,
-            "label",
-            "copies",
-            "claim",
-            match=lambda line: _best_match(map(Match.model_validate, line["matches"])),
-            posts=lambda line: " ".join(line["post_ids"][:5] + ["…"] * (line["copies"] > 5)),
-        )
-    else:
-        print_rows(
-            in_order(items)[:limit],
-            post="post_id",
-            label="label",
-            copies="copies",
-            risk=risk_cell,
-            claim=lambda item: item.claim[:300],
-            match=lambda item: _best_match(item.matches),
-            why=lambda item: f"{item.explanation}\n{item.rationale or ''}".strip(),
-        )
-    if not items:
-        eprint("Nothing awaits review.")
+    settings = load_settings()
+    database = asyncio.run(current_database(settings, eprint))
+    with database.transaction(writes=False) as connection:
+        if not read_installation(connection).is_bound:
+            cluster = open_cluster(settings)
+            asyncio.run(cluster.require(cluster.topics.queue))
+        if claims:
+            print_rows(
+                list_claims(connection, limit),
+                "claim_id",
+                label=lambda line: line.label + f"\n(claim decided {line.decision})" * bool(line.decision),
+                copies="copies",
+                reach="reach",
+                claim=lambda line: line.text or _post(line),
+                match=lambda line: next(iter(line.matches), None),
+                posts=lambda line: " ".join(
+                    [*line.post_ids[:_POSTS_SHOWN], *["…"] * (line.copies > _POSTS_SHOWN)]
+                ),
+            )
+        else:
+            print_rows(
+                list_items(connection, limit),
+                post="post_id",
+                label="label",
+                claim_id="claim_id",
+                risk=risk_cell,
+                says=_post,
+                why=_why,
+            )
+        if not queue_length(connection):
+            eprint("Nothing awaits review.")
 
 
-def _best_match(matches: Iterable[object]) -> object:
-    return next(iter(matches), None)
+def _post(line: "ListedItem | ListedClaim") -> str:
+    if not (post := line.post):
+        return line.claim[:_CHARACTERS_SHOWN]
+    images = f"[images: {len(post.images)}]" if post.images else None
+    return "\n".join(filter(None, [post.words[:_CHARACTERS_SHOWN], images, post.url]))
 
 
-def _as_claim(copies: list["QueueItem"]) -> dict[str, object]:
-    fields = {"post_id", "label", "claim", "explanation", "rationale", "sources", "matches"}
-    shown = copies[0].model_dump(mode="json", include=fields)
-    return shown | {"copies": len(copies), "post_ids": [item.post_id for item in copies]}
+def _why(item: "ListedItem") -> str:
+    """The best match is shown unless the explanation quotes it."""
+    match = next(iter(item.matches), None)
+    is_quoted = match and match.claim and match.claim in item.explanation
+    shown = [item.explanation, match.url if match and is_quoted else match, item.rationale]
+    return "\n".join(map(str, filter(None, shown)))

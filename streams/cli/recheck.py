@@ -14,22 +14,29 @@ def recheck(since: Annotated[datetime, time_option("The posts labelled from this
     """
     import asyncio
 
-    from streams.app.audit import open_rechecker, warn_if_truncated
+    from streams.app.audit import open_rechecker
+    from streams.app.database import current_database
     from streams.app.kafka import open_cluster
-    from streams.audit.replay import Selection, select_events
+    from streams.audit.recheck import undecided_events
     from streams.cli.output import Problems, counts, eprint, printer
+    from streams.database.installation import read_installation, removal_notice
+    from streams.database.tables import events
     from streams.settings import load_settings
 
     settings, problems, outcomes = load_settings(), Problems(), Counter[str]()
     cluster = open_cluster(settings)
 
     async def run() -> None:
-        await warn_if_truncated(cluster, since, problems.add)
-        async with open_rechecker(settings, problems.add) as rechecker:
+        await cluster.require(cluster.topics.labels)
+        database = await current_database(settings, problems.add)
+        if (cut := (await database.read(read_installation)).removed_before) and cut > since:
+            eprint(f"{removal_notice(cut)}, so the range is incomplete")
+        pages = undecided_events(database, events.c.labeled_at >= since)
+        async with open_rechecker(settings, database) as (rechecker, changes):
             with printer(
                 "post_id", "label", "why", "outcome", evidence=lambda each: ", ".join(each.evidence)
             ) as show:
-                async for each in rechecker(select_events(cluster, Selection(since), problems.add)):
+                async for each in rechecker.send_stale(pages, changes):
                     outcomes[each.outcome] += 1
                     if each.outcome != "already_sent":
                         show(each)

@@ -105,20 +105,16 @@ def _version(model: str) -> str:
 async def _print(
     settings: "Settings", selection: "Selection", format: str | None, problems: "Problems"
 ) -> None:
-    from streams.app.audit import tune_for_bulk_reading, warn_if_truncated
+    from streams.app.database import checked_database
     from streams.app.kafka import open_cluster
-    from streams.audit.fast_labels import read_label_fast
     from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, select_events
     from streams.cli.output import print_events, write
 
-    cluster = open_cluster(settings)
-    await warn_if_truncated(cluster, selection.since, problems.add)
-    batches = select_events(cluster, selection, problems.add, read_label_fast)
+    batches = select_events(open_cluster(settings), await checked_database(settings), selection, problems.add)
     if not format and sys.stdout.isatty():
         await print_events((event async for batch in batches for event, _ in batch), problems)
         return
     header, encode = (CSV_HEADER, as_csv) if format == "csv" else (b"", as_json_lines)
-    tune_for_bulk_reading()
     write(header)
     async for batch in batches:
         write(encode(batch))
@@ -133,16 +129,16 @@ async def _rescore(
 ) -> None:
     from tqdm import tqdm
 
-    from streams.app.audit import open_rescorer, warn_if_truncated
+    from streams.app.audit import open_rescorer
+    from streams.app.database import checked_database
     from streams.app.kafka import open_cluster
     from streams.audit.replay import select_events
     from streams.cli.output import print_figures, print_rows
 
-    cluster = open_cluster(settings)
-    await warn_if_truncated(cluster, selection.since, problems.add)
+    batches = select_events(open_cluster(settings), await checked_database(settings), selection, problems.add)
     async with open_rescorer(settings, folder, threshold) as rescorer:
         with tqdm(desc="scoring", unit="post", leave=False, disable=None) as progress:
-            report = await rescorer(select_events(cluster, selection, problems.add), progress.update)
+            report = await rescorer(batches, progress.update)
     if not sys.stdout.isatty():
         print_figures(report.model_dump())
         return

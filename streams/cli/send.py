@@ -36,8 +36,12 @@ def send(
     async def explain_long_waits() -> None:
         while True:
             await asyncio.sleep(15)
-            # `access` lists missing ACLs, and is not a process.
-            absent = [h.part for h in await all_health(settings) if not h.ok and h.part != "access"]
+            # The other rows name what is set up wrongly, and are not processes.
+            absent = [
+                h.part
+                for h in await all_health(settings)
+                if not h.ok and h.part not in {"access", "retention"}
+            ]
             eprint(
                 f"waiting for {len(sender.waiting)} posts"
                 + (f"; not running: {', '.join(absent)}" if absent else "")
@@ -45,9 +49,12 @@ def send(
 
     async def run() -> None:
         async with ImageLoader(settings, posts.parent) as images:
-            readable = read_post_file(posts, Post, settings, format, problems.add)
+            readable = read_post_file(posts, Post, settings, format, problems.add, deleted := list[str]())
             async for failure in sender.send(await images.embed_files(post) for post in readable):
                 problems.add(failure)
+        if deleted:
+            await sender.delete_accounts(deleted)
+            eprint(f"deletions of accounts sent: {len(deleted)}")
         eprint(f"posts sent: {len(sender.waiting)}")
         if wait:
             explaining = asyncio.create_task(explain_long_waits())

@@ -4,7 +4,7 @@ import typer
 
 
 def status() -> None:
-    """Show the health of each part, the workers' lag, and any topic or ACL that they lack.
+    """Show the health of each part, the lag, missing topics and ACLs, and topics that are kept too long.
 
     Exits with 0 when Kafka and Triton answer.
 

@@ -1,19 +1,21 @@
 """The stages' outputs: label events, and escalations to the verifier."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import AwareDatetime, Field
 
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest
-from streams.core.post import Content, Source
-from streams.core.verdict import Rationale, Verdict, VerdictLabel, VerifyLabel
+from streams.core.post import Content, Post, Source, as_web_address
+from streams.core.verdict import Citation, Rationale, Verdict, VerdictLabel, VerifyLabel
 
 ScreenLabel = Literal["low_risk", "escalated", "unscored", "retracted"]
 LABELS = get_args(Literal[ScreenLabel, VerifyLabel])
 # Readers add days to a label's time, and change its zone, which must not overflow.
 EARLIEST, LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+_PREVIEW_CHARACTERS = 4000
 
 
 class ModalityWeights(Frozen):
@@ -31,16 +33,48 @@ class SkippedImage(Frozen):
     reason: str
 
 
+class PostPreview(Frozen):
+    """Enough of a post for a moderator to judge it. Long texts are cut."""
+
+    text: str = ""
+    attached_text: str = ""
+    image_texts: tuple[str, ...] = Field((), description="The words that were read in its images.")
+    images: tuple[str | None, ...] = Field((), description="Each image's URL, or null if it came inline.")
+    url: str | None = None
+    visibility: Literal["public", "private"] = "public"
+
+    @classmethod
+    def of(cls, post: Post, image_texts: Sequence[str]) -> Self:
+        return cls(
+            text=post.text[:_PREVIEW_CHARACTERS],
+            attached_text=post.attached_text[:_PREVIEW_CHARACTERS],
+            image_texts=tuple(text[: _PREVIEW_CHARACTERS // len(image_texts)] for text in image_texts),
+            images=tuple(map(as_web_address, post.images)),
+            url=post.url,
+            visibility=post.visibility,
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        return max(len(self.text), len(self.attached_text)) < _PREVIEW_CHARACTERS
+
+    @property
+    def words(self) -> str:
+        return "\n".join(filter(None, [self.text, self.attached_text, *self.image_texts]))
+
+
 class LabelEvent(Frozen):
     schema_version: Literal[1] = 1
     event_id: str
     post_id: str
+    author: str | None = None
     content_hash: str
     stage: Literal["screen", "verify"]
     label: ScreenLabel | VerdictLabel
     risk: float | None = None
     threshold: float | None = None
     reason: str | None = None
+    cause: str | None = Field(None, description="On a later check only: why it was made.")
     model: str | None = None
     evidence: str | None = None
     labeled_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC), gt=EARLIEST, lt=LATEST)
@@ -53,6 +87,17 @@ class LabelEvent(Frozen):
     matches: tuple[Match, ...] = ()
     verdict: Verdict | None = None
     rationale: Rationale | None = None
+    post: PostPreview | None = Field(None, description="On a `verify` event that may be reviewed.")
+
+    @property
+    def posted_at(self) -> datetime:
+        """When this version of the post came."""
+        return self.source.timestamp if self.source else self.labeled_at
+
+    @property
+    def seen_at(self) -> datetime:
+        """The same, but never after its label: a producer's clock may run ahead of ours."""
+        return min(self.posted_at, self.labeled_at)
 
     @property
     def is_last(self) -> bool:
@@ -67,6 +112,7 @@ class LabelEvent(Frozen):
         evidence: str | None,
         matches: tuple[Match, ...],
         verdict: Verdict | None,
+        post: PostPreview | None = None,
     ) -> "LabelEvent":
         """The `verify` event that follows this `screen` event."""
         return self.model_copy(
@@ -80,8 +126,19 @@ class LabelEvent(Frozen):
                 "matches": matches,
                 "verdict": verdict,
                 "rationale": None,
+                "post": post if label != "low_risk" or any(m.claim_id for m in matches) else None,
             }
         )
+
+    @property
+    def citations(self) -> list[Citation]:
+        return (
+            [citation for step in self.verdict.steps for citation in step.citations] if self.verdict else []
+        )
+
+    def without_words(self) -> "LabelEvent":
+        """All that may quote the post is left out."""
+        return self.model_copy(update={"verdict": None, "rationale": None, "post": None})
 
 
 class Escalation(Frozen):
@@ -91,6 +148,7 @@ class Escalation(Frozen):
     event: LabelEvent
     content: Content
     created_at: datetime | None = None
+    post: PostPreview | None = None
     image_texts: tuple[str, ...] | None = None
     """The words of each image that has any. None, if the screen did not read them."""
     has_unread_images: bool = Field(default_factory=lambda fields: bool(fields["event"].skipped_images))

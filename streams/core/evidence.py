@@ -29,6 +29,10 @@ CLAIM_CHARACTERS = 500
 """How much of a fact-check's claim is read and shown."""
 LISTED_IMAGE = "A listed image"
 """What stands for the claim in a match of a hash list."""
+DECIDED_CLAIM = "decided-claim:"
+"""The id of the platform's own fact-check is this, and then the id of the claim that a moderator decided."""
+DISMISSED = "Dismissed"
+"""The rating of a claim that moderators found to be satire, or harmless."""
 
 PdqHash = Annotated[str, AfterValidator(_pdq_hash)]
 NonBlankText = Annotated[Text, AfterValidator(_not_blank)]
@@ -61,6 +65,11 @@ class Match(Frozen):
             trusted=trusted,
             stance=stance,
         )
+
+    @property
+    def claim_id(self) -> str | None:
+        """The decided claim, if this is the platform's own fact-check."""
+        return self.id.removeprefix(DECIDED_CLAIM) if self.id.startswith(DECIDED_CLAIM) else None
 
     @property
     def is_by_image(self) -> bool:
@@ -112,6 +121,11 @@ class FactCheck(Frozen):
     images: tuple[Text, ...] = ()
     """The pictures that it is about. They are given as a post's are, and the index holds their keys."""
     pdq: tuple[PdqHash, ...] = ()
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is a decision of the platform's moderators."""
+        return self.id.startswith(DECIDED_CLAIM)
 
 
 class HashList(Frozen):

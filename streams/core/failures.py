@@ -25,6 +25,9 @@ class BadRecord(Exception):
 
     is_private = False
     """The record may hold a private post, so its dead letter must not copy it."""
+    post_id: str | None = None
+    author: str | None = None
+    """These two are set where they could still be read, so that erasure finds the dead letter."""
 
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)

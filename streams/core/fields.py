@@ -39,6 +39,11 @@ def digest(*parts: str | bytes) -> str:
     return hashed.hexdigest()[:32]
 
 
+def key_of(id: str) -> bytes:
+    """What stands for the id of a post or an author in the database, and remains after its erasure."""
+    return hashlib.sha256(id.encode(errors="replace")).digest()[:16]
+
+
 def _replace_lone_surrogates(value: object) -> object:
     """A client that cuts text in the middle of an emoji sends half of it, which UTF-8 cannot hold."""
     if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):

@@ -12,14 +12,35 @@ PrivatePosts = Literal["unscored", "screen", "verify"]
 """How far a private post goes."""
 SkipKind = Literal["like", "repost", "account", "filtered", "other"]
 
+_WEB_ADDRESS = re.compile(r"https?://\S{1,2048}", re.IGNORECASE)
+
 
 def read_visibility(value: object) -> str:
     """Whatever is not plainly public, such as `direct` or `friends`, is private."""
     return "public" if str(value).strip().lower() == "public" else "private"
 
 
+def read_id(value: object) -> str | None:
+    """It refuses nothing. For an author, many platforms give the whole account."""
+    id = value.get("id") if isinstance(value, dict) else value
+    id = int(id) if isinstance(id, float) and id.is_integer() else id
+    if isinstance(id, bool) or not isinstance(id, str | int):
+        return None
+    return str(id).encode(errors="replace").decode().strip()[:1024] or None
+
+
+def as_web_address(value: object) -> str | None:
+    """None, unless it is an http(s) URL: a review tool may show it as a link."""
+    address = str(value).strip()
+    return address if _WEB_ADDRESS.fullmatch(address) and address.isprintable() else None
+
+
 class Post(Frozen):
     id: Id
+    author: Annotated[str | None, BeforeValidator(read_id)] = None
+    """The platform's opaque id of the account."""
+    url: Annotated[str | None, BeforeValidator(as_web_address)] = None
+    """Where a moderator can see the post."""
     text: Text = ""
     attached_text: Text = ""
     """What a reader also sees, such as images' descriptions. A blank line separates the pieces."""
@@ -45,6 +66,13 @@ class Skipped:
     """A valid record that holds no post. It is only counted."""
 
     kind: SkipKind
+
+
+@dataclass(frozen=True)
+class AccountDeletion(Skipped):
+    """It is no post and gets no label, but each of the author's posts is deleted."""
+
+    author: str
 
 
 class Source(Frozen):

@@ -15,6 +15,7 @@ from streams.text.visible import search_text, visible_text
 from streams.vision.views import ImageReader
 
 _LONGEST_QUERY = 2000
+_OWN_VERSION_CHARACTERS = 12
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,17 @@ class Index:
     documents: Corpus[Document] | None = None
     fact_checks: FactCheckIndex | None = None
     photos: PhotoBank | None = None
+    own: "Index | None" = None
+    """The platform's own fact-checks, of the claims that moderators have decided."""
+
+    @property
+    def published_version(self) -> str | None:
+        """Of all but the platform's own fact-checks."""
+        return split_version(self.version)[0]
+
+    @property
+    def has_fact_checks(self) -> bool:
+        return bool(self.fact_checks or self.own)
 
     def search(self, query: str, limit: int) -> list[Passage]:
         query = search_text(visible_text(query))[:_LONGEST_QUERY]
@@ -59,18 +71,17 @@ class Index:
     def screen_matches(self, content: Content) -> tuple[Match, ...]:
         """The fact-checks that may cover the post: by its words, those in its images, or the images."""
         claims = self.matcher.screen(sections_of(content, self.likely_image_texts(content)))
-        photos = self.photos.screen(content.images) if self.photos else []
+        photos = [photo for bank in self._banks for photo in bank.screen(content.images)]
         return tuple(PostMatches(claims, photos).matches)
 
     def confirm(self, content: Content, image_texts: Sequence[str]) -> PostMatches:
         """The matches that pass the second look."""
         claims = self.matcher.covering(sections_of(content, image_texts))
-        photos = self.photos.confirmed(content.images) if self.photos else []
-        return PostMatches(claims, photos)
+        return PostMatches(claims, self._confirmed_photos(content))
 
     def nearest(self, content: Content, limit: int) -> list[tuple[Match, float]]:
         """The confirmed photos, and the likeliest claims however low they score, with the screen's scores."""
-        photos = self.photos.confirmed(content.images) if self.photos else []
+        photos = self._confirmed_photos(content)
         claims = self.matcher.nearest(sections_of(content, self.likely_image_texts(content)), limit)
         return [(photo.as_match(), photo.score) for photo in photos] + [
             (each.as_match(), score) for each, score in claims
@@ -78,7 +89,7 @@ class Index:
 
     def likely_image_texts(self, content: Content) -> tuple[str, ...]:
         """Nothing is read while there is no claim to match it with."""
-        return self.reader.read_likely(content.images).texts if self.fact_checks else ()
+        return self.reader.read_likely(content.images).texts if self.has_fact_checks else ()
 
     def records(self) -> Iterator[Evidence]:
         for corpus in (self.documents, self.fact_checks):
@@ -88,3 +99,20 @@ class Index:
     def vectors(self) -> Iterator[tuple[bytes, Vector]]:
         for corpus in (self.documents, self.fact_checks):
             yield from corpus.vectors() if corpus else ()
+
+    @property
+    def _banks(self) -> list[PhotoBank]:
+        return [index.photos for index in (self.own, self) if index and index.photos]
+
+    def _confirmed_photos(self, content: Content) -> list[PhotoMatch]:
+        return [photo for bank in self._banks for photo in bank.confirmed(content.images)]
+
+
+def join_versions(published: str | None, own: str) -> str:
+    return f"{published or ''}+{own[:_OWN_VERSION_CHARACTERS]}"
+
+
+def split_version(version: str | None) -> tuple[str | None, str | None]:
+    """That of the published evidence, and the start of that of the platform's own fact-checks."""
+    published, _, own = (version or "").partition("+")
+    return published or None, own or None

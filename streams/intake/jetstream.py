@@ -31,10 +31,13 @@ def kind_of(message: Row) -> str | None:
 def _fields(message: Row) -> Row | Skipped | BadRecord:
     if not (kind := kind_of(message)):
         return BadRecord("invalid", "the record is not a Jetstream message")
-    if kind != "commit":
-        return Skipped(_SKIPPED.get(kind, "other"))
     # Version 2 has the commit's fields flat in a payload.
     event = message.get("payload", message)
+    account = nested(event, "account") or event
+    if kind == "account" and nested(account, "status") == "deleted" and not nested(account, "active"):
+        return as_row({"op": "delete_account", "author": nested(event, "did")})
+    if kind != "commit":
+        return Skipped(_SKIPPED.get(kind, "other"))
     commit = nested(event, "commit") or event
     did, collection, rkey = nested(event, "did"), nested(commit, "collection"), nested(commit, "rkey")
     if not all(part and isinstance(part, str) for part in (did, collection, rkey)):
@@ -53,6 +56,8 @@ def _fields(message: Row) -> Row | Skipped | BadRecord:
         ground_truth(message)
         | {
             "id": f"at://{did}/{collection}/{rkey}",
+            "author": did,
+            "url": f"https://bsky.app/profile/{_in_path(did)}/post/{_in_path(rkey)}",
             "op": operation,
             "revision": nested(commit, "cid"),
             "text": f"{in_text}\n\n{text}".strip() if in_text else text,

@@ -32,7 +32,7 @@ def mapped_format(mapping: Mapping[str, str]) -> InputFormat:
             found["visibility"] = read_visibility(found["visibility"])
         row = as_row(record | found)
         # A delete often lacks what the other expressions work on, and a private post is no dead letter.
-        is_read = row.get("op") != "delete" and not is_private(row)
+        is_read = row.get("op") not in ("delete", "delete_account") and not is_private(row)
         return failure if failure and is_read else row
 
     return InputFormat(

@@ -47,6 +47,8 @@ def _status(status: object, record: Row) -> Row | BadRecord:
         ground_truth(record)
         | {
             "id": nested(status, "id"),
+            "author": nested(status, "account", "id"),
+            "url": nested(shown, "url"),
             "op": "update" if is_edit else "create",
             "visibility": "public" if is_public else "private",
             "text": _text(shown, in_text, body),

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from streams.core.failures import BadRecord
-from streams.core.post import Limits, Post, SkipKind, Skipped
+from streams.core.post import AccountDeletion, Limits, Post, Skipped, read_id
 from streams.intake import jetstream, mastodon
 from streams.intake.format import NATIVE, InputFormat, is_private, join_pieces
 from streams.intake.rows import Row, parse_json, read_records, validate
@@ -43,17 +42,17 @@ def read_posts(
     model: type[AnyPost],
     limits: Limits,
     format: InputFormat = NATIVE,
-    skipped: Counter[SkipKind] | None = None,
+    on_skip: Callable[[Skipped], None] = lambda _: None,
 ) -> Iterator[AnyPost | BadRecord]:
-    """The posts of a file. One that cannot be read is named by its line. `skipped` counts other records."""
+    """The posts of a file. One that cannot be read is named by its line. `on_skip` gets the other records."""
     for place, record in read_records(path, limits, format.id_column):
         post = _read(model, record, limits, format)
         if isinstance(post, BadRecord):
             yield BadRecord(post.cause, f"{place}: {post}")
         elif not isinstance(post, Skipped):
             yield post
-        elif skipped is not None:
-            skipped[post.kind] += 1
+        else:
+            on_skip(post)
 
 
 def _read(
@@ -67,14 +66,21 @@ def _read(
     if likely not in (None, format.name):
         hint = f"it looks like the {likely} format: give --format {likely}, or for a worker set `format`"
         post = BadRecord(post.cause, f"{post}; {hint}")
+    if isinstance(row, dict):
+        post.post_id, post.author = read_id(row.get("id")), read_id(row.get("author"))
     post.is_private = is_private(row) if isinstance(row, dict) else format.private_unless_said
     return post
 
 
-def _to_post(model: type[AnyPost], row: Row, limits: Limits, format: InputFormat) -> AnyPost | BadRecord:
+def _to_post(
+    model: type[AnyPost], row: Row, limits: Limits, format: InputFormat
+) -> AnyPost | AccountDeletion | BadRecord:
     if isinstance(id := row.get("id"), float) and id.is_integer() and abs(id) <= 2**53:
         row = row | {"id": int(id)}
-    if "op" in row and str(row["op"]).strip().lower() == "delete":
+    if (op := str(row.get("op")).strip().lower()) == "delete_account":
+        author = read_id(row.get("author"))
+        return AccountDeletion("account", author) if author else BadRecord("invalid", f"{op} needs an author")
+    if op == "delete":
         # A delete is valid whatever its other fields hold.
         return _bare(model, row, "op")
     if isinstance(images := row.get("images"), str):
@@ -100,7 +106,7 @@ def _without_placeholders(row: Row) -> Row:
 
 
 def _bare(model: type[AnyPost], row: Row, key: str) -> AnyPost | BadRecord:
-    return validate(model, {name: row[name] for name in ("id", key) if name in row})
+    return validate(model, {name: row[name] for name in ("id", "author", key) if name in row})
 
 
 def _fault(post: Post, limits: Limits, format: InputFormat) -> BadRecord | None:

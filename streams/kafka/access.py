@@ -14,7 +14,7 @@ async def access_problems(cluster: Cluster, stages: Sequence[str]) -> list[str]:
     problems = await cluster.topic_problems()
     async with cluster.admin() as admin, cluster.with_timeout():
         for acl, needing in roles_by_acl(cluster.topics, stages).items():
-            if not await _is_granted(admin, acl, cluster.topics.input_of(needing[0])):
+            if not await _is_granted(admin, acl, cluster.topics.inputs_of(needing[0])[0]):
                 problems.append(f"missing ACL: {acl}, for {', '.join(needing)}")
     return problems
 

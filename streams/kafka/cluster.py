@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
     GroupAuthorizationFailedError,
     KafkaConnectionError,
@@ -88,6 +89,19 @@ class Cluster:
                 raise TopicAuthorizationFailedError(", ".join(hidden))
         return sorted(TopicPartition(name, n) for name, state in states.items() for n in state.partitions)
 
+    async def configs(self, *topics: str) -> dict[str, dict[str, str]]:
+        """Those of the topics that exist, and whose configuration we may see."""
+        async with self.admin() as admin, self.with_timeout():
+            answers = await admin.describe_configs(
+                [ConfigResource(ConfigResourceType.TOPIC, t) for t in topics]
+            )
+        return {
+            name: {key: value for key, value, *_ in entries}
+            for answer in answers
+            for error, _, _, name, entries in answer.resources
+            if not error
+        }
+
     async def require(self, topic: str) -> None:
         """For readers: a topic that is missing is not one that is empty."""
         if not await self.partitions(topic):
@@ -120,7 +134,9 @@ class Cluster:
             problems.append(f"posts_topic is {self.topics.own_posts}, but Kafka has no such topic")
         if wanted := [name for name in missing if name in ours]:
             replicas = min(await admin.broker_count(), 3)
-            new = [NewTopic(name, self.topics.partitions, replicas, None, ours[name]) for name in wanted]
+            new = [
+                NewTopic(name, self.topics.partitions_of(name), replicas, None, ours[name]) for name in wanted
+            ]
             response = await admin.create_topics(new, validate_only=validate_only or bool(problems))
             for name, code, message in response.topic_errors:
                 if (error := for_code(code)) is TopicAuthorizationFailedError:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from aiokafka import ConsumerRecord
 from pydantic import BaseModel, ValidationError
 
+from streams.core.erasure import Erasure
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, describe
 from streams.core.post import IncomingPost, Limits, Post, Skipped, Source
@@ -38,8 +39,7 @@ class Message(NamedTuple):
 
 
 def source_of(record: ConsumerRecord) -> Source:
-    # The producer chose the timestamp, and may have written microseconds.
-    timestamp = _EPOCH + _MILLISECOND * min(max(record.timestamp, 0), _LAST_MILLISECOND)
+    timestamp = from_milliseconds(record.timestamp)
     return Source(topic=record.topic, partition=record.partition, offset=record.offset, timestamp=timestamp)
 
 
@@ -77,6 +77,10 @@ def write_output(output: Output, topics: Topics) -> Message:
     return Message(topics.escalations, output.event.content_hash.encode(), value)
 
 
+def write_erasure(erasure: Erasure, topics: Topics) -> Message:
+    return Message(topics.erasures, erasure.key.encode(), erasure.model_dump_json().encode())
+
+
 def write_dead_letter(
     record: ConsumerRecord, failure: BadRecord, source: Source, topics: Topics, max_bytes: int
 ) -> Message:
@@ -101,3 +105,8 @@ def write_dead_letter(
 
 def milliseconds(moment: datetime) -> int:
     return (moment - _EPOCH) // _MILLISECOND
+
+
+def from_milliseconds(timestamp: int) -> datetime:
+    """The producer chose the timestamp, and may have written microseconds."""
+    return _EPOCH + _MILLISECOND * min(max(timestamp, 0), _LAST_MILLISECOND)

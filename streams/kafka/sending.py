@@ -1,8 +1,9 @@
-"""Sends posts, and waits for their labels."""
+"""Sends records outside a transaction. For posts, it can wait for their labels."""
 
 import asyncio
+import json
 from collections import deque
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from typing import Any, cast
 
 from aiokafka import ConsumerRecord, TopicPartition
@@ -14,9 +15,16 @@ from streams.core.post import Post, Skipped
 from streams.kafka.admin.topics import RECORD_OVERHEAD
 from streams.kafka.cluster import Cluster
 from streams.kafka.reading.dead_letters import read_letter
-from streams.kafka.records import SENT_HEADER, read_label
+from streams.kafka.records import SENT_HEADER, Message, read_label
 
 _UNCONFIRMED_SENDS = 512
+
+
+async def send_messages(cluster: Cluster, messages: Iterable[Message]) -> None:
+    """Returns once the broker has them all."""
+    async with cluster.producer() as producer, cluster.with_timeout():
+        sends = [await producer.send(m.topic, m.value, m.key, headers=[*m.headers]) for m in messages]
+        await asyncio.gather(*sends)
 
 
 class Sender:
@@ -49,6 +57,14 @@ class Sender:
             for send in sends:
                 if failure := await self._confirm(*send):
                     yield failure
+
+    async def delete_accounts(self, authors: Iterable[str]) -> None:
+        """Call it after `send`: it deletes the posts that were sent before."""
+        records = ((author, json.dumps({"op": "delete_account", "author": author})) for author in authors)
+        topic = self._topics.posts
+        await send_messages(
+            self._cluster, (Message(topic, k.encode(), v.encode(), [SENT_HEADER]) for k, v in records)
+        )
 
     async def follow(self) -> AsyncIterator[LabelEvent | BadRecord]:
         """The labels and dead letters of the posts sent, until each has had its last."""

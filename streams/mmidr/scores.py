@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from scipy.stats import binomtest
-
+from streams.core.intervals import wilson_interval
 from streams.mmidr.chat_model import ChatModel
 from streams.mmidr.examples import Example
 from streams.mmidr.grounding import contradicts, is_grounded
@@ -27,6 +26,5 @@ def score(model: ChatModel, examples: Sequence[Example], rationales: int) -> dic
 
 def share(name: str, outcomes: Sequence[bool]) -> dict[str, object]:
     """With Wilson's 95% interval."""
-    test = binomtest(sum(outcomes), len(outcomes))
-    interval = tuple(round(float(end), 3) for end in test.proportion_ci(method="wilson"))
-    return {name: round(float(test.statistic), 3), f"{name}_interval": interval}
+    interval = tuple(round(end, 3) for end in wilson_interval(sum(outcomes), len(outcomes)))
+    return {name: round(sum(outcomes) / len(outcomes), 3), f"{name}_interval": interval}

@@ -1,1 +1,1 @@
-"""The moderation queue: each post's state, the worker that keeps it, and delivery."""
+"""The moderation queue: each post's state, claims, erasure, the worker that keeps them, and delivery."""

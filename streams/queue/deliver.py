@@ -8,7 +8,7 @@ from typing import Protocol
 from streams import metrics
 from streams.core.concurrency import run_concurrently
 from streams.core.failures import BadRecord
-from streams.queue.items import QueueChange, QueueItem, Removal
+from streams.queue.items import QueueChange, QueueItem, Removal, RemovalReason, is_urgent
 from streams.stages.retry import retry_on_outage
 from streams.stages.stage import Outcome
 
@@ -47,8 +47,10 @@ class Deliver:
             return entry
         if entry.expires_at <= datetime.now(UTC):
             return None
-        if self.only_urgent and not entry.is_urgent:
-            return Removal.of(entry.post_id, "downgraded", entry.event_id, entry.labeled_at, entry.revision)
+        if self.only_urgent and not is_urgent(entry):
+            reason: RemovalReason = "undone" if entry.reopened_at else "downgraded"
+            when = entry.reopened_at or entry.labeled_at
+            return Removal.of(entry.post_id, reason, entry.change_id, when, entry.revision)
         return entry
 
     async def _send(

@@ -1,18 +1,20 @@
-"""A post's state, folded from its events and its moderators' decisions.
+"""A post's state, from its events, its decisions and its claim.
 
-The fold is idempotent and ignores order, so the queue survives crashes, repeats and late verdicts.
+It does not depend on their order or on repeats, so the queue survives crashes and late verdicts.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 from streams.core.events import LabelEvent
-from streams.core.fields import Frozen
+from streams.queue.claims import Claim, inherited_decision, spreads
 from streams.queue.decision import ModeratorDecision
-from streams.queue.items import QueueItem, Removal, RemovalReason
+from streams.queue.items import QUEUED, QueueChange, QueueItem, Removal, RemovalReason, is_urgent
 
-_DECISIONS_KEPT = 8
+_NOT_CHECKED = {"over_budget", "waited_too_long", "reasoner_failed"}
 
 
 class Rank(NamedTuple):
@@ -28,89 +30,134 @@ class Rank(NamedTuple):
 
 def rank(event: LabelEvent) -> Rank:
     """A delete is final. Otherwise the newest version wins, and within a version, the latest verdict."""
-    posted_at, offset = (
-        (event.source.timestamp, event.source.offset) if event.source else (event.labeled_at, 0)
-    )
     is_delete, is_verdict = event.label == "retracted", event.stage == "verify"
-    return Rank(is_delete, posted_at, offset, is_verdict, event.labeled_at, event.event_id)
+    offset = event.source.offset if event.source else 0
+    return Rank(is_delete, event.posted_at, offset, is_verdict, event.labeled_at, event.event_id)
 
 
-class CurrentEvent(Frozen):
-    rank: Rank
-    label: str
-    content_hash: str
-    item: QueueItem | None = None
-
-    def is_covered_by(self, decision: ModeratorDecision) -> bool:
-        if decision.content_hash:
-            return decision.content_hash == self.content_hash
-        # A producer's clock may run ahead of ours.
-        return min(self.rank.posted_at, self.rank.labeled_at) <= decision.decided_at
+def in_order(events: Iterable[LabelEvent]) -> list[LabelEvent]:
+    """By `rank`, with only the last of those that share an id."""
+    return sorted({event.event_id: event for event in sorted(events, key=rank)}.values(), key=rank)
 
 
-class PostState(Frozen):
-    schema_version: Literal[1] = 1
-    newest: CurrentEvent | None = None
-    decisions: tuple[ModeratorDecision, ...] = ()
-    was_queued: bool = False
-    """Whether any of its events, current or not, called for review."""
-    was_urgent: bool = False
-    revision: tuple[datetime, str] | None = None
-    """Of the newest version that called for review. Ozone needs it to be told of a removal."""
+@dataclass(frozen=True)
+class PostState:
+    events: Sequence[LabelEvent] = ()
+    """As `in_order` gives them."""
+    decisions: Sequence[ModeratorDecision] = ()
+    """On the post itself, oldest first."""
+    matched: Mapping[str, Claim] = field(default_factory=dict)
+    """The claims whose fact-checks its events have matched."""
+    claim: Claim | None = None
 
-    @classmethod
-    def of(
-        cls, events: Iterable[LabelEvent], decisions: Iterable[ModeratorDecision], lifetime: timedelta
-    ) -> "PostState":
-        state = cls()
-        for event in events:
-            state = state.labelled(event, lifetime)
-        for decision in decisions:
-            state = state.decided(decision)
-        return state
+    @cached_property
+    def valid(self) -> list[LabelEvent]:
+        """Without verdicts that rest on a decision which has been undone."""
+        return [event for event in self.events if event.stage == "screen" or not self._undone_for(event)]
 
-    def labelled(self, event: LabelEvent, lifetime: timedelta) -> "PostState":
-        """`lifetime` is how long an item stays in the queue."""
-        item = QueueItem.of(event, lifetime)
-        new = CurrentEvent(rank=rank(event), label=event.label, content_hash=event.content_hash, item=item)
-        revision = (new.rank.posted_at, item.revision) if item and item.revision else None
-        return PostState(
-            newest=self.newest if self.newest and self.newest.rank > new.rank else new,
-            decisions=self.decisions,
-            was_queued=self.was_queued or item is not None,
-            was_urgent=self.was_urgent or (item is not None and item.is_urgent),
-            revision=max(filter(None, [self.revision, revision]), default=None),
+    @property
+    def current(self) -> LabelEvent | None:
+        return self.valid[-1] if self.valid else None
+
+    @property
+    def is_deleted(self) -> bool:
+        return bool(self.current and self.current.label == "retracted")
+
+    @cached_property
+    def version(self) -> list[LabelEvent]:
+        """The events of the newest content, even if the post has been deleted since."""
+        shown = [event for event in self.valid if event.label != "retracted"]
+        return [e for e in shown if (e.source, e.content_hash) == (shown[-1].source, shown[-1].content_hash)]
+
+    @property
+    def checked(self) -> LabelEvent | None:
+        """The event that says which claim the post makes. A check that was skipped says nothing new."""
+        made = [e for e in self.version if e.stage == "verify" and e.reason not in _NOT_CHECKED]
+        return next(reversed(made or self.version), None)
+
+    @cached_property
+    def decision(self) -> ModeratorDecision | None:
+        """The one that stands: the post's own, or else its claim's. An edit is reviewed again."""
+        if self._own_decision and self._own_decision.label:
+            return self._own_decision
+        return inherited_decision(self.checked, self.claim) if self.checked and self.claim else None
+
+    @property
+    def needs_its_words(self) -> bool:
+        """Whether its author could appeal, after deleting it."""
+        return bool(self.decision or self.decisions) or any(event.label == "refuted" for event in self.valid)
+
+    @property
+    def needs_recheck(self) -> bool:
+        """Whether its last check did not know how its claims now stand."""
+        latest = self.events[-1] if self.events else None
+        if not latest or latest.stage != "verify":
+            return False
+        ours = {m.claim_id: m for m in latest.matches if m.claim_id and m.claim_id in self.matched}
+        if any(match.rating != self.matched[id].rating for id, match in ours.items()):
+            return True
+        claim = self.claim
+        if not (claim and claim.rating and claim.text) or claim.id in ours or latest.label == "low_risk":
+            return False
+        return not (latest.cause and latest.labeled_at > claim.changed_at)
+
+    def change(self, now: datetime, lifetime: timedelta) -> QueueChange | None:
+        """The post's item, or why it has none. None, if receivers have nothing to hear of it."""
+        was_decided = bool(self.decision or self.decisions or self._reopened_at)
+        queued = [event for event in self.events if event.label in QUEUED]
+        if not (self.current and (queued or was_decided)):
+            return None
+        was_urgent = was_decided or any(is_urgent(event) for event in queued)
+        return QueueChange(entry=self._entry(self.current, now, lifetime), was_urgent=was_urgent)
+
+    def _entry(self, current: LabelEvent, now: datetime, lifetime: timedelta) -> QueueItem | Removal:
+        def removal(reason: RemovalReason, when: datetime, cause: str = current.event_id) -> Removal:
+            # Ozone needs a revision, and a delete has none.
+            revisions = (e.revision for e in reversed(self.events) if e.label in QUEUED or e in self.version)
+            return Removal.of(current.post_id, reason, cause, when, next(filter(None, revisions), None))
+
+        if self.is_deleted:
+            return removal("deleted", current.labeled_at)
+        if decision := self.decision:
+            decided = removal(
+                "decided", decision.decided_at, f"{current.post_id} {current.content_hash} {decision.id}"
+            )
+            return decided.model_copy(update={"decision": decision.label, "claim_id": decision.claim_id})
+        reopened_at = self._reopened_at
+        item = QueueItem.of(current, lifetime, self.claim.id if self.claim else None, reopened_at)
+        if item and item.expires_at > now:
+            return item
+        if reopened_at and not (item and item.expires_at > reopened_at):
+            return removal("undone", reopened_at, f"{current.post_id} {reopened_at.timestamp()}")
+        if item:
+            return removal("expired", item.expires_at, item.change_id)
+        if current.label == "supported":
+            return removal("supported", current.labeled_at)
+        return removal("downgraded" if current.stage == "verify" else "edited", current.labeled_at)
+
+    @cached_property
+    def _own_decision(self) -> ModeratorDecision | None:
+        return next(
+            (d for d in reversed(self.decisions) if self.version and d.covers(self.version[-1])), None
         )
 
-    def decided(self, decision: ModeratorDecision) -> "PostState":
-        decisions = sorted({*self.decisions, decision}, key=lambda d: (d.decided_at, d.model_dump_json()))
-        return self.model_copy(update={"decisions": tuple(decisions[-_DECISIONS_KEPT:])})
-
-    @property
-    def decision(self) -> ModeratorDecision | None:
-        """The latest decision on the current version. An edit is reviewed again."""
-        newest = self.newest
-        return next((d for d in reversed(self.decisions) if newest and newest.is_covered_by(d)), None)
-
-    def queue_entry(self, post_id: str, now: datetime) -> QueueItem | Removal | None:
-        """The post's item, or why it has none any more. None, if it never had one."""
-        if not (self.newest and self.was_queued):
+    @cached_property
+    def _reopened_at(self) -> datetime | None:
+        """When a decision last ceased to cover this version. Call it only if none covers it now."""
+        if not self.version:
             return None
-        newest, decision = self.newest, self.decision
-        if not newest.item:
-            reasons: dict[str, RemovalReason] = {"supported": "supported", "retracted": "deleted"}
-            reason = reasons.get(newest.label, "downgraded" if newest.rank.is_verdict else "edited")
-            when = newest.rank.labeled_at
-        elif decision:
-            reason, when = "decided", decision.decided_at
-        elif newest.item.expires_at <= now:
-            reason, when = "expired", newest.item.expires_at
-        else:
-            return newest.item
-        revision = self.revision[1] if self.revision else None
-        return Removal.of(post_id, reason, newest.rank.event_id, when, revision)
+        ended = [self._own_decision]
+        ended += [
+            decision
+            for event in self.events
+            if event.stage == "verify"
+            for decision in self._undone_for(event)
+        ]
+        if self.claim and self.claim.decision and self.checked and spreads(self.checked, self.claim):
+            ended.append(self.claim.decision)
+        since = self.version[0].seen_at
+        return max((d.decided_at for d in ended if d and d.decided_at >= since), default=None)
 
-    @property
-    def last_updated(self) -> datetime:
-        labelled = [self.newest.rank.labeled_at] if self.newest else []
-        return max(labelled + [decision.decided_at for decision in self.decisions])
+    def _undone_for(self, event: LabelEvent) -> list[ModeratorDecision]:
+        claims = (self.matched.get(match.claim_id) for match in event.matches if match.claim_id)
+        return [claim.decision for claim in claims if claim and claim.decision and claim.decision.undo]

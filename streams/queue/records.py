@@ -1,24 +1,23 @@
 """How the queue and the moderators' decisions are written as Kafka records, and read back."""
 
-import asyncio
-import time
 from collections import OrderedDict, defaultdict
-from collections.abc import AsyncIterator
-from datetime import UTC, datetime
 
 from aiokafka import ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
-from streams.core.events import LabelEvent
+from streams.core.erasure import Erasure
 from streams.core.failures import BadRecord
+from streams.core.post import Skipped
+from streams.database.events import StoredEvent
 from streams.kafka.admin.topics import Topics
 from streams.kafka.cluster import Cluster
-from streams.kafka.reading.ranges import group_health, read_ranges, read_topic, retained_offsets
-from streams.kafka.records import Message, read_label, read_model, source_of
+from streams.kafka.reading.dead_letters import DeadLetter, read_letter
+from streams.kafka.reading.ranges import read_ranges, retained_offsets
+from streams.kafka.records import Message, PostReader, read_label, read_model, source_of
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QueueChange, QueueItem, Removal
 
-ViewInput = LabelEvent | ModeratorDecision
+QueueInput = StoredEvent | ModeratorDecision | DeadLetter | Erasure
 
 
 def write_change(change: QueueChange, topics: Topics) -> Message:
@@ -71,43 +70,9 @@ class LaterChanges:
         return change.entry.post_id.encode() in last
 
 
-async def stored_queue(cluster: Cluster) -> dict[str, QueueItem]:
-    """The items that no tombstone has followed, by their post's id."""
-    latest: dict[bytes, ConsumerRecord] = {}
-    async for records in read_topic(cluster, cluster.topics.queue):
-        for record in records:
-            if record.value is None:
-                latest.pop(record.key, None)
-            else:
-                latest[record.key] = record
-    items = (read_model(QueueItem, record) for record in latest.values())
-    return {item.post_id: item for item in items if isinstance(item, QueueItem)}
-
-
-async def current_queue(cluster: Cluster) -> list[QueueItem]:
-    now = datetime.now(UTC)
-    return [item for item in (await stored_queue(cluster)).values() if item.expires_at > now]
-
-
-async def view_is_current(cluster: Cluster, seconds: float) -> bool:
-    """Waits that long, if a queue worker is running, for it to reach what is committed now."""
-    topics, deadline = cluster.topics, time.monotonic() + seconds
-    partitions = await cluster.partitions(topics.labels, topics.decisions)
-    async with cluster.consumer() as consumer:
-        kept = await retained_offsets(cluster, consumer, partitions)
-    while True:
-        done = await cluster.committed(topics.group_of("queue"), partitions)
-        if all(done.get(partition, 0) >= span.stop for partition, span in kept.items() if span):
-            return True
-        if time.monotonic() > deadline or not (await group_health(cluster, "queue")).workers:
-            return False
-        await asyncio.sleep(0.1)
-
-
-async def send_decision(cluster: Cluster, decision: ModeratorDecision) -> None:
-    value = decision.model_dump_json(exclude_none=True).encode()
-    async with cluster.producer() as producer, cluster.with_timeout():
-        await producer.send_and_wait(cluster.topics.decisions, value, decision.post_id.encode())
+def write_decision(decision: ModeratorDecision, topics: Topics) -> Message:
+    key = decision.post_id or decision.claim_id or ""
+    return Message(topics.decisions, key.encode(), decision.model_dump_json(exclude_none=True).encode())
 
 
 def read_decision(record: ConsumerRecord) -> ModeratorDecision | BadRecord:
@@ -121,13 +86,14 @@ def read_decision(record: ConsumerRecord) -> ModeratorDecision | BadRecord:
     return decision.model_copy(update={"decided_at": written})
 
 
-def read_view_input(record: ConsumerRecord, topics: Topics) -> ViewInput | BadRecord:
-    return read_label(record) if record.topic == topics.labels else read_decision(record)
-
-
-async def all_decisions(cluster: Cluster) -> AsyncIterator[ModeratorDecision]:
-    """Those that cannot be read are left out: the queue worker makes dead letters of them."""
-    async for records in read_topic(cluster, cluster.topics.decisions):
-        for decision in map(read_decision, records):
-            if not isinstance(decision, BadRecord):
-                yield decision
+def read_queue_input(
+    record: ConsumerRecord, topics: Topics, read_post: PostReader
+) -> QueueInput | BadRecord | Skipped:
+    if record.topic == topics.labels:
+        event = read_label(record)
+        return event if isinstance(event, BadRecord) else StoredEvent(event, record.value)
+    if record.topic == topics.dead_letters:
+        # As a dead letter, one that cannot be read would only come back here.
+        letter = read_letter(record, read_post, retried=False)
+        return Skipped("other") if isinstance(letter, BadRecord) else letter
+    return read_model(Erasure, record) if record.topic == topics.erasures else read_decision(record)

@@ -1,18 +1,21 @@
-"""The cap on model calls in any hour, for all the workers of a home together."""
+"""The cap on model calls in any hour, for all the workers of a database together."""
 
-import asyncio
-import time
+import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
-from streams.ragar.database import VerifierDatabase
+from sqlalchemy import Connection, delete, func, insert, select
+
+from streams.database.connection import Database, lock
+from streams.database.tables import calls
 from streams.ragar.reasoner import Abstention
 
 
 @dataclass(frozen=True)
 class Budget:
-    database: VerifierDatabase
+    database: Database
     calls_per_hour: int | None
     matched_share: float
     """The last part of the hour's calls, which only posts that match a fact-check may use."""
@@ -24,23 +27,22 @@ class Budget:
             yield
             return
         reserved = 0 if matched else int(self.calls_per_hour * self.matched_share)
-        entry = await asyncio.to_thread(self._spend, self.calls_per_hour - reserved)
+        id = await self.database.write(self._spend, self.calls_per_hour - reserved)
         try:
             yield
         except Exception:
-            await asyncio.to_thread(self._refund, entry)
+            await self.database.write(
+                lambda connection: connection.execute(delete(calls).where(calls.c.id == id))
+            )
             raise
 
-    def _spend(self, limit: int) -> int | None:
-        now = time.time()
-        with self.database.transaction() as connection:
-            connection.execute("DELETE FROM calls WHERE at <= ?", [now - 3600])
-            if connection.execute("SELECT count(*) FROM calls").fetchone()[0] >= limit:
-                raise Abstention(
-                    "over_budget", f"Not checked: max_calls_per_hour ({self.calls_per_hour}) is used up."
-                )
-            return connection.execute("INSERT INTO calls (at) VALUES (?)", [now]).lastrowid
-
-    def _refund(self, entry: int | None) -> None:
-        with self.database.transaction() as connection:
-            connection.execute("DELETE FROM calls WHERE id = ?", [entry])
+    def _spend(self, connection: Connection, limit: int) -> str:
+        lock(connection, "budget")
+        now, id = datetime.now(UTC), uuid.uuid4().hex
+        connection.execute(delete(calls).where(calls.c.at <= now - timedelta(hours=1)))
+        if connection.execute(select(func.count()).select_from(calls)).scalar_one() >= limit:
+            raise Abstention(
+                "over_budget", f"Not checked: max_calls_per_hour ({self.calls_per_hour}) is used up."
+            )
+        connection.execute(insert(calls).values(id=id, at=now))
+        return id

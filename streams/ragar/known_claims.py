@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from streams.core.evidence import CLAIM_CHARACTERS, LISTED_IMAGE, FactCheck, Match, Stance
+from streams.core.evidence import CLAIM_CHARACTERS, DISMISSED, LISTED_IMAGE, FactCheck, Match, Stance
 from streams.core.verdict import Citation, Step
 from streams.evidence.matching.matcher import ClaimMatch
 from streams.evidence.photos import PhotoMatch
-from streams.evidence.ratings import Rating
+from streams.evidence.ratings import Rating, read_rating
 from streams.ragar.reasoner import Conclusion, DetailedStance
-from streams.text.words import share_a_subject
+from streams.text.words import are_alike, share_a_subject
 
 _MAX_CHARACTERS = 500
 _WHAT_IS_UNCLEAR: dict[DetailedStance, str] = {
@@ -35,6 +35,10 @@ class KnownClaim(NamedTuple):
         return _STANCES.get(self.detail, "unclear")
 
     @property
+    def is_dismissed(self) -> bool:
+        return self.found.fact_check.is_own and self.found.fact_check.rating == DISMISSED
+
+    @property
     def match(self) -> Match:
         return self.found.as_match(self.stance)
 
@@ -53,14 +57,27 @@ class KnownClaim(NamedTuple):
         return self.found.excerpt.overlaps(other.found.excerpt)
 
 
+def is_cleared(check: FactCheck) -> bool:
+    """Moderators found its claim true or harmless. It settles posts that spread it, and queues no other."""
+    return check.is_own and read_rating(check.rating, {}) != "false"
+
+
+def without_outranked(known: Sequence[KnownClaim]) -> list[KnownClaim]:
+    """The platform's own fact-checks come first, and replace those that rate the same claim otherwise."""
+    own = [claim for claim in known if claim.found.fact_check.is_own]
+    others = (claim for claim in known if not claim.found.fact_check.is_own)
+    return own + [claim for claim in others if not any(_contradicts(claim, each) for each in own)]
+
+
 def conclude_from_ratings(known: Sequence[KnownClaim]) -> tuple[Conclusion, list[KnownClaim]] | None:
     """The conclusion and the claims that it rests on. None, if the other evidence has to decide.
 
     `known` is best first.
     """
     if rated := [claim for place, claim in enumerate(known) if _gets_rating(claim, known[:place])]:
+        rated = [claim for claim in rated if not claim.is_dismissed] or rated
         conclusion = _follow_ratings(rated)
-        if conclusion.label == "supported" and (others := _unclear_elsewhere(known, rated)):
+        if conclusion.label in {"supported", "low_risk"} and (others := _unclear_elsewhere(known, rated)):
             return explain_no_verdict(others[0]), others[:1]
         return conclusion, rated
     disputed = [claim for claim in known if claim.stance == "disputes" and claim.rating == "false"]
@@ -97,6 +114,14 @@ def explain_photo(photo: PhotoMatch) -> Conclusion:
         explanation = f"An image shows a fact-checked picture. {_review(check)} "
         explanation += "The post may use it to say something else."
     return Conclusion("unverified", explanation, "known_photo")
+
+
+def _contradicts(published: KnownClaim, own: KnownClaim) -> bool:
+    """A publisher's review of the opposite claim agrees with ours if it has the other rating."""
+    is_opposite = {published.stance, own.stance} == {"spreads", "disputes"}
+    agrees = published.rating and own.rating and (published.rating == own.rating) != is_opposite
+    wordings = published.found.fact_check.claim, own.found.fact_check.claim
+    return not agrees and published.shares_words_with(own) and are_alike(*wordings)
 
 
 def _gets_rating(claim: KnownClaim, better: Sequence[KnownClaim]) -> bool:
@@ -139,6 +164,8 @@ def _follow_ratings(rated: Sequence[KnownClaim]) -> Conclusion:
     """The publishers' verdict, if it is clear and they agree."""
     said = " ".join(claim.step.answer for claim in rated)
     ratings = {claim.rating for claim in rated}
+    if rated[0].is_dismissed:
+        return Conclusion("low_risk", said, "dismissed")
     if None in ratings:
         return Conclusion("unverified", f"{said} That is no plain true or false.", "unclear_rating")
     if len(ratings) > 1:

@@ -22,7 +22,7 @@ UnverifiedReason = Literal[
     "waited_too_long",
     "reasoner_failed",
 ]
-LowRiskReason = Literal["no_match", "disputes_claim"]
+LowRiskReason = Literal["no_match", "disputes_claim", "dismissed", "withdrawn"]
 Reason = Literal[UnverifiedReason, LowRiskReason]
 ReadStance = Literal["asserts", "asserts_more", "disputes", "doubts", "does_not_assert"]
 DetailedStance = Literal[ReadStance, "unknown_language", "another_day"]

@@ -16,7 +16,14 @@ from streams.evidence.photos import PhotoMatch
 from streams.evidence.ratings import Rating
 from streams.evidence.web import WebSearch
 from streams.ragar.claims import CHARACTERS_READ, normalize_post, statements
-from streams.ragar.known_claims import KnownClaim, conclude_from_ratings, explain_no_verdict, explain_photo
+from streams.ragar.known_claims import (
+    KnownClaim,
+    conclude_from_ratings,
+    explain_no_verdict,
+    explain_photo,
+    is_cleared,
+    without_outranked,
+)
 from streams.ragar.reasoner import Abstention, Claim, Conclusion, ParsedPost, Reason, Reasoner, inconclusive
 from streams.ragar.search import Search
 from streams.ragar.stances import StanceReader
@@ -25,6 +32,7 @@ from streams.ragar.veracity import predict_veracity
 from streams.text.words import stems
 from streams.vision.caption import caption
 
+NO_MATCH = Conclusion("low_risk", "It only resembles a fact-checked claim or photo.", "no_match")
 _NO_CLAIM = Conclusion("unverified", "The post makes no checkable claim.", "no_claim")
 _NO_SOURCES = inconclusive("There is no evidence to check against yet.")
 IMAGES_SHOWN = 4
@@ -86,8 +94,15 @@ class Verifier:
             return self.finding(Result(abstention.conclusion, claim), index.version, confirmed.matches)
 
         by_words = {claim.match.id for claim in known}
-        photos = [photo for photo in confirmed.photos if photo.fact_check.id not in by_words]
-        result = await self._judge(request, post, known, photos)
+        known = [
+            claim for claim in known if claim.stance == "spreads" or not is_cleared(claim.found.fact_check)
+        ]
+        photos = [
+            p for p in confirmed.photos if not (p.fact_check.id in by_words or is_cleared(p.fact_check))
+        ]
+        if request.is_match_only and not (known or photos):
+            return self.finding(Result(NO_MATCH), index.version)
+        result = await self._judge(request, post, without_outranked(known), photos)
         matches = [*(claim.match for claim in known), *(photo.as_match("unclear") for photo in photos)]
         return self.finding(result, index.version, matches)
 

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from streams.core.failures import Refusal, describe
 from streams.core.post import Limits
 from streams.settings.connection import ConnectionSettings
+from streams.settings.database import DatabaseSettings
 from streams.settings.evidence import EvidenceSettings
 from streams.settings.input import InputSettings
 from streams.settings.mmidr import MmidrSettings
@@ -26,6 +27,7 @@ class Settings(
     BaseSettings,
     StreamSettings,
     ConnectionSettings,
+    DatabaseSettings,
     InputSettings,
     EvidenceSettings,
     VerifierSettings,

@@ -19,6 +19,12 @@ def _check_webhook_secret(secret: SecretStr) -> SecretStr:
 
 class QueueSettings(Frozen):
     queue_days: float = Field(14, gt=0, le=3650)
+    platform_name: str = Field(
+        "This platform", min_length=1, max_length=200, description="The publisher of decided claims."
+    )
+    look_back_hours: float = Field(
+        24, ge=0, le=1e6, description="How far back a decided claim is looked for."
+    )
 
     deliver: Literal["urgent", "all"] = "urgent"
     webhook_url: SecretUrl | None = None

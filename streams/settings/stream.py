@@ -26,6 +26,7 @@ class StreamSettings(Frozen):
     topic_prefix: str = Field("factstream", pattern=r"^[\w.-]+$")
     posts_topic: str | None = Field(None, pattern=r"^[\w.-]+$")
     partitions: int = Field(4, gt=0)
+    topic_retention_days: float = Field(30, gt=0)
     label_retention_days: float = Field(365, gt=0)
     dead_letter_retention_days: float = Field(14, gt=0)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from streams.core.concurrency import image_pool, run_in, thread_pool
-from streams.core.events import Escalation, LabelEvent, ScreenLabel, SkippedImage
+from streams.core.events import Escalation, LabelEvent, PostPreview, ScreenLabel, SkippedImage
 from streams.core.evidence import Match
 from streams.core.failures import BadRecord
 from streams.core.fields import digest
@@ -85,7 +85,7 @@ def _outputs(
     # The model counts only the images that it was given.
     given = sorted(set(range(len(incoming.post.images))) - {image.index for image in not_loaded})
     not_used = [SkippedImage(index=given[image.index], reason=image.reason) for image in score.skipped_images]
-    cut_short = index.reader.cut_short(content.images) if index.fact_checks else []
+    cut_short = index.reader.cut_short(content.images) if index.has_fact_checks else []
     not_used += [SkippedImage(index=given[place], reason=_CUT_SHORT) for place in cut_short]
     event = _event(
         incoming,
@@ -105,21 +105,24 @@ def _outputs(
 
 def escalation_of(event: LabelEvent, post: Post, content: Content, index: Index | None = None) -> Escalation:
     """With fact-checks in the index, the images that the gate left out are read too, at their full size."""
-    reading = index.reader.read_likely_first(content.images) if index and index.fact_checks else None
-    carried = shrink(content, "".join(reading.texts) if reading else "")
+    reading = index.reader.read_likely_first(content.images) if index and index.has_fact_checks else None
+    image_texts = reading.texts if reading else ()
+    preview = PostPreview.of(post, image_texts)
+    carried = shrink(content, "".join(image_texts) + preview.model_dump_json())
     is_missing = len(carried.images) < len(post.images) or any(map(is_animated, content.hashed_images))
     return Escalation(
         event=event,
         content=carried,
         created_at=post.created_at,
+        post=preview,
         image_texts=reading.texts if reading else None,
         has_unread_images=is_missing or bool(reading and not reading.is_whole),
     )
 
 
-def shrink(content: Content, image_text: str = "") -> Content:
-    """The content as an escalation carries it."""
-    used = len(content.model_dump_json(exclude={"images"}).encode()) + len(image_text.encode())
+def shrink(content: Content, beside: str = "") -> Content:
+    """The content as an escalation carries it, with room for the text `beside` it."""
+    used = len(content.model_dump_json(exclude={"images"}).encode()) + len(beside.encode())
     images = scale_down(content.images, (_ESCALATION_BYTES - used) * 3 // 4)
     return Content(text=content.text, attached_text=content.attached_text, images=images)
 
@@ -130,6 +133,7 @@ def _event(incoming: IncomingPost, content: Content, label: ScreenLabel, **detai
     return LabelEvent(
         event_id=digest("screen", post.id, record),
         post_id=post.id,
+        author=post.author,
         content_hash=content_hash,
         stage="screen",
         label=label,

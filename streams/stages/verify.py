@@ -10,10 +10,9 @@ from streams.core.events import Escalation, LabelEvent
 from streams.evidence.store import EvidenceStore
 from streams.ragar.reasoner import Conclusion
 from streams.ragar.verdict_cache import VerdictCache
-from streams.ragar.verifier import Finding, Request, Result, Verifier
+from streams.ragar.verifier import NO_MATCH, Finding, Request, Result, Verifier
 from streams.stages.stage import Output
 
-_NO_MATCH = Conclusion("low_risk", "It only resembles a fact-checked claim or photo.", "no_match")
 _TOO_LATE = Conclusion("unverified", "Not checked: the post waited past max_wait_hours.", "waited_too_long")
 _IMAGE_LOST = Conclusion(
     "unverified",
@@ -32,7 +31,7 @@ class Verify:
     async def __call__(self, escalations: Sequence[Escalation]) -> list[list[Output]]:
         findings = await asyncio.gather(*map(self._check, escalations))
         return [
-            [escalation.event.verified(**dict(found))]
+            [escalation.event.verified(**dict(found), post=escalation.post)]
             for escalation, found in zip(escalations, findings, strict=True)
         ]
 
@@ -53,11 +52,11 @@ class Verify:
         )
         # The second look comes first even for a late post, or a backlog would flood the queue.
         if request.is_match_only and not request.confirmed.matches:
-            found = self.verifier.finding(Result(_NO_MATCH), index.version)
+            found = self.verifier.finding(Result(NO_MATCH), index.version)
         elif is_late:
             found = self.verifier.finding(Result(_TOO_LATE), index.version, request.confirmed.matches)
         else:
-            found = await self.cache.check(request)
+            found = await self.cache.check(request, screened.post_id)
         # In a recheck, a post is not cleared because the image that matched is gone.
         if not content.images and (lost := [match for match in screened.matches if match.is_by_image]):
             if found.label == "low_risk":
@@ -67,8 +66,5 @@ class Verify:
 
 
 def _is_match_only(screened: LabelEvent) -> bool:
-    if screened.risk is None:
-        # A recheck does not say why a post without a risk was first escalated.
-        return screened.reason == "match"
-    is_risky = screened.risk >= (screened.threshold or 0)
+    is_risky = screened.risk is not None and screened.risk >= (screened.threshold or 0)
     return screened.reason in {"match", "recheck"} and not is_risky

@@ -24,6 +24,7 @@ async def _escalate(post: Post, images: ImageLoader) -> Escalation:
     event = LabelEvent(
         event_id=digest("check", post.id, content.hash),
         post_id=post.id,
+        author=post.author,
         content_hash=content.hash,
         stage="screen",
         label="escalated",

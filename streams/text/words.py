@@ -1,6 +1,7 @@
 """Words and their stems. The stemmer is Snowball's for English, from tantivy."""
 
 import re
+from functools import lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
@@ -42,6 +43,15 @@ def stems(text: str) -> set[str]:
 
 def share_a_subject(one: str, other: str) -> bool:
     return len(stems(one) & stems(other)) >= _WORDS_OF_A_SUBJECT
+
+
+@lru_cache(4096)
+def are_alike(one: str, other: str) -> bool:
+    """Whether two claims may be wordings of one: half of the shorter one's stems are in the other."""
+    first, second = stems(one), stems(other)
+    return first == second or len(first & second) >= max(
+        _WORDS_OF_A_SUBJECT, min(len(first), len(second)) / 2
+    )
 
 
 def search_terms(text: str) -> list[str]:

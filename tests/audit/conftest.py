@@ -56,7 +56,7 @@ class Stream:
 
     def work(self, name):
         """Takes the new records through a worker's real processor, and gives the outputs."""
-        records = [r for r in self.read(self.topics.input_of(name)) if _place(r) not in self._worked]
+        records = [r for r in self.read(*self.topics.inputs_of(name)) if _place(r) not in self._worked]
         self._worked |= set(map(_place, records))
 
         async def run():

@@ -132,7 +132,7 @@ def test_each_pod_accepts_its_settings_and_keda_connects_as_the_workers_do(examp
         stage, asked = "verify" if name.endswith("verify") else "screen", trigger["metadata"]
         assert "replicas" not in objects["Deployment", name]["spec"]
         assert asked["consumerGroup"] == cluster.topics.group_of(stage)
-        assert asked["topic"] == cluster.topics.input_of(stage)
+        assert [asked["topic"]] == cluster.topics.inputs_of(stage)
         assert (asked["tls"] == "enable") == given.kafka_uses_tls
         login = objects["TriggerAuthentication", trigger["authenticationRef"]["name"]]["spec"]
         parameters = {reference["parameter"] for references in login.values() for reference in references}

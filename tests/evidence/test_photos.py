@@ -13,7 +13,7 @@ from streams.core.evidence import FactCheck
 from streams.core.post import IncomingPost, Limits, Post
 from streams.core.score import Score
 from streams.intake.images import ImageLoader
-from streams.queue.items import QueueItem
+from streams.queue.items import QueueItem, is_urgent
 from streams.settings import load_settings
 from streams.stages.screen import Screen
 from streams.vision.pdq import pdq_hashes
@@ -70,7 +70,7 @@ async def label(*posts):
 
 def outcome(event):
     item = QueueItem.of(event, timedelta(days=1))
-    return event.label, event.reason, [m.via for m in event.matches], bool(item and item.is_urgent)
+    return event.label, event.reason, [m.via for m in event.matches], bool(item and is_urgent(item))
 
 
 @pytest.fixture

@@ -94,7 +94,7 @@ class Run:
 
     async def _has_caught_up(self, stage):
         cluster = self.rig.cluster
-        partitions = await cluster.partitions(cluster.topics.input_of(stage))
+        partitions = await cluster.partitions(*cluster.topics.inputs_of(stage))
         async with cluster.consumer() as consumer, cluster.with_timeout():
             ends = await consumer.end_offsets(partitions)
         committed = await cluster.committed(cluster.topics.group_of(stage), partitions)

@@ -215,10 +215,10 @@ async def test_from_newest_skips_the_past_once_and_reads_a_partition_that_is_add
 
     monkeypatch.setattr("streams.kafka.loop.worker._METADATA_SECONDS", 0.5)
     await produce(cluster, [post("past")])
-    async with running(run_worker(cluster, processor(cluster), from_newest=True)):
+    async with running(run_worker(cluster, processor(cluster), partial(start_at_the_end, cluster, "screen"))):
         await joined()
     await produce(cluster, [post("while stopped")])
-    async with running(run_worker(cluster, processor(cluster), from_newest=True)):
+    async with running(run_worker(cluster, processor(cluster), partial(start_at_the_end, cluster, "screen"))):
         await drained(cluster)
         async with cluster.admin() as admin:
             await admin.create_partitions({cluster.topics.posts: NewPartitions(3)})

@@ -13,7 +13,7 @@ from werkzeug import Response
 from streams.app.queue import open_deliver_processor
 from streams.core.failures import Outage, Refusal
 from streams.kafka.reading.ranges import read_topic
-from streams.queue.items import QueueChange, QueueItem, Removal
+from streams.queue.items import QueueChange, QueueItem, Removal, is_urgent
 from streams.queue.records import write_change
 from streams.settings import load_settings
 from tests.audit.events import checked, minute, screened
@@ -25,7 +25,7 @@ URI = "at://did:plc:someone/app.bsky.feed.post/3k"
 
 def added(post_id, label="refuted", days=1, was_urgent=False, **fields):
     item = QueueItem.of(checked(screened(post_id, **fields), 1, label), timedelta(days=days))
-    return QueueChange(entry=item, was_urgent=was_urgent or item.is_urgent)
+    return QueueChange(entry=item, was_urgent=was_urgent or is_urgent(item))
 
 
 def removed(post_id, was_urgent=True, revision=None):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from streams.core.evidence import FactCheck
-from streams.queue.items import QueueItem
+from streams.queue.items import QueueItem, is_urgent
 from tests.ragar.town import BURST, LEMONS, TAXES, poster
 
 MATCH_ONLY = {"reason": "match", "risk": 0.1, "threshold": 0.9}
@@ -20,7 +20,7 @@ def stances(event):
 
 def is_delivered(event):
     item = QueueItem.of(event, timedelta(days=1))
-    return bool(item and item.is_urgent)
+    return bool(item and is_urgent(item))
 
 
 async def test_a_post_that_only_resembles_a_claim_ends_low_risk_with_no_call_however_late(

@@ -114,7 +114,7 @@ class HeadFitter:
     def _fit_scores(self, posts: Sequence[MatchedPost]) -> list["_Reading"]:
         """Gives what the stance heads learn from: the labelled stances, and the wrong matches that pass."""
         ordinary = sum(not post.matches for post in posts)
-        matcher = Matcher(self._fact_checks, self.heads, threshold=0)
+        matcher = Matcher([self._fact_checks], self.heads, threshold=0)
         pairs = _in_threads(lambda post: matcher.pairs(_excerpts(post)), posts, "screening")
         examples = [
             _match_example(post, pair, pair.screen_features)
@@ -123,7 +123,7 @@ class HeadFitter:
         ]
         self._fit("screen", examples, ordinary)
 
-        matcher = Matcher(self._fact_checks, self.heads, _WORTH_A_SECOND_LOOK)
+        matcher = Matcher([self._fact_checks], self.heads, _WORTH_A_SECOND_LOOK)
         screened = [
             (post, c.pair) for post, found in zip(posts, pairs, strict=True) for c in matcher.choose(found)
         ]
@@ -162,7 +162,7 @@ class HeadFitter:
 
     def _decision_is_not_on_its_words(self, post: MatchedPost, check: FactCheck) -> bool:
         """It repeats a true claim, or it was matched by an image."""
-        matcher = Matcher(self._fact_checks, self.heads, _WORTH_A_SECOND_LOOK)
+        matcher = Matcher([self._fact_checks], self.heads, _WORTH_A_SECOND_LOOK)
         is_by_image = post.images and all(m.fact_check != check for m in matcher.screen(sections_of(post)))
         return bool(is_by_image) or read_rating(check.rating) == "true"
 

@@ -5,7 +5,7 @@ screen's score lets through.
 """
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,7 +69,7 @@ class Candidate:
 
 
 class Matcher:
-    def __init__(self, fact_checks: FactCheckIndex | None, heads: Heads, threshold: float) -> None:
+    def __init__(self, fact_checks: Sequence[FactCheckIndex], heads: Heads, threshold: float) -> None:
         self._fact_checks, self._heads, self._threshold = fact_checks, heads, threshold
         self._lock = threading.Lock()
         # Most posts have no candidate, and take almost no room.
@@ -96,29 +96,34 @@ class Matcher:
         if not (self._fact_checks and excerpts):
             return []
         if len(excerpts) > _EXCERPTS:
-            best_words = self._fact_checks.words.best
-            first, *rest = excerpts
-            excerpts = [first, *sorted(rest, key=lambda excerpt: -best_words(excerpt.text))][:_EXCERPTS]
+            kept = (excerpt for index in self._fact_checks for excerpt in _likeliest(excerpts, index))
+            excerpts = list(dict.fromkeys(kept))
         encoded = [EncodedText.of(excerpt.text) for excerpt in excerpts]
-        found = self._fact_checks.nearest([e.text for e in encoded], [e.vector for e in encoded], hits)
+        texts, vectors = [e.text for e in encoded], [e.vector for e in encoded]
         return [
             Pair(check, trusted, excerpt, text, screen_features(text, review_of(check), cosine))
-            for excerpt, text, nearest in zip(excerpts, encoded, found, strict=True)
+            for index in self._fact_checks
+            for excerpt, text, nearest in zip(
+                excerpts, encoded, index.nearest(texts, vectors, hits), strict=True
+            )
             for check, trusted, cosine in nearest
         ]
 
     def choose(self, pairs: Iterable[Pair]) -> list[Candidate]:
         """Trusted fact-checks come first, so that no one can crowd one out by publishing copies of it.
 
-        Then each excerpt's best comes first, so that many reviews of one claim do not crowd out another.
+        Then each excerpt's best comes first, so that many reviews of one claim do not crowd out another. The
+        platform's own fact-checks have places of their own.
         """
         passing = [candidate for candidate in self._candidates(pairs) if candidate.score >= self._threshold]
+        own = [candidate for candidate in passing if candidate.pair.fact_check.is_own]
+        published = [candidate for candidate in passing if not candidate.pair.fact_check.is_own]
 
         def place(candidate: Candidate) -> tuple[bool, bool]:
-            best = next(other for other in passing if other.pair.excerpt == candidate.pair.excerpt)
+            best = next(other for other in published if other.pair.excerpt == candidate.pair.excerpt)
             return not candidate.pair.trusted, candidate is not best
 
-        return sorted(passing, key=place)[:_MATCHES]
+        return own[:_MATCHES] + sorted(published, key=place)[:_MATCHES]
 
     def _candidates(self, pairs: Iterable[Pair]) -> list[Candidate]:
         """Each fact-check once, with the excerpt that suits it best."""
@@ -145,3 +150,8 @@ class Matcher:
             with self._lock:
                 self._remembered[key] = found
         return found
+
+
+def _likeliest(excerpts: Sequence[Excerpt], index: FactCheckIndex) -> list[Excerpt]:
+    first, *rest = excerpts
+    return [first, *sorted(rest, key=lambda excerpt: -index.words.best(excerpt.text))][:_EXCERPTS]

@@ -9,7 +9,7 @@ from streams.kafka.admin.topics import RETRY, Topics
 class Acl(NamedTuple):
     resource: Literal["topic", "group", "transactional-id"]
     name: str
-    operation: Literal["Read", "Write", "Describe"]
+    operation: Literal["Read", "Write", "Describe", "DescribeConfigs"]
     pattern: Literal["literal", "prefixed"] = "literal"
 
     def __str__(self) -> str:
@@ -19,34 +19,43 @@ class Acl(NamedTuple):
 def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
     """A role is a worker, `retry` for `dead-letters --retry`, or `commands` for all the rest."""
 
-    def member(stage: str) -> list[Acl]:
-        return [*_on_topics("Read", topics.input_of(stage)), Acl("group", topics.group_of(stage), "Read")]
-
     def loop(stage: str, *outputs: str) -> list[Acl]:
-        transactions = Acl("transactional-id", f"{topics.group_of(stage)}.", "Write", "prefixed")
-        return [*member(stage), *_on_topics("Write", *outputs, topics.dead_letters), transactions]
+        return [
+            *_on_topics("Read", *topics.inputs_of(stage)),
+            *_on_topics("Write", *outputs, topics.dead_letters),
+            Acl("group", topics.group_of(stage), "Read"),
+            Acl("transactional-id", f"{topics.group_of(stage)}.", "Write", "prefixed"),
+        ]
 
+    binding = [*_on_topics("Read", topics.database), *_on_topics("Write", topics.database)]
     workers = {
-        "screen": loop("screen", topics.labels, topics.escalations),
-        "verify": loop("verify", topics.labels),
+        "screen": loop("screen", topics.labels, topics.escalations, topics.erasures),
+        # It also sends recent posts through again when a claim is decided.
+        "verify": [
+            *loop("verify", topics.labels, topics.escalations),
+            *binding,
+            *_on_topics("Read", topics.posts),
+        ],
         "queue": [
-            *member("queue"),
-            *_on_topics("Read", topics.decisions, topics.queue),
-            *_on_topics("Write", topics.queue, topics.dead_letters),
+            *loop("queue", topics.queue, topics.labels),
+            *binding,
+            *_on_topics("Read", topics.queue),
             Acl("transactional-id", topics.group_of("queue"), "Write"),
         ],
         "deliver": loop("deliver"),
     }
-    read_all = _on_topics("Read", *{topics.posts, *topics.managed()})
+    every_topic = {topics.posts, *topics.managed()}
+    written = topics.escalations, topics.decisions, topics.erasures
     retry = [
-        *read_all,
-        *_on_topics("Write", topics.labels, topics.escalations, topics.decisions, topics.dead_letters),
+        *_on_topics("Read", *every_topic),
+        *_on_topics("Write", topics.labels, topics.dead_letters, *written),
         Acl("group", topics.group_of(RETRY), "Read"),
         Acl("transactional-id", topics.group_of(RETRY), "Write"),
     ]
     commands = [
-        *read_all,
-        *_on_topics("Write", topics.posts, topics.escalations, topics.decisions),
+        *_on_topics("Read", *every_topic),
+        *_on_topics("Write", topics.posts, topics.database, *written),
+        Acl("topic", f"{topics.prefix}.", "DescribeConfigs", "prefixed"),
         Acl("group", f"{topics.prefix}.", "Describe", "prefixed"),
     ]
     return workers | {"commands": commands, "retry": retry}

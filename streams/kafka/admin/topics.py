@@ -1,9 +1,12 @@
 """The topics, and how they are set up."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 RETRY = "retry"
 _DAY_MS = 86_400_000
+_POST_DAYS = 7
 # Room for a record's key, headers and framing.
 RECORD_OVERHEAD = 16_384
 
@@ -14,8 +17,11 @@ class Topics:
     own_posts: str | None
     """The platform's own topic of posts, which we read and never create."""
     partitions: int
+    retention_days: float
+    """The longest that a topic of ours keeps a post's words or id, segments included."""
     label_retention_days: float
     dead_letter_retention_days: float
+    queue_days: float
     max_post_bytes: int
 
     @property
@@ -42,33 +48,71 @@ class Topics:
     def decisions(self) -> str:
         return f"{self.prefix}.decisions"
 
-    def input_of(self, stage: str) -> str:
+    @property
+    def erasures(self) -> str:
+        return f"{self.prefix}.erasures"
+
+    @property
+    def database(self) -> str:
+        return f"{self.prefix}.database"
+
+    def inputs_of(self, stage: str) -> list[str]:
+        """The main one first."""
         inputs = {
-            "screen": self.posts,
-            "verify": self.escalations,
-            "queue": self.labels,
-            "deliver": self.queue,
+            "screen": [self.posts],
+            "verify": [self.escalations],
+            "queue": [self.labels, self.decisions, self.dead_letters, self.erasures],
+            "deliver": [self.queue],
         }
         return inputs[stage]
+
+    def partitions_of(self, topic: str) -> int:
+        return 1 if topic in {self.erasures, self.database} else self.partitions
 
     def group_of(self, stage: str) -> str:
         return f"{self.prefix}.{stage}"
 
+    def with_personal_data(self) -> list[str]:
+        """Of those that we create. The others hold only hashes."""
+        return [name for name in self.managed() if name not in {self.erasures, self.database}]
+
     def managed(self) -> dict[str, dict[str, str]]:
         """The topics that we create, each with its configuration."""
-        posts = {self.posts: {"max.message.bytes": str(self.max_post_bytes + RECORD_OVERHEAD)}}
-        return ({} if self.own_posts else posts) | {
-            self.escalations: {},
-            self.labels: {"retention.ms": _in_milliseconds(self.label_retention_days)},
-            self.decisions: {"retention.ms": _in_milliseconds(self.label_retention_days)},
-            self.dead_letters: {"retention.ms": _in_milliseconds(self.dead_letter_retention_days)},
-            self.queue: {
-                "cleanup.policy": "compact",
+        # Kafka deletes whole segments, and looks for them only now and then.
+        longest = max(self.retention_days - 2, self.retention_days / 3)
+        posts = _kept(min(_POST_DAYS, longest)) | {
+            "max.message.bytes": str(self.max_post_bytes + RECORD_OVERHEAD)
+        }
+        return ({} if self.own_posts else {self.posts: posts}) | {
+            self.escalations: _kept(min(_POST_DAYS, longest)),
+            self.labels: _kept(min(self.label_retention_days, longest)),
+            self.decisions: _kept(min(self.label_retention_days, longest)),
+            self.dead_letters: _kept(min(self.dead_letter_retention_days, longest)),
+            self.queue: _kept(max(self.queue_days + 1, longest))
+            | {
+                "cleanup.policy": "compact,delete",
                 # What is removed is soon gone, and its tombstone waits for a receiver that is down.
                 "max.compaction.lag.ms": _in_milliseconds(1),
                 "delete.retention.ms": _in_milliseconds(self.dead_letter_retention_days),
             },
+            self.erasures: {"retention.ms": "-1"},
+            self.database: {"retention.ms": "-1"},
         }
+
+
+def days_kept(config: Mapping[str, str]) -> float:
+    """The longest that such a topic keeps a post. If it is compacted, count from the tombstone."""
+    days = {name: int(value) / _DAY_MS for name, value in config.items() if name.endswith(".ms")}
+    policy, limits = config.get("cleanup.policy", "delete"), [math.inf]
+    if "delete" in policy and days["retention.ms"] >= 0:
+        limits.append(days["retention.ms"] + days["segment.ms"])
+    if "compact" in policy:
+        limits.append(2 * days["max.compaction.lag.ms"] + days["delete.retention.ms"])
+    return min(limits)
+
+
+def _kept(days: float) -> dict[str, str]:
+    return {"retention.ms": _in_milliseconds(days), "segment.ms": _in_milliseconds(min(max(days, 1 / 24), 1))}
 
 
 def _in_milliseconds(days: float) -> str:

@@ -20,6 +20,7 @@ from streams.kafka.cluster import Cluster
 from streams.kafka.loop.fetcher import BatchFetcher
 from streams.kafka.loop.in_flight import InFlightLimit
 from streams.kafka.loop.processor import Processed, Processor
+from streams.kafka.reading.ranges import retained_offsets
 from streams.kafka.transaction import commit, fencing_producer
 from streams.stages.retry import retry_on_outage
 
@@ -44,12 +45,16 @@ class PartitionLoop:
         self._window: deque[_Batch] = deque()
         self._changed = asyncio.Condition()
         self._committed = 0
+        self._group_offset: int | None = None
+        """It is ahead of `_committed` while records are read again for the stage's own store."""
         self._too_large: set[int] = set()
 
     async def run(self) -> None:
         """Runs until cancelled. After trouble with Kafka it starts again from what is committed."""
         structlog.contextvars.bind_contextvars(partition=self._partition.partition)
-        labels = self._processor.name, str(self._partition.partition)
+        name, (topic, number) = self._processor.name, self._partition
+        is_main = topic == self._cluster.topics.inputs_of(name)[0]
+        labels = name, str(number) if is_main else f"{topic.rpartition('.')[2]}-{number}"
         self._lag = metrics.CONSUMER_LAG.labels(*labels)
         try:
             await retry_on_outage(self._run_as_owner)
@@ -77,16 +82,21 @@ class PartitionLoop:
                     self._limit.release(batch.size)
 
     async def _find_start(self, consumer: AIOKafkaConsumer, producer: AIOKafkaProducer) -> None:
-        offset = (await self._cluster.committed(self._group, [self._partition])).get(self._partition)
-        async with self._cluster.with_timeout():
-            first: int = (await consumer.beginning_offsets([self._partition]))[self._partition]
-        self._committed = first if offset is None else offset
-        if (lost := first - self._committed) > 0:
+        partition, positions = self._partition, self._processor.positions
+        offset = self._group_offset = (await self._cluster.committed(self._group, [partition])).get(partition)
+        kept = (await retained_offsets(self._cluster, consumer, [partition]))[partition]
+        if positions:
+            stored = await positions.load(partition)
+            # A position past the end is of a topic that has been deleted since.
+            is_known = stored is not None and stored <= max(kept.stop, offset or 0)
+            offset = min(each for each in (stored, offset) if each is not None) if is_known else None
+        self._committed = kept.start if offset is None else offset
+        if (lost := kept.start - self._committed) > 0:
             log.error("retention removed records before they were read", lost=lost, from_offset=offset)
             metrics.RECORDS_EXPIRED.labels(self._processor.name).inc(lost)
         if offset is None or lost > 0:
             # From here on, any record that is removed unread is noticed, and only once.
-            await self._commit(producer, [], first)
+            await self._commit(producer, [], kept.start, is_start=True)
 
     async def _read(self, fetcher: BatchFetcher) -> None:
         while True:
@@ -121,7 +131,19 @@ class PartitionLoop:
             for batch in finished:
                 self._limit.release(batch.size)
 
-    async def _commit(self, producer: AIOKafkaProducer, results: list[Processed], next_offset: int) -> None:
+    async def _commit(
+        self, producer: AIOKafkaProducer, results: list[Processed], next_offset: int, is_start: bool = False
+    ) -> None:
+        if positions := self._processor.positions:
+            await positions.save(self._partition, None if is_start else self._committed, next_offset)
+        if self._group_offset is None or next_offset > self._group_offset:
+            new = [result for result in results if result.record.offset >= (self._group_offset or 0)]
+            await self._commit_outputs(producer, new, next_offset)
+        self._committed = next_offset
+
+    async def _commit_outputs(
+        self, producer: AIOKafkaProducer, results: list[Processed], next_offset: int
+    ) -> None:
         results = [self._processor.refused(r) if r.record.offset in self._too_large else r for r in results]
         messages = [message for result in results for message in result.messages]
         offsets = {self._partition: next_offset}
@@ -129,7 +151,7 @@ class PartitionLoop:
             self._too_large.update(result.record.offset for result in results if refused in result.messages)
             # The refusal has left a gap in the producer's sequence numbers, so we need a new one.
             raise Outage("Kafka", f"an output is too large for {refused.topic}")
-        self._committed = next_offset
+        self._group_offset = next_offset
         self._too_large = {offset for offset in self._too_large if offset >= next_offset}
         self._processor.count(results)
 

@@ -2,20 +2,28 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, Protocol
 
 import structlog
 from aiokafka import ConsumerRecord
 
 from streams import metrics
+from streams.core.erasure import Erasure
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord
 from streams.core.liveness import watch_for_stall
-from streams.core.post import IncomingPost, Skipped, Source
+from streams.core.post import AccountDeletion, IncomingPost, Skipped, Source
 from streams.kafka.admin.topics import Topics
-from streams.kafka.records import MAX_OUTPUT_BYTES, Message, source_of, write_dead_letter, write_output
+from streams.kafka.records import (
+    MAX_OUTPUT_BYTES,
+    Message,
+    source_of,
+    write_dead_letter,
+    write_erasure,
+    write_output,
+)
 from streams.stages.poison import as_bad_record, isolating_poison
 from streams.stages.retry import retrying_on_outage
 from streams.stages.stage import Input, Outcome, Stage
@@ -35,6 +43,15 @@ class Processed(NamedTuple):
     """How much of the record a dead letter may copy."""
 
 
+class Positions(Protocol):
+    """How far a stage's own store has read each partition."""
+
+    async def load(self, partition: tuple[str, int]) -> int | None: ...
+
+    async def save(self, partition: tuple[str, int], previous: int | None, next_offset: int) -> None:
+        """Raises `Outage` if the store no longer has all that came before `previous`."""
+
+
 @dataclass(frozen=True)
 class Processor(Generic[Input]):
     name: str
@@ -46,6 +63,10 @@ class Processor(Generic[Input]):
     """How many batches of a partition may be in flight."""
     make_canary: Callable[[Input], Input] | None = None
     """See `PoisonIsolator`. Without it, any bug ends the worker."""
+    positions: Positions | None = None
+    """If they are behind the group's offsets, the records between are read again, without outputs."""
+    single_task: Callable[[], Coroutine[Any, Any, None]] | None = None
+    """Work for one worker of the group. It runs beside the loop of the first partition, until cancelled."""
 
     async def run(self, records: Sequence[ConsumerRecord]) -> list[Processed]:
         """Calls the stage inside its five wrappers, which stand here from the outside in."""
@@ -111,6 +132,9 @@ class Processor(Generic[Input]):
     def _result(
         self, record: ConsumerRecord, source: Source, outcome: Outcome | Skipped, keep_bytes: int
     ) -> Processed:
+        if isinstance(outcome, AccountDeletion):
+            deletion = write_erasure(Erasure.of("account", outcome.author, source.timestamp), self.topics)
+            return Processed(record, source, outcome, [deletion], keep_bytes)
         if isinstance(outcome, Skipped):
             return Processed(record, source, outcome, [], keep_bytes)
         if not isinstance(outcome, BadRecord):

@@ -1,7 +1,7 @@
 """A worker: a member of a consumer group that runs one loop for each partition it is given."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import structlog
@@ -26,10 +26,15 @@ _METADATA_SECONDS = 10
 log = structlog.get_logger()
 
 
-async def run_worker(cluster: Cluster, processor: Processor[Any], *, from_newest: bool = False) -> None:
-    """Runs until cancelled, and waits whenever Kafka is down. A bug that any record sets off ends it."""
+async def run_worker(
+    cluster: Cluster, processor: Processor[Any], prepare: Callable[[], Awaitable[object]] | None = None
+) -> None:
+    """Runs until cancelled, and waits whenever Kafka is down. A bug that any record sets off ends it.
+
+    `prepare` is called before the worker joins its group, once the topics exist.
+    """
     await wait_for_access(cluster, processor.name)
-    await retry_on_outage(lambda: _run_in_group(cluster, processor, from_newest))
+    await retry_on_outage(lambda: _run_in_group(cluster, processor, prepare))
 
 
 def report_unless_outage(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -38,10 +43,10 @@ def report_unless_outage(loop: asyncio.AbstractEventLoop, context: dict[str, Any
         loop.default_exception_handler(context)
 
 
-async def _start_at_the_end(cluster: Cluster, stage: str) -> None:
+async def start_at_the_end(cluster: Cluster, stage: str) -> None:
     """Once in a group's life, so that a partition that is added later is read from its first record."""
     group = cluster.topics.group_of(stage)
-    partitions = await cluster.partitions(cluster.topics.input_of(stage))
+    partitions = await cluster.partitions(*cluster.topics.inputs_of(stage))
     # Of workers that start together, each either fences the one before it or sees its offsets.
     async with fencing_producer(cluster, f"{group}.start") as producer, cluster.consumer() as consumer:
         if await cluster.committed(group, partitions):
@@ -51,10 +56,12 @@ async def _start_at_the_end(cluster: Cluster, stage: str) -> None:
     log.warning("the group has no offsets, so it starts after the newest record", start_from="newest")
 
 
-async def _run_in_group(cluster: Cluster, processor: Processor[Any], from_newest: bool) -> None:
+async def _run_in_group(
+    cluster: Cluster, processor: Processor[Any], prepare: Callable[[], Awaitable[object]] | None
+) -> None:
     await cluster.create_topics()
-    if from_newest:
-        await _start_at_the_end(cluster, processor.name)
+    if prepare:
+        await prepare()
     # This consumer only holds the membership and reads nothing, so slow work cannot cause a rebalance.
     async with cluster.consumer(
         group_id=cluster.topics.group_of(processor.name),
@@ -64,7 +71,7 @@ async def _run_in_group(cluster: Cluster, processor: Processor[Any], from_newest
         metadata_max_age_ms=_METADATA_SECONDS * 1000,
     ) as member:
         loops = _Loops(cluster, processor, member)
-        member.subscribe([cluster.topics.input_of(processor.name)], listener=loops)
+        member.subscribe(cluster.topics.inputs_of(processor.name), listener=loops)
         try:
             while True:
                 await member.getmany(timeout_ms=500)
@@ -88,7 +95,10 @@ class _Loops(ConsumerRebalanceListener):  # type: ignore[misc]
         self._member.pause(*partitions)
         loops = [PartitionLoop(self._cluster, self._processor, partition, limit) for partition in partitions]
         self._tasks += [asyncio.create_task(loop.run()) for loop in loops]
-        log.info("working", partitions=[partition.partition for partition in partitions])
+        main = self._cluster.topics.inputs_of(self._processor.name)[0]
+        if self._processor.single_task and TopicPartition(main, 0) in partitions:
+            self._tasks.append(asyncio.create_task(self._processor.single_task()))
+        log.info("working", partitions=[number for topic, number in partitions if topic == main])
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self._stop()

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from streams.core.failures import BadRecord, describe
 from streams.core.fields import Frozen
-from streams.core.post import IncomingPost, Source
+from streams.core.post import IncomingPost, Source, read_id
 from streams.kafka.admin.topics import RETRY
 from streams.kafka.cluster import Cluster
 from streams.kafka.reading.ranges import read_topic
@@ -23,6 +23,7 @@ class DeadLetter(Frozen):
     cause: str
     detail: str
     post_id: str | None
+    author: str | None = None
     topic: str
     partition: int
     offset: int
@@ -30,6 +31,10 @@ class DeadLetter(Frozen):
     truncated: bool
     failed_at: datetime
     retried: bool
+
+    @property
+    def seen_at(self) -> datetime:
+        return min(self.source.timestamp, self.failed_at)
 
 
 async def dead_letters(cluster: Cluster, read_post: PostReader) -> AsyncIterator[DeadLetter | BadRecord]:
@@ -50,7 +55,7 @@ def read_letter(record: ConsumerRecord, read_post: PostReader, *, retried: bool)
     try:
         known = {
             "source": Source.model_validate_json(headers.get("source", "")),
-            "post_id": _post_id(record, read_post),
+            **dict(zip(("post_id", "author"), _post_and_author(record, read_post), strict=True)),
             "failed_at": source_of(record).timestamp,
             "retried": retried,
         }
@@ -60,12 +65,15 @@ def read_letter(record: ConsumerRecord, read_post: PostReader, *, retried: bool)
         return BadRecord("invalid", f"{place} lacks a dead letter's headers: {describe(error)}")
 
 
-def _post_id(record: ConsumerRecord, read_post: PostReader) -> str | None:
-    """As far as a record that may be damaged tells it, and otherwise its key."""
+def _post_and_author(record: ConsumerRecord, read_post: PostReader) -> tuple[str | None, str | None]:
+    """As far as a record that may be damaged tells them. Otherwise the post's id is the record's key."""
     with suppress(Exception):  # It may be a dead letter because the reader tripped on it.
-        match json.loads(record.value or b""):
-            case _ if isinstance(incoming := read_post(record), IncomingPost):
-                return incoming.post.id
-            case {"id": str() | int() as id} | {"post_id": str(id)} | {"event": {"post_id": str(id)}}:
-                return str(id).encode(errors="replace").decode()
-    return record.key.decode(errors="replace") if record.key else None
+        fields = json.loads(record.value or b"")
+        match read_post(record), fields:
+            case IncomingPost(post), _:
+                return post.id, post.author
+            case BadRecord(post_id=str(id), author=author), _:
+                return id, author
+            case (_, {"post_id": str(id), **rest}) | (_, {"event": {"post_id": str(id), **rest}}):
+                return id.encode(errors="replace").decode(), read_id(rest.get("author"))
+    return record.key.decode(errors="replace") if record.key else None, None

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streams.kafka.cluster import Cluster
-from streams.kafka.records import milliseconds
+from streams.kafka.records import from_milliseconds, milliseconds
 
 Record = ConsumerRecord
 
@@ -25,7 +25,8 @@ async def read_topic(
 
     It reads on past `until`, because a record may be committed long after its timestamp.
     """
-    partitions = await cluster.partitions(topic)
+    if not (partitions := await cluster.partitions(topic)):
+        return
     first = max(milliseconds(since), 0) if since else 0
     last = milliseconds(until) if until else float("inf")
     async with cluster.consumer() as consumer, cluster.with_timeout():
@@ -78,21 +79,27 @@ async def retained_offsets(
     return {partition: range(starts[partition], ends[partition]) for partition in partitions}
 
 
-async def removed_before(cluster: Cluster, topic: str, since: datetime | None = None) -> datetime | None:
-    """The time before which retention has removed records, if some of them may be from `since` or later."""
-    partitions = await cluster.partitions(topic)
+async def retained_by_topic(cluster: Cluster, *topics: str) -> dict[TopicPartition, range]:
+    """`retained_offsets` of each of their partitions."""
+    partitions = await cluster.partitions(*topics)
     async with cluster.consumer() as consumer:
-        cut = [p for p, kept in (await retained_offsets(cluster, consumer, partitions)).items() if kept.start]
-        async with cluster.with_timeout():
-            oldest = (await consumer.offsets_for_times(dict.fromkeys(cut, 0))).values()
-    now = datetime.now(UTC)
-    times = (datetime.fromtimestamp(first.timestamp / 1000, UTC) if first else now for first in oldest)
-    return max((time for time in times if not since or time > since), default=None)
+        return await retained_offsets(cluster, consumer, partitions)
+
+
+async def oldest_records(cluster: Cluster, topic: str) -> tuple[datetime | None, datetime]:
+    """The time before which retention has removed records, if it has; and that of the oldest record left."""
+    kept, now = await retained_by_topic(cluster, topic), datetime.now(UTC)
+    async with cluster.consumer() as consumer, cluster.with_timeout():
+        oldest = await consumer.offsets_for_times(dict.fromkeys(kept, 0))
+    times = {p: from_milliseconds(first.timestamp) if first else now for p, first in oldest.items()}
+    return max((time for p, time in times.items() if kept[p].start), default=None), min(
+        times.values(), default=now
+    )
 
 
 async def group_health(cluster: Cluster, stage: str) -> GroupHealth:
     group = cluster.topics.group_of(stage)
-    partitions = await cluster.partitions(cluster.topics.input_of(stage))
+    partitions = await cluster.partitions(*cluster.topics.inputs_of(stage))
     committed = await cluster.committed(group, partitions)
     async with cluster.consumer() as consumer, cluster.admin() as admin, cluster.with_timeout():
         kept = await retained_offsets(cluster, consumer, partitions)

@@ -8,19 +8,11 @@ import httpx
 from pydantic import BaseModel, Field, ValidationError
 
 from streams.core.failures import BadRecord
-from streams.queue.items import QueueItem, Removal
+from streams.queue.items import REMOVAL_REASONS, QueueItem, Removal
 from streams.queue.receivers.client import ReceiverClient
 
 _RECORD = re.compile(r"at://did:[^/]+/[^/]+/[^/]+")
 _COMMENT_CHARACTERS = 2000
-_WHY_REMOVED = {
-    "supported": "the evidence now supports it",
-    "edited": "it was edited",
-    "deleted": "it was deleted",
-    "decided": "a moderator decided on it",
-    "expired": "it waited too long for review",
-    "downgraded": "it is no longer refuted or matched",
-}
 
 
 class _Error(BaseModel):
@@ -47,7 +39,7 @@ class Ozone:
             "subject": {"$type": "com.atproto.repo.strongRef", "uri": entry.post_id, "cid": entry.revision},
             "createdBy": self._did,
             "modTool": {"name": "factstream"},
-            "externalId": entry.event_id,
+            "externalId": entry.change_id,
         }
         response = await self._client.post(json.dumps(body), self._headers)
         if not response.is_success and (error := _error_name(response)) != "DuplicateExternalId":
@@ -56,7 +48,8 @@ class Ozone:
 
 def _report(item: QueueItem) -> dict[str, str]:
     urls = [source.url for source in item.sources] + [match.url for match in item.matches]
-    said = f"factstream: {item.label}. {item.explanation}"[: _COMMENT_CHARACTERS * 3 // 4]
+    undone = "An earlier decision on it was taken back. " if item.reopened_at else ""
+    said = f"factstream: {item.label}. {undone}{item.explanation}"[: _COMMENT_CHARACTERS * 3 // 4]
     return {
         "$type": "tools.ozone.moderation.defs#modEventReport",
         "reportType": "com.atproto.moderation.defs#reasonMisleading",
@@ -66,9 +59,11 @@ def _report(item: QueueItem) -> dict[str, str]:
 
 def _comment(removal: Removal) -> dict[str, str]:
     """Not an acknowledgement, which would also close other people's reports of the post."""
+    subject = "its claim" if removal.claim_id else "it"
+    how = f" that {subject} is {removal.decision}" if removal.decision else ""
     return {
         "$type": "tools.ozone.moderation.defs#modEventComment",
-        "comment": f"factstream took this post out of its queue: {_WHY_REMOVED[removal.reason]}.",
+        "comment": f"factstream took this post out of its queue: {REMOVAL_REASONS[removal.reason]}{how}.",
     }
 
 

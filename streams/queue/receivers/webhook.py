@@ -27,7 +27,7 @@ class Webhook:
             body = json.dumps({"type": "queue.item.added", "timestamp": data["labeled_at"], "data": data})
         else:
             body = json.dumps({"type": "queue.item.removed", "timestamp": data["removed_at"], "data": data})
-        id, now = f"msg_{digest(entry.post_id, entry.event_id)}", datetime.now(UTC)
+        id, now = f"msg_{digest(entry.post_id, entry.change_id)}", datetime.now(UTC)
         headers = {
             "webhook-id": id,
             "webhook-timestamp": str(int(now.timestamp())),

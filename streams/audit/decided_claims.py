@@ -1,0 +1,137 @@
+"""Applies decisions on claims: to new posts through the evidence, and to recent ones by checking them again.
+
+One verify worker runs this, because it has the evidence and the models.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import structlog
+from sqlalchemy import Column, Connection, bindparam, select, update
+
+from streams.audit.evidence_changes import EvidenceChanges, StaleLabel
+from streams.audit.originals import OriginalPosts
+from streams.audit.own_fact_checks import OwnFactChecks
+from streams.audit.recheck import Rechecker, undecided_events
+from streams.core.concurrency import run_concurrently
+from streams.core.events import LabelEvent
+from streams.core.evidence import DECIDED_CLAIM
+from streams.database.connection import Database
+from streams.database.events import events_of
+from streams.database.tables import claims, events, items, posts
+from streams.evidence.index import Index
+from streams.evidence.store import EvidenceStore
+from streams.queue.post_state import rank
+from streams.queue.state_store import POSTS_AT_ONCE, lock_queue
+from streams.stages.retry import retry_on_outage
+
+_PAUSE_SECONDS = 0.5
+# Posts that were being labelled as the fact-check came have reached the database by then.
+_SETTLE_SECONDS = 3
+_MOST_POSTS, _MOST_WITH_IMAGES = 100_000, 1000
+
+log = structlog.get_logger()
+
+
+@dataclass
+class DecisionApplier:
+    database: Database
+    store: EvidenceStore
+    own: OwnFactChecks
+    originals: OriginalPosts
+    look_back: timedelta
+    _publishing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def run(self) -> None:
+        """Runs until cancelled. A long look back holds up no new decision."""
+        await run_concurrently(
+            *map(_repeat, [self._current_index, self._recheck_members, self._recheck_recent])
+        )
+
+    async def _current_index(self) -> Index:
+        async with self._publishing:
+            await self.own.publish()
+        return await asyncio.to_thread(self.store.current)
+
+    async def _recheck_members(self) -> None:
+        """The posts that are known to make a claim, once it is decided, reversed or undone."""
+        while due := await self.database.read(_due_posts):
+            index = await self._current_index()
+            stale = [
+                StaleLabel(e, "revised", ()) for _, e in due.values() if e and e.evidence != index.version
+            ]
+            await Rechecker(self.originals, self.database, index).send(stale)
+            await self.database.write(_clear, posts.c.recheck, {key: mark for key, (mark, _) in due.items()})
+
+    async def _recheck_recent(self) -> None:
+        """Other posts may make the claim in other words, or have passed the screen."""
+        if not (due := await self.database.read(_due_claims)):
+            return
+        index = await self._current_index()
+        await asyncio.sleep(_SETTLE_SECONDS)
+        ids = {DECIDED_CLAIM + id for id in due}
+        if index.own and (
+            checks := {record.id: record for record in index.own.records() if record.id in ids}
+        ):
+            changes = EvidenceChanges(
+                index.own, checks, lambda version: () if version == index.version else checks
+            )
+            rechecker = Rechecker(self.originals, self.database, index, _MOST_WITH_IMAGES)
+            sent = [
+                result
+                async for result in rechecker.send_stale(self._recent(), changes)
+                if result.outcome == "sent"
+            ]
+            log.info("compared recent posts with decided claims", claims=len(checks), checked_again=len(sent))
+        await self.database.write(_clear, claims.c.look_back, due)
+
+    async def _recent(self) -> AsyncIterator[list[LabelEvent]]:
+        """The queue, and then the newest other posts."""
+        is_queued, now, left = events.c.post.in_(select(items.c.post)), datetime.now(UTC), _MOST_POSTS
+        async for page in undecided_events(self.database, is_queued, newest_first=True):
+            yield page
+        is_recent = events.c.labeled_at.between(now - self.look_back, now)
+        is_other = ~select(items).where(items.c.post == events.c.post).exists()
+        async for page in undecided_events(self.database, is_recent, is_other, newest_first=True):
+            yield page
+            if (left := left - len(page)) <= 0:
+                log.warning(
+                    "only the newest posts were compared; `factstream recheck` compares more",
+                    posts=_MOST_POSTS,
+                )
+                return
+
+
+async def _repeat(work: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        await retry_on_outage(work)
+        await asyncio.sleep(_PAUSE_SECONDS)
+
+
+def _due_posts(connection: Connection) -> dict[bytes, tuple[str, LabelEvent | None]]:
+    query = select(posts.c.post, posts.c.recheck).where(posts.c.recheck.is_not(None)).limit(POSTS_AT_ONCE)
+    marks = dict(connection.execute(query).all())
+    found = events_of(connection, marks) if marks else {}
+    return {key: (mark, max(found.get(key, ()), key=rank, default=None)) for key, mark in marks.items()}
+
+
+def _due_claims(connection: Connection) -> dict[str, datetime]:
+    query = select(claims.c.id, claims.c.look_back).where(claims.c.look_back.is_not(None))
+    return dict(connection.execute(query).all())
+
+
+def _clear(
+    connection: Connection, column: Column[Any], done: Mapping[bytes, str] | Mapping[str, datetime]
+) -> None:
+    """A mark that has been set anew meanwhile stays."""
+    lock_queue(connection)
+    (key,) = column.table.primary_key
+    clearing = (
+        update(column.table)
+        .where(key == bindparam("key"), column == bindparam("mark_read"))
+        .values({column: None})
+    )
+    connection.execute(clearing, [{"key": each, "mark_read": mark} for each, mark in done.items()])

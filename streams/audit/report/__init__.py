@@ -1,0 +1,1 @@
+"""The figures of a period, for a manager or a regulator."""

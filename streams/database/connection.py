@@ -1,0 +1,223 @@
+"""Connections and transactions. All that differs between SQLite and PostgreSQL is here."""
+
+import asyncio
+import importlib
+import re
+import threading
+import weakref
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Row,
+    Table,
+    any_,
+    bindparam,
+    create_engine,
+    event,
+    exc,
+    func,
+    inspect,
+    make_url,
+    select,
+    types,
+)
+
+from streams.core.failures import Outage, Refusal
+from streams.database import tables
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+SERVICE = "the database"
+_WAIT_SECONDS = 20
+_TURNED_DOWN = re.compile(r"authentication failed|no password supplied|does not exist|no pg_hba\.conf entry")
+_NOT_ALLOWED = "42501"
+_SQLITE_SETUP = """
+PRAGMA secure_delete = ON;
+PRAGMA cache_size = -16384;
+PRAGMA wal_autocheckpoint = 20000;
+PRAGMA journal_size_limit = 100000000;
+"""
+# A frozen worker must not keep its locks. The planner's compiler costs more than it saves on these queries.
+_POSTGRESQL_WRITE = f"SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
+_POSTGRESQL_READ = """
+SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'
+"""
+# A server that vanishes without closing its connections is noticed within a minute.
+_POSTGRESQL_OPTIONS = {
+    "connect_timeout": "10",
+    "keepalives_idle": "20",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "50000",
+}
+
+
+class Database:
+    """It connects when it is first used, and then creates or migrates the tables. Any thread may use it.
+
+    After that it calls `on_open`, once. A server that is down, or a disk that is full, is an `Outage`.
+    A rejected login is a `Refusal`.
+    """
+
+    def __init__(self, address: str | Path, on_open: Callable[[Connection], None] | None = None) -> None:
+        url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else make_url(address)
+        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        if self.file:
+            self.name, options = str(self.file), dict[str, Any](timeout=_WAIT_SECONDS)
+        else:
+            self.name = f"PostgreSQL at {url.host or 'its socket'}:{url.port or 5432}/{url.database or ''}"
+            query = {**_POSTGRESQL_OPTIONS, **url.query}
+            # Without prepared statements, it also works behind a pooler.
+            url, options = url.set(drivername="postgresql+psycopg", query=query), {"prepare_threshold": None}
+        self._engine = create_engine(
+            url, connect_args=options, hide_parameters=True, pool_pre_ping=not self.file
+        )
+        if self.file:
+            event.listen(
+                self._engine, "connect", lambda connection, _: connection.executescript(_SQLITE_SETUP)
+            )
+        # SQLite has one writer. Threads wait for it in turn here, and not by polling.
+        self._writer = threading.RLock() if self.file else nullcontext()
+        self._migrating, self._is_migrated = threading.Lock(), False
+        self._on_open = on_open
+        weakref.finalize(self, self._engine.dispose)
+
+    async def read(
+        self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await asyncio.to_thread(self._run, False, query, *args, **kwargs)
+
+    async def write(
+        self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await asyncio.to_thread(self._run, True, change, *args, **kwargs)
+
+    @contextmanager
+    def transaction(self, *, writes: bool) -> Iterator[Connection]:
+        """It blocks. One that does not write sees one moment of the database throughout."""
+        with self._named_failures():
+            with self._migrating:
+                if not self._is_migrated:
+                    self._migrate()
+                    if self._on_open:
+                        with self._begin(writes=True) as connection:
+                            self._on_open(connection)
+                    self._is_migrated = True
+            with self._begin(writes) as connection:
+                yield connection
+
+    def drop_log(self) -> None:
+        """SQLite's log keeps old copies of pages until it is written over. A reader may delay this."""
+        if self.file:
+            with self._named_failures(), self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA busy_timeout = 1000")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                connection.invalidate()
+
+    def _run(self, writes: bool, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        with self.transaction(writes=writes) as connection:
+            return work(connection, *args, **kwargs)
+
+    @contextmanager
+    def _begin(self, writes: bool) -> Iterator[Connection]:
+        starts = ("BEGIN", "BEGIN IMMEDIATE") if self.file else (_POSTGRESQL_READ, _POSTGRESQL_WRITE)
+        with self._writer if writes else nullcontext(), self._engine.begin() as connection:
+            connection.exec_driver_sql(starts[writes])
+            yield connection
+
+    def _migrate(self) -> None:
+        if self.file:
+            self._create_file(self.file)
+        with self._begin(writes=False) as connection:
+            if _revision(connection) == tables.REVISION:
+                return
+        from alembic import command, config  # Slow to import.
+
+        with self._begin(writes=True) as connection:
+            lock(connection, "migration")
+            if int(_revision(connection) or 0) > int(tables.REVISION):
+                raise Refusal(f"a later release of factstream has migrated {self.name}; upgrade this one")
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", "streams.database:migrations")
+            command.upgrade(settings, tables.REVISION)
+
+    def _create_file(self, file: Path) -> None:
+        """Setting the journal's mode does not wait for another process that is setting it."""
+        if file.exists() and file.stat().st_size:
+            return
+        from filelock import FileLock
+
+        with FileLock(f"{file}.lock"), self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    @contextmanager
+    def _named_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, exc.TimeoutError) as error:
+            raise Outage(SERVICE, f"{self.name}: {getattr(error, 'strerror', 'it is busy')}") from None
+        except exc.DBAPIError as error:
+            cause, state = str(error.orig).partition("\n")[0], getattr(error.orig, "sqlstate", None)
+            is_damaged = type(error) is exc.DatabaseError
+            if is_damaged or state == _NOT_ALLOWED or (not state and _TURNED_DOWN.search(cause)):
+                raise Refusal(f"cannot use {self.name}: {cause}") from None
+            if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.InternalError):
+                raise Outage(SERVICE, f"{self.name}: {cause}") from None
+            raise
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Until the transaction ends, no other passes this point. On SQLite, a writer is alone anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"factstream {name}".encode()))))
+
+
+def among(connection: Connection, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+    """`column IN values`, for up to some thousands of them."""
+    if connection.dialect.name == "postgresql":
+        return column == any_(bindparam(None, list(values), types.ARRAY(column.type)))
+    return column.in_(values)
+
+
+def insert_new(
+    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], *returning: ColumnElement[Any]
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Leaves out rows whose key is there already. Gives the `returning` columns of the others."""
+    if not rows:
+        return []
+    statement = _insert(connection, table).on_conflict_do_nothing()
+    if not returning:
+        connection.execute(statement, rows)
+        return []
+    return connection.execute(statement.returning(*returning), rows).all()
+
+
+def upsert(
+    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], *, add: bool = False
+) -> None:
+    """Where the key is there already, the values replace that row's or, with `add`, are added to them."""
+    if rows:
+        statement = _insert(connection, table)
+        given = {name: statement.excluded[name] for name in rows[0] if name not in table.primary_key.columns}
+        values = {name: table.c[name] + value for name, value in given.items()} if add else given
+        connection.execute(
+            statement.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows
+        )
+
+
+def _insert(connection: Connection, table: Table) -> Any:
+    return importlib.import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()

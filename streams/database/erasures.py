@@ -1,0 +1,48 @@
+"""Which posts and authors have been erased, and which accounts deleted."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Self
+
+from sqlalchemy import Connection, select
+
+from streams.core.events import LabelEvent
+from streams.core.fields import key_of
+from streams.database.connection import among
+from streams.database.events import author_of
+from streams.database.tables import erasures
+
+
+@dataclass(frozen=True)
+class Erased:
+    latest: dict[tuple[str, bytes], datetime] = field(default_factory=dict)
+    """The time of each, by its kind and key."""
+
+    @classmethod
+    def load(cls, connection: Connection, keys: Collection[bytes] | None = None) -> Self:
+        """Those that concern the posts and authors with these keys; by default, every erasure."""
+        wanted = erasures.c.kind != "account" if keys is None else among(connection, erasures.c.key, keys)
+        rows = connection.execute(select(erasures).where(wanted).order_by(erasures.c.at))
+        return cls({(row.kind, row.key): row.at for row in rows})
+
+    @classmethod
+    def concerning(cls, connection: Connection, events: Iterable[LabelEvent]) -> Self:
+        ids = {id for event in events for id in (event.post_id, author_of(event)) if id}
+        return cls.load(connection, list(map(key_of, ids)))
+
+    def covers(self, post_id: str | None, author: str | None, seen_at: datetime) -> bool:
+        """A post stays erased for good. An author's later posts are not erased."""
+        if post_id and ("post", key_of(post_id)) in self.latest:
+            return True
+        return self._is_after("author", author, seen_at)
+
+    def covers_event(self, event: LabelEvent) -> bool:
+        return bool(self.latest) and self.covers(event.post_id, author_of(event), event.seen_at)
+
+    def is_of_deleted_account(self, event: LabelEvent) -> bool:
+        return bool(self.latest) and self._is_after("account", author_of(event), event.seen_at)
+
+    def _is_after(self, kind: str, author: str | None, seen_at: datetime) -> bool:
+        at = self.latest.get((kind, key_of(author))) if author else None
+        return at is not None and seen_at <= at

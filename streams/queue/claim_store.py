@@ -1,0 +1,146 @@
+"""Claims in the database. Call what writes with the queue's lock held."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, select, union, update
+
+from streams.core.batches import in_batches
+from streams.core.events import LabelEvent
+from streams.database import tables
+from streams.database.connection import among, insert_new
+from streams.database.events import events_of
+from streams.database.installation import update_installation
+from streams.database.tables import claim_matches, claims, installation, posts
+from streams.queue.claims import Claim, Wording, claim_keys
+from streams.queue.decision import ModeratorDecision
+
+_WITHOUT_IMAGES = [column for column in claims.c if column is not claims.c.images]
+_MEMBERS_AT_ONCE = 50
+
+
+def load_claims(connection: Connection, ids: Collection[str]) -> dict[str, Claim]:
+    rows = (
+        connection.execute(select(*_WITHOUT_IMAGES).where(among(connection, claims.c.id, ids))) if ids else ()
+    )
+    return {row.id: _as_claim(row) for row in rows}
+
+
+def decided_claims(connection: Connection) -> list[Claim]:
+    rows = connection.execute(select(*_WITHOUT_IMAGES).where(claims.c.decision.is_not(None)))
+    return [claim for claim in map(_as_claim, rows) if claim.rating]
+
+
+def images_of(connection: Connection, claim_id: str) -> tuple[str, ...]:
+    return tuple(
+        json.loads(connection.scalar(select(claims.c.images).where(claims.c.id == claim_id)) or "[]")
+    )
+
+
+def posts_of(connection: Connection, claim_id: str) -> Sequence[bytes]:
+    """Those that a change of the claim may concern."""
+    members = select(posts.c.post).where(posts.c.claim_id == claim_id)
+    matching = select(claim_matches.c.post).where(claim_matches.c.claim_id == claim_id)
+    return connection.scalars(union(members, matching)).all()
+
+
+def assign_claims(connection: Connection, checked: Mapping[bytes, LabelEvent]) -> dict[bytes, Claim]:
+    """Each post's claim, which is made if need be. A key stays with its first claim, so ids last."""
+    by_time = sorted(checked, key=lambda post: checked[post].labeled_at)
+    keyed = {post: keys for post in by_time if (keys := claim_keys(checked[post]))}
+    known, wanted = (
+        _claims_by_key(connection, {key for keys in keyed.values() for key in keys}),
+        dict[bytes, str](),
+    )
+    new_keys, wordings = dict[str, str](), dict[str, Wording]()
+    for post, keys in keyed.items():
+        first = next(iter(keys))
+        wanted[post] = id = next((known[key] for key in keys if key in known), first)
+        new_keys |= (unknown := {key: id for key in keys if key not in known})
+        known |= unknown
+        if wording := keys.get(id):
+            wordings.setdefault(id, wording)
+    insert_new(connection, tables.claim_keys, [{"key": key, "claim_id": id} for key, id in new_keys.items()])
+    found = load_claims(connection, set(wanted.values()))
+    if missing := set(wanted.values()) - found.keys():
+        insert_new(connection, claims, [_new_row(id, wordings.get(id)) for id in missing])
+    worded = [claim for claim in found.values() if not claim.text and claim.id in wordings]
+    for claim in worded:
+        _change(connection, claim, **wordings[claim.id]._asdict())
+    found |= load_claims(connection, missing | {claim.id for claim in worded})
+    return {post: found[id] for post, id in wanted.items()}
+
+
+def decide_claim(connection: Connection, decision: ModeratorDecision, claim_id: str) -> bool:
+    """Whether the decision is the claim's latest. It may come before any of the claim's posts."""
+    insert_new(connection, claims, [_new_row(claim_id, None)])
+    insert_new(connection, tables.claim_keys, [{"key": claim_id, "claim_id": claim_id}])
+    claim = load_claims(connection, [claim_id])[claim_id]
+    if claim.decision and claim.decision.rank >= decision.rank:
+        return False
+    values = {"decision": decision.model_dump_json(exclude={"images"})}
+    # A claim that is only rated otherwise is still about the same pictures.
+    if decision.images or decision.undo:
+        values["images"] = json.dumps(decision.images)
+    _change(connection, claim, **values)
+    return True
+
+
+def forget_words(connection: Connection, gone: Iterable[LabelEvent]) -> list[str]:
+    """Takes these events' words out of claims, and gives the decided claims that lost their text.
+
+    A claim keeps its text if another of its posts says the same. Call it once the events have lost theirs.
+    """
+    events, reworded = list(gone), []
+    said = {wording.text for event in events for wording in claim_keys(event).values() if wording}
+    ids = _claims_by_key(connection, {key for event in events for key in claim_keys(event)})
+    for claim in load_claims(connection, set(ids.values())).values():
+        if (
+            claim.is_from_post
+            and claim.text in said
+            and (text := _text_from_members(connection, claim.id)) != claim.text
+        ):
+            # Moderators may have named that post's pictures.
+            _change(connection, claim, text=text, is_redacted=True, **({} if text else {"images": None}))
+            reworded += [claim.id] * bool(claim.decision)
+    return reworded
+
+
+def _text_from_members(connection: Connection, claim_id: str) -> str | None:
+    members = connection.scalars(select(posts.c.post).where(posts.c.claim_id == claim_id)).all()
+    batches = (events_of(connection, some).values() for some in in_batches(members, _MEMBERS_AT_ONCE))
+    wordings = (claim_keys(event).get(claim_id) for batch in batches for its in batch for event in its)
+    return next((wording.text for wording in wordings if wording), None)
+
+
+def _claims_by_key(connection: Connection, keys: Collection[str]) -> dict[str, str]:
+    table, found = tables.claim_keys, dict[str, str]()
+    for some in in_batches(keys, 10_000):
+        found.update(connection.execute(select(table).where(among(connection, table.c.key, some))).all())
+    return found
+
+
+def _change(connection: Connection, claim: Claim, **values: object) -> None:
+    now = datetime.now(UTC)
+    if claim.decision or "decision" in values:
+        values["look_back"] = now
+        update_installation(connection, claims_revision=installation.c.claims_revision + 1)
+    connection.execute(update(claims).where(claims.c.id == claim.id).values(changed_at=now, **values))
+
+
+def _new_row(id: str, wording: Wording | None) -> dict[str, Any]:
+    text, is_from_post = wording or (None, False)
+    return {
+        "id": id,
+        "text": text,
+        "is_from_post": is_from_post,
+        "is_redacted": False,
+        "changed_at": datetime.now(UTC),
+    }
+
+
+def _as_claim(row: Row[*tuple[Any, ...]]) -> Claim:
+    decision = ModeratorDecision.model_validate_json(row.decision) if row.decision else None
+    return Claim(row.id, row.text, row.is_from_post, row.is_redacted, decision, row.changed_at)

@@ -1,0 +1,72 @@
+"""What time alone changes: items expire, and old records are deleted."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, or_, select, tuple_
+
+from streams import metrics
+from streams.database import tables
+from streams.database.connection import among
+from streams.database.installation import update_installation
+from streams.database.tables import claims, events, items, posts
+from streams.queue.state_store import lock_queue, update_posts
+
+_ROWS_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class Retention:
+    items: timedelta
+    events: timedelta
+    dead_letters: timedelta
+
+
+def maintain(connection: Connection, retention: Retention) -> None:
+    """Does a limited amount of work, so call it every few seconds."""
+    lock_queue(connection)
+    now = datetime.now(UTC)
+    expired = select(items.c.post).where(items.c.expires_at <= now).limit(_ROWS_AT_ONCE)
+    update_posts(connection, connection.scalars(expired).all(), retention.items)
+
+    oldest = now - retention.events
+    is_queued = select(items).where(items.c.post == events.c.post).exists()
+    if _delete(connection, events, events.c.labeled_at, oldest, ~is_queued):
+        update_installation(connection, removed_before=oldest)
+    is_settled = posts.c.changed_at.is_(None) & or_(posts.c.mark.is_(None), ~posts.c.mark.startswith("item"))
+    gone = _delete(connection, posts, posts.c.labeled_at, oldest, is_settled)
+    for table in tables.decisions, tables.claim_matches, tables.samples:
+        connection.execute(delete(table).where(among(connection, table.c.post, gone)))
+    has_posts = select(posts).where(posts.c.claim_id == claims.c.id).exists()
+    gone = _delete(connection, claims, claims.c.changed_at, oldest, claims.c.decision.is_(None) & ~has_posts)
+    connection.execute(delete(tables.claim_keys).where(among(connection, tables.claim_keys.c.claim_id, gone)))
+    _delete(connection, tables.samples, tables.samples.c.labeled_at, oldest)
+    _delete(connection, tables.rechecks, tables.rechecks.c.sent_at, now - retention.items)
+    _delete(connection, tables.dead_letters, tables.dead_letters.c.failed_at, now - retention.dead_letters)
+
+
+def measure(connection: Connection) -> None:
+    tiers = connection.execute(
+        select(items.c.tier, func.count(), func.min(items.c.labeled_at)).group_by(items.c.tier)
+    ).all()
+    metrics.QUEUE_ITEMS.labels("refuted").set(sum(count for tier, count, _ in tiers if not tier))
+    metrics.QUEUE_ITEMS.labels("unverified").set(sum(count for tier, count, _ in tiers if tier))
+    now = datetime.now(UTC)
+    metrics.QUEUE_OLDEST_SECONDS.set(max(((now - since).total_seconds() for *_, since in tiers), default=0))
+
+
+def _delete(
+    connection: Connection,
+    table: Table,
+    time: ColumnElement[datetime],
+    before: datetime,
+    *conditions: ColumnElement[bool],
+) -> list[object]:
+    """Deletes the oldest of such rows, and gives the first column of each one's key."""
+    key = list(table.primary_key)
+    old = select(*key).where(time < before, *conditions).order_by(time).limit(_ROWS_AT_ONCE)
+    if not connection.execute(old.limit(1)).first():
+        return []
+    return list(
+        connection.scalars(delete(table).where(tuple_(*key).in_(old.correlate(None))).returning(key[0]))
+    )
