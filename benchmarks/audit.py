@@ -44,7 +44,8 @@ def rows(*arguments: str) -> list[dict]:
 def measure(folder: Path, first: int) -> None:
     claims = rows("queue", "--claims", "--limit", "500")
     queued = [claim["post_id"] for claim in claims[:: len(claims) // ROUNDS]][:ROUNDS]
-    print(f"the largest claim has {max(claim['copies'] for claim in claims):,} items\n| command | median | longest |")
+    print(f"the largest claim has {max(claim['copies'] for claim in claims):,} items")
+    print("| command | median | longest |")
     timed("explain, not in the queue", *(["explain", post_id(first)] for _ in range(ROUNDS)))
     timed("explain, in the queue", *(["explain", id] for id in queued))
     timed("queue --limit 20", *[["queue", "--limit", "20"]] * ROUNDS)
@@ -54,9 +55,18 @@ def measure(folder: Path, first: int) -> None:
     timed("explain --author", *(["explain", "--author", author_of(first + n)] for n in range(ROUNDS)))
     timed("erase --post", *(["erase", "--post", id] for id in queued))
     timed("erase --author", *(["erase", "--author", author_of(first + n)] for n in range(ROUNDS)))
-    timed("report --since 30d --html", *[["report", "--since", "30d", "--html", str(folder / "report.html")]] * ROUNDS)
+    timed(
+        "report --since 30d --html",
+        *[["report", "--since", "30d", "--html", str(folder / "report.html")]] * ROUNDS,
+    )
     timed("report --since 30d --sample 100", *[["report", "--since", "30d", "--sample", "100"]] * ROUNDS)
     timed("queue", ["queue"])
+
+
+def measure_replay(count: int) -> None:
+    for options in [], ["--label", "refuted", "--model", MODELS[1]], ["--format", "csv"]:
+        seconds = timed(" ".join(["replay", *options]), ["replay", *options])
+        print(f"{count / seconds:,.0f} events a second", flush=True)
 
 
 def main(count: int = 10_000_000) -> None:
@@ -71,11 +81,11 @@ def main(count: int = 10_000_000) -> None:
                 wait_until_stored(worker)
                 rate = (last - first) / (time.monotonic() - start)
                 items = asyncio.run(open_database(settings).read(queue_length))
-                print(f"{last:,} events, {items:,} items, {database_bytes() / 1e9:.2f} GB; stored as they were written,")
-                print(f"at {rate:,.0f} a second, in {peak_megabytes(worker)} MB", flush=True)
+                print(f"{last:,} events, {items:,} items, {database_bytes() / 1e9:.2f} GB")
+                print(f"stored as they were written: {rate:,.0f} a second, {peak_megabytes(worker)} MB")
                 measure(folder, first)
-                for options in [[], ["--label", "refuted", "--model", MODELS[1]], ["--format", "csv"]] * (not first):
-                    print(f"{last / timed(' '.join(['replay', *options]), ['replay', *options]):,.0f} events a second")
+                if not first:
+                    measure_replay(last)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,9 @@ def _traffic(count: int, span: timedelta, first: int) -> Iterator[LabelEvent]:
             "revision": f"bafyrei{_letters(-offset, 52)}",
             "language": chance.choice(["en"] * 12 + ["es", "es", "pt", "ja", "de", None, None]),
             "similarity": round(kind / 3, 5),
-            "weights": ModalityWeights(**{name: round(chance.random(), 5) for name in ("text", "image", "fused")}),
+            "weights": ModalityWeights(
+                **{name: round(chance.random(), 5) for name in ("text", "image", "fused")}
+            ),
         }
         event = LabelEvent(
             event_id=digest("screen", str(offset)),
@@ -65,7 +67,9 @@ def _traffic(count: int, span: timedelta, first: int) -> Iterator[LabelEvent]:
             content_hash=digest(str(offset)),
             stage="screen",
             labeled_at=now,
-            source=Source(topic="factstream.posts", partition=offset % 4, offset=offset // 4, timestamp=posted),
+            source=Source(
+                topic="factstream.posts", partition=offset % 4, offset=offset // 4, timestamp=posted
+            ),
             **({"label": "retracted"} if kind < 0.02 else judged),
         )
         yield event
@@ -85,7 +89,13 @@ def _verdict(event: LabelEvent, chance: random.Random) -> LabelEvent:
         citations=(Citation(document_id=str(rumour), url=url, title=claim[:40], quote=quote),),
         dropped=(Dropped(question=f"What is known about {claim[:30]}?", answer=None),) * 2,
     )
-    check = {"id": str(rumour), "url": url, "publisher": "Example Fact Check", "rating": "False", "claim": claim}
+    check = {
+        "id": str(rumour),
+        "url": url,
+        "publisher": "Example Fact Check",
+        "rating": "False",
+        "claim": claim,
+    }
     found = {"claim": claim, "explanation": quote, "steps": (step,)}
     if label == "low_risk":
         found = {"claim": "", "explanation": "It only resembles a fact-checked claim or photo."}
@@ -103,7 +113,10 @@ def _verdict(event: LabelEvent, chance: random.Random) -> LabelEvent:
 async def produce(cluster: Cluster, events: Iterable[LabelEvent]) -> None:
     """Writes the events to the labels topic as a worker does: keyed by post, in transactions."""
     await cluster.create_topics()
-    messages, name = (write_output(event, cluster.topics) for event in events), f"{cluster.topics.prefix}.benchmark"
+    messages, name = (
+        (write_output(event, cluster.topics) for event in events),
+        f"{cluster.topics.prefix}.benchmark",
+    )
     async with fencing_producer(cluster, name) as producer:
         while batch := list(itertools.islice(messages, TRANSACTION)):
             await commit(cluster, producer, batch, name, {})

@@ -50,7 +50,9 @@ def wait_until_stored(worker: Running) -> None:
     while asyncio.run(unread_records(cluster, database)):
         worker.wait_for("serving")
         time.sleep(1)
-    eventually(lambda: not asyncio.run(database.read(lambda connection: connection.scalar(unpublished))), 3600)
+    eventually(
+        lambda: not asyncio.run(database.read(lambda connection: connection.scalar(unpublished))), 3600
+    )
 
 
 def peak_megabytes(worker: Running) -> int:
@@ -86,8 +88,14 @@ def main(count: int = 500_000) -> None:
             events, size = label_events(count, days=10), count
             if traffic == "low_risk":
                 seen, size = set[str](), count // 5
-                events = (e for e in events if e.label == "low_risk" and not (e.post_id in seen or seen.add(e.post_id)))
-            print(json.dumps({"database": kind, "traffic": traffic} | measure(folder, events, size)), flush=True)
+                events = (
+                    e
+                    for e in events
+                    if e.label == "low_risk" and not (e.post_id in seen or seen.add(e.post_id))
+                )
+            print(
+                json.dumps({"database": kind, "traffic": traffic} | measure(folder, events, size)), flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ from tests.stack import eventually, free_ports
 PASSWORD = "hunter2-of-the-database"
 # It refuses to run as root.
 _USER = (
-    ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=QUIT"] if os.getuid() == 0 else []
+    ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=QUIT"]
+    if os.getuid() == 0
+    else []
 )
 
 
@@ -66,9 +68,22 @@ def postgresql(*options):
         (folder / "password").write_text(PASSWORD)
         if _USER:
             shutil.chown(folder, 65534, 65534)
-        setup = ["--username=factstream", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"]
-        subprocess.run([*_USER, "initdb", *setup, "--no-locale", "data"], cwd=folder, check=True, capture_output=True)
-        settings = ["listen_addresses=127.0.0.1", f"port={server.port}", f"unix_socket_directories={folder}", *options]
+        setup = [
+            "--username=factstream",
+            "--pwfile=password",
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--no-sync",
+        ]
+        subprocess.run(
+            [*_USER, "initdb", *setup, "--no-locale", "data"], cwd=folder, check=True, capture_output=True
+        )
+        settings = [
+            "listen_addresses=127.0.0.1",
+            f"port={server.port}",
+            f"unix_socket_directories={folder}",
+            *options,
+        ]
         command = [*_USER, "postgres", "-D", "data", *(f"--{setting}" for setting in settings)]
         server.service = Service("PostgreSQL", command, log=folder / "log", folder=folder)
         try:

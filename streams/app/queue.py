@@ -1,5 +1,6 @@
 """Builds the queue worker and the receivers."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
@@ -12,6 +13,7 @@ from streams.app.kafka import open_cluster
 from streams.app.posts import post_reader
 from streams.core.failures import Refusal
 from streams.core.fields import digest
+from streams.core.memory import limit_heaps
 from streams.kafka.loop.processor import Processor
 from streams.queue.deliver import Deliver, Receiver
 from streams.queue.items import QueueChange
@@ -30,6 +32,8 @@ def queue_processor(settings: Settings) -> Processor[Any]:
     from streams.queue.publisher import Publisher
     from streams.queue.stage import Store
 
+    limit_heaps(1)
+    gc.set_threshold(50_000, 1)  # A batch makes about as many objects, and no cycles.
     cluster, database = open_cluster(settings), open_database(settings)
     days = (
         settings.label_retention_days,

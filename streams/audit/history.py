@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.core.fields import Frozen, key_of
-from streams.database.connection import among
+from streams.database.connection import AnyRow
 from streams.database.events import events_by
 from streams.database.installation import read_installation
 from streams.database.tables import dead_letters, decisions, erasures
@@ -19,7 +19,7 @@ from streams.queue.items import QueueChange, QueueItem, Removal
 from streams.queue.letters import letters_of
 from streams.queue.listing import ListedItem, find_items, queue_length
 from streams.queue.post_state import PostState
-from streams.queue.state_store import POSTS_AT_ONCE, PostRow, load_states, post_rows
+from streams.queue.state_store import POSTS_AT_ONCE, load_states, post_rows
 
 
 class PostDecision(ModeratorDecision):
@@ -112,9 +112,7 @@ def _claims_of(state: PostState) -> set[str]:
 
 
 def _claim_decisions(connection: Connection, ids: Collection[str]) -> list[ModeratorDecision]:
-    query = (
-        select(decisions.c.body).where(among(connection, decisions.c.claim_id, ids)).order_by("decided_at")
-    )
+    query = select(decisions.c.body).where(decisions.c.claim_id.in_(ids)).order_by("decided_at")
     return list(map(ModeratorDecision.model_validate_json, connection.scalars(query)))
 
 
@@ -124,7 +122,7 @@ def _decisions(state: PostState) -> tuple[PostDecision, ...]:
     return tuple(PostDecision(**vars(decision), inherited=bool(decision.claim_id)) for decision in made)
 
 
-def _removal(row: PostRow | None) -> Removal | None:
+def _removal(row: AnyRow | None) -> Removal | None:
     entry = QueueChange.model_validate_json(row.entry).entry if row and row.entry else None
     if isinstance(entry, QueueItem):  # It has expired, and no worker has seen that yet.
         return Removal.of(entry.post_id, "expired", entry.change_id, entry.expires_at, entry.revision)

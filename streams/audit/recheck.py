@@ -16,7 +16,7 @@ from streams.core.events import Escalation, LabelEvent, SkippedImage
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest, key_of
 from streams.core.post import Content, Post
-from streams.database.connection import Database, among, insert_new
+from streams.database.connection import Database, insert_new
 from streams.database.events import events_of, is_standing, read_events
 from streams.database.tables import events, posts, rechecks
 from streams.evidence.index import Index
@@ -168,9 +168,7 @@ class Rechecker:
             max(its, key=rank).event_id
             for its in events_of(connection, [key_of(e.post_id) for e in stale]).values()
         }
-        sent = select(rechecks.c.event_id).where(
-            among(connection, rechecks.c.event_id, list(map(self._id_of, stale)))
-        )
+        sent = select(rechecks.c.event_id).where(rechecks.c.event_id.in_(list(map(self._id_of, stale))))
         return latest, set(connection.scalars(sent))
 
     def _id_of(self, event: LabelEvent) -> str:

@@ -11,7 +11,7 @@ from streams.core.batches import in_batches
 from streams.core.events import EARLIEST, LATEST, LabelEvent
 from streams.core.failures import BadRecord, Notice, Report
 from streams.core.fields import key_of
-from streams.database.connection import Database, among
+from streams.database.connection import Database
 from streams.database.erasures import Erased
 from streams.database.events import StoredEvent, read_events, row_id
 from streams.database.installation import read_installation, removal_notice
@@ -89,9 +89,7 @@ def _redacted_posts(connection: Connection) -> set[bytes]:
 def _stored_forms(connection: Connection, wanted: Iterable[LabelEvent]) -> dict[tuple[bytes, int], bytes]:
     found = dict[tuple[bytes, int], bytes]()
     for keys in in_batches({key_of(event.post_id) for event in wanted}, 5000):
-        query = select(events.c.post, events.c.id, events.c.body).where(
-            among(connection, events.c.post, keys)
-        )
+        query = select(events.c.post, events.c.id, events.c.body).where(events.c.post.in_(keys))
         found |= {(post, id): body for post, id, body in connection.execute(query)}
     return found
 

@@ -6,19 +6,17 @@ import re
 import threading
 import weakref
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import (
     URL,
-    ColumnElement,
     Connection,
+    Engine,
     Row,
     Table,
-    any_,
-    bindparam,
     create_engine,
     event,
     exc,
@@ -26,7 +24,6 @@ from sqlalchemy import (
     inspect,
     make_url,
     select,
-    types,
 )
 
 from streams.core.failures import Outage, Refusal
@@ -34,6 +31,7 @@ from streams.database import tables
 
 T = TypeVar("T")
 P = ParamSpec("P")
+AnyRow = Row[*tuple[Any, ...]]
 
 SERVICE = "the database"
 _WAIT_SECONDS = 20
@@ -41,7 +39,7 @@ _TURNED_DOWN = re.compile(r"authentication failed|no password supplied|does not 
 _NOT_ALLOWED = "42501"
 _SQLITE_SETUP = """
 PRAGMA secure_delete = ON;
-PRAGMA cache_size = -16384;
+PRAGMA cache_size = -8192;
 PRAGMA wal_autocheckpoint = 20000;
 PRAGMA journal_size_limit = 100000000;
 """
@@ -70,20 +68,9 @@ class Database:
     def __init__(self, address: str | Path, on_open: Callable[[Connection], None] | None = None) -> None:
         url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else make_url(address)
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        if self.file:
-            self.name, options = str(self.file), dict[str, Any](timeout=_WAIT_SECONDS)
-        else:
-            self.name = f"PostgreSQL at {url.host or 'its socket'}:{url.port or 5432}/{url.database or ''}"
-            query = {**_POSTGRESQL_OPTIONS, **url.query}
-            # Without prepared statements, it also works behind a pooler.
-            url, options = url.set(drivername="postgresql+psycopg", query=query), {"prepare_threshold": None}
-        self._engine = create_engine(
-            url, connect_args=options, hide_parameters=True, pool_pre_ping=not self.file
-        )
-        if self.file:
-            event.listen(
-                self._engine, "connect", lambda connection, _: connection.executescript(_SQLITE_SETUP)
-            )
+        place = f"{url.host or 'its socket'}:{url.port or 5432}/{url.database or ''}"
+        self.name = str(self.file) if self.file else f"PostgreSQL at {place}"
+        self._engine = _sqlite_engine(url) if self.file else _postgresql_engine(url)
         # SQLite has one writer. Threads wait for it in turn here, and not by polling.
         self._writer = threading.RLock() if self.file else nullcontext()
         self._migrating, self._is_migrated = threading.Lock(), False
@@ -180,24 +167,9 @@ def lock(connection: Connection, name: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"factstream {name}".encode()))))
 
 
-def among(connection: Connection, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
-    """`column IN values`, for up to some thousands of them."""
-    if connection.dialect.name == "postgresql":
-        return column == any_(bindparam(None, list(values), types.ARRAY(column.type)))
-    return column.in_(values)
-
-
-def insert_new(
-    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], *returning: ColumnElement[Any]
-) -> Sequence[Row[*tuple[Any, ...]]]:
-    """Leaves out rows whose key is there already. Gives the `returning` columns of the others."""
-    if not rows:
-        return []
-    statement = _insert(connection, table).on_conflict_do_nothing()
-    if not returning:
-        connection.execute(statement, rows)
-        return []
-    return connection.execute(statement.returning(*returning), rows).all()
+def insert_new(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> Sequence[AnyRow]:
+    """Leaves out rows whose key is there already, and gives the keys of the others."""
+    return _write(connection, _insert(connection, table).on_conflict_do_nothing(), rows)
 
 
 def upsert(
@@ -208,9 +180,37 @@ def upsert(
         statement = _insert(connection, table)
         given = {name: statement.excluded[name] for name in rows[0] if name not in table.primary_key.columns}
         values = {name: table.c[name] + value for name, value in given.items()} if add else given
-        connection.execute(
-            statement.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows
+        _write(
+            connection, statement.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows
         )
+
+
+def _write(connection: Connection, statement: Any, rows: Sequence[Mapping[str, Any]]) -> Sequence[AnyRow]:
+    """With RETURNING, SQLAlchemy sends many rows in one statement."""
+    return connection.execute(statement.returning(*statement.table.primary_key), rows).all() if rows else []
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS})
+    event.listen(engine, "connect", lambda connection, _: connection.executescript(_SQLITE_SETUP))
+    return engine
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    import psycopg
+
+    def set_up(connection: psycopg.Connection, _: object) -> None:
+        # Its usual cursors rewrite each statement's placeholders, which takes longer than a large insert.
+        connection.cursor_factory, connection.server_cursor_factory = (
+            psycopg.RawCursor,
+            psycopg.RawServerCursor,
+        )
+        connection.prepare_threshold = None  # So that it also works behind a pooler.
+
+    url = url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_OPTIONS, **url.query})
+    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, paramstyle="numeric_dollar")
+    event.listen(engine, "connect", set_up, insert=True)
+    return engine
 
 
 def _insert(connection: Connection, table: Table) -> Any:

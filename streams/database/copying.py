@@ -4,10 +4,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, select
 
 from streams.core.failures import Refusal
-from streams.database.connection import Database
+from streams.database.connection import Database, insert_new
 from streams.database.installation import read_installation
 from streams.database.tables import metadata
 
@@ -53,6 +53,6 @@ def _copy(source: Database, target: Database) -> dict[str, int]:
                 for rows in reading.execute(
                     select(table).execution_options(yield_per=_ROWS_AT_ONCE)
                 ).partitions():
-                    writing.execute(insert(table), [row._asdict() for row in rows])
+                    insert_new(writing, table, [row._asdict() for row in rows])
                     copied[name] += len(rows)
     return copied

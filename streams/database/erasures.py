@@ -9,7 +9,6 @@ from sqlalchemy import Connection, select
 
 from streams.core.events import LabelEvent
 from streams.core.fields import key_of
-from streams.database.connection import among
 from streams.database.events import author_of
 from streams.database.tables import erasures
 
@@ -22,7 +21,7 @@ class Erased:
     @classmethod
     def load(cls, connection: Connection, keys: Collection[bytes] | None = None) -> Self:
         """Those that concern the posts and authors with these keys; by default, every erasure."""
-        wanted = erasures.c.kind != "account" if keys is None else among(connection, erasures.c.key, keys)
+        wanted = erasures.c.kind != "account" if keys is None else erasures.c.key.in_(keys)
         rows = connection.execute(select(erasures).where(wanted).order_by(erasures.c.at))
         return cls({(row.kind, row.key): row.at for row in rows})
 

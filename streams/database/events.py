@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, select, tuple_
 
 from streams.core.events import LabelEvent
 from streams.core.fields import key_of
-from streams.database.connection import Database, among
+from streams.database.connection import Database
 from streams.database.tables import events, posts
 
 # An event is too short to compress by itself, so it is compressed as if it followed this text. Stored events
@@ -87,7 +87,7 @@ def author_of(event: LabelEvent) -> str | None:
 def events_of(connection: Connection, keys: Collection[bytes]) -> dict[bytes, list[LabelEvent]]:
     """Each post's events, in no order."""
     found = defaultdict[bytes, list[LabelEvent]](list)
-    query = select(events.c.post, events.c.body).where(among(connection, events.c.post, keys))
+    query = select(events.c.post, events.c.body).where(events.c.post.in_(keys))
     for key, body in connection.execute(query):
         found[key].append(StoredEvent.unpack(body).event)
     return found

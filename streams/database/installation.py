@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, select, update
 
-from streams.database.connection import upsert
+from streams.database.connection import AnyRow, upsert
 from streams.database.tables import installation, positions
 
 Positions = Mapping[tuple[str, int], int]
 """The next offset of each topic and partition."""
 
 
-def read_installation(connection: Connection) -> Row[*tuple[Any, ...]]:
+def read_installation(connection: Connection) -> AnyRow:
     return connection.execute(select(installation)).one()
 
 

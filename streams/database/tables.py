@@ -16,6 +16,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    PrimaryKeyConstraint,
     Table,
     Text,
     TypeDecorator,
@@ -90,14 +91,16 @@ positions = Table(
 events = Table(
     "events",
     metadata,
-    _key("post", LargeBinary),
+    # The numbers come first, or PostgreSQL would pad each row.
+    _required("id", BigInteger),
     _required("labeled_at", Moment, index=True),
-    _key("id", BigInteger),
     Column("author", BigInteger, doc="The start of the author's key."),
+    _required("post", LargeBinary),
     _required("label", Text),
     _required("reason", Text),
     _required("language", Text),
     _required("body", LargeBinary, doc="The record, compressed."),
+    PrimaryKeyConstraint("post", "id"),
 )
 _index_where_set(events.c.author)
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, union, update
+from sqlalchemy import Connection, select, union, update
 
 from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.database import tables
-from streams.database.connection import among, insert_new
+from streams.database.connection import AnyRow, insert_new
 from streams.database.events import events_of
 from streams.database.installation import update_installation
 from streams.database.tables import claim_matches, claims, installation, posts
@@ -22,9 +22,7 @@ _MEMBERS_AT_ONCE = 50
 
 
 def load_claims(connection: Connection, ids: Collection[str]) -> dict[str, Claim]:
-    rows = (
-        connection.execute(select(*_WITHOUT_IMAGES).where(among(connection, claims.c.id, ids))) if ids else ()
-    )
+    rows = connection.execute(select(*_WITHOUT_IMAGES).where(claims.c.id.in_(ids))) if ids else ()
     return {row.id: _as_claim(row) for row in rows}
 
 
@@ -118,7 +116,7 @@ def _text_from_members(connection: Connection, claim_id: str) -> str | None:
 def _claims_by_key(connection: Connection, keys: Collection[str]) -> dict[str, str]:
     table, found = tables.claim_keys, dict[str, str]()
     for some in in_batches(keys, 10_000):
-        found.update(connection.execute(select(table).where(among(connection, table.c.key, some))).all())
+        found.update(connection.execute(select(table).where(table.c.key.in_(some))).all())
     return found
 
 
@@ -141,6 +139,6 @@ def _new_row(id: str, wording: Wording | None) -> dict[str, Any]:
     }
 
 
-def _as_claim(row: Row[*tuple[Any, ...]]) -> Claim:
+def _as_claim(row: AnyRow) -> Claim:
     decision = ModeratorDecision.model_validate_json(row.decision) if row.decision else None
     return Claim(row.id, row.text, row.is_from_post, row.is_redacted, decision, row.changed_at)

@@ -9,7 +9,7 @@ from streams.core.batches import in_batches
 from streams.core.erasure import Erasure
 from streams.core.fields import key_of
 from streams.database import tables
-from streams.database.connection import among, insert_new
+from streams.database.connection import AnyRow, insert_new
 from streams.database.events import events_by, events_of
 from streams.database.tables import dead_letters, erasures, findings, posts
 from streams.queue.claim_store import forget_words
@@ -17,7 +17,6 @@ from streams.queue.counts import recount
 from streams.queue.items import QueueChange, Removal
 from streams.queue.state_store import (
     POSTS_AT_ONCE,
-    PostRow,
     change_columns,
     counted_now,
     lock_queue,
@@ -66,12 +65,10 @@ def _erase(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) -
     recount(connection, [], counted_now(rows, events))
     found = set(events)
     for table in _BY_POST:
-        deleted = connection.scalars(
-            delete(table).where(among(connection, table.c.post, keys)).returning(table.c.post)
-        )
+        deleted = connection.scalars(delete(table).where(table.c.post.in_(keys)).returning(table.c.post))
         found.update(deleted.all() if table in (tables.decisions, dead_letters) else ())
     noted = connection.scalars(
-        select(erasures.c.key).where(erasures.c.kind == "post", among(connection, erasures.c.key, keys))
+        select(erasures.c.key).where(erasures.c.kind == "post", erasures.c.key.in_(keys))
     )
     insert_new(
         connection, erasures, [{"key": key, "kind": "post", "at": now} for key in set(keys) - set(noted)]
@@ -83,7 +80,7 @@ def _erase(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) -
     return len(found)
 
 
-def _removal_row(row: PostRow, now: datetime) -> dict[str, object]:
+def _removal_row(row: AnyRow, now: datetime) -> dict[str, object]:
     """Receivers know a post by its id, so that is kept until the publisher has told them."""
     old = QueueChange.model_validate_json(row.entry)
     removal = Removal.of(old.entry.post_id, "erased", row.post.hex(), now, old.entry.revision)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from streams.core.batches import in_batches
 from streams.core.fields import digest, key_of
-from streams.database.connection import among, upsert
+from streams.database.connection import upsert
 from streams.database.erasures import Erased
 from streams.database.tables import dead_letters
 from streams.kafka.reading.dead_letters import DeadLetter
@@ -42,7 +42,7 @@ def without_erased(connection: Connection, letters: Sequence[DeadLetter]) -> lis
 
 def letters_of(connection: Connection, keys: Collection[bytes]) -> list[tuple[bytes, DeadLetter]]:
     """Oldest first, each with its post's key."""
-    query = select(dead_letters).where(among(connection, dead_letters.c.post, keys)).order_by("failed_at")
+    query = select(dead_letters).where(dead_letters.c.post.in_(keys)).order_by("failed_at")
     return [
         (row.post, DeadLetter.model_validate_json(row.body).model_copy(update={"retried": row.is_retried}))
         for row in connection.execute(query)
@@ -53,11 +53,7 @@ def retried_among(connection: Connection, letters: Iterable[DeadLetter]) -> set[
     """Their ids. Kafka forgets which it was, once the retry has not run for a week."""
     retried = select(dead_letters.c.id).where(dead_letters.c.is_retried)
     batches = in_batches(map(letter_id, letters), 1000)
-    return {
-        id
-        for ids in batches
-        for id in connection.scalars(retried.where(among(connection, dead_letters.c.id, ids)))
-    }
+    return {id for ids in batches for id in connection.scalars(retried.where(dead_letters.c.id.in_(ids)))}
 
 
 def as_they_stand(connection: Connection, letters: Sequence[DeadLetter]) -> list[DeadLetter]:

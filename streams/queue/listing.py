@@ -6,20 +6,18 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, Select, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from streams.core.batches import in_batches
 from streams.core.events import PostPreview
 from streams.core.evidence import Match
 from streams.core.fields import Frozen
 from streams.core.verdict import Citation, Rationale
-from streams.database.connection import among
+from streams.database.connection import AnyRow
 from streams.database.tables import items, posts
 from streams.queue.claim_store import load_claims
 from streams.queue.decision import DecisionLabel
 from streams.queue.items import QueueChange, QueueItem
-
-ItemRow = Row[*tuple[Any, ...]]
 
 _AT_ONCE = 1000
 
@@ -88,16 +86,13 @@ def list_claims(connection: Connection, limit: int | None) -> Iterator[ListedCla
 def find_items(connection: Connection, keys: Collection[bytes]) -> dict[bytes, ListedItem]:
     """Those of the posts that are in the queue, each with its place."""
     now = datetime.now(UTC)
-    ids = set(connection.scalars(select(items.c.claim_id).where(among(connection, items.c.post, keys))))
+    ids = set(connection.scalars(select(items.c.claim_id).where(items.c.post.in_(keys))))
     if not ids:
         return {}
     claims = _claims(now).subquery()
     ahead = func.sum(claims.c.copies).over(order_by=_urgency(claims.c)) - claims.c.copies
     placed = select(claims.c.claim_id, ahead).subquery()
-    before = {
-        id: int(n)
-        for id, n in connection.execute(select(placed).where(among(connection, placed.c.claim_id, ids)))
-    }
+    before = {id: int(n) for id, n in connection.execute(select(placed).where(placed.c.claim_id.in_(ids)))}
     wanted = set(keys)
     places = {
         row.post: (before[id] + number, len(its))
@@ -113,7 +108,7 @@ def queue_length(connection: Connection) -> int:
 
 
 def reach_of(connection: Connection, claim_ids: Collection[str]) -> dict[str, int]:
-    query = select(posts.c.claim_id, func.count()).where(among(connection, posts.c.claim_id, claim_ids))
+    query = select(posts.c.claim_id, func.count()).where(posts.c.claim_id.in_(claim_ids))
     return dict(connection.execute(query.group_by(posts.c.claim_id)).all())
 
 
@@ -138,21 +133,19 @@ def _urgency(claim: Any) -> list[Any]:
 
 def _by_claim(
     connection: Connection, ids: Sequence[str], now: datetime
-) -> Iterator[tuple[str, list[ItemRow]]]:
+) -> Iterator[tuple[str, list[AnyRow]]]:
     """In the order of `ids`, each with its items, most urgent first."""
     columns = items.c.claim_id, items.c.tier, items.c.risk, items.c.post_id, items.c.post
     for some in in_batches(ids, _AT_ONCE):
-        found = defaultdict[str, list[ItemRow]](list)
-        query = select(*columns).where(among(connection, items.c.claim_id, some), items.c.expires_at > now)
+        found = defaultdict[str, list[AnyRow]](list)
+        query = select(*columns).where(items.c.claim_id.in_(some), items.c.expires_at > now)
         for row in connection.execute(query.order_by(items.c.tier, items.c.risk.desc(), items.c.post_id)):
             found[row.claim_id].append(row)
         yield from ((id, found[id]) for id in some)
 
 
 def _load(connection: Connection, keys: Collection[bytes]) -> dict[bytes, QueueItem]:
-    rows = connection.execute(
-        select(posts.c.post, posts.c.entry).where(among(connection, posts.c.post, keys))
-    )
+    rows = connection.execute(select(posts.c.post, posts.c.entry).where(posts.c.post.in_(keys)))
     entries = {key: QueueChange.model_validate_json(entry).entry for key, entry in rows}
     return {key: entry for key, entry in entries.items() if isinstance(entry, QueueItem)}
 

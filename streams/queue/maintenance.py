@@ -7,7 +7,6 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, func, or_, sele
 
 from streams import metrics
 from streams.database import tables
-from streams.database.connection import among
 from streams.database.installation import update_installation
 from streams.database.tables import claims, events, items, posts
 from streams.queue.state_store import lock_queue, update_posts
@@ -36,10 +35,10 @@ def maintain(connection: Connection, retention: Retention) -> None:
     is_settled = posts.c.changed_at.is_(None) & or_(posts.c.mark.is_(None), ~posts.c.mark.startswith("item"))
     gone = _delete(connection, posts, posts.c.labeled_at, oldest, is_settled)
     for table in tables.decisions, tables.claim_matches, tables.samples:
-        connection.execute(delete(table).where(among(connection, table.c.post, gone)))
+        connection.execute(delete(table).where(table.c.post.in_(gone)))
     has_posts = select(posts).where(posts.c.claim_id == claims.c.id).exists()
     gone = _delete(connection, claims, claims.c.changed_at, oldest, claims.c.decision.is_(None) & ~has_posts)
-    connection.execute(delete(tables.claim_keys).where(among(connection, tables.claim_keys.c.claim_id, gone)))
+    connection.execute(delete(tables.claim_keys).where(tables.claim_keys.c.claim_id.in_(gone)))
     _delete(connection, tables.samples, tables.samples.c.labeled_at, oldest)
     _delete(connection, tables.rechecks, tables.rechecks.c.sent_at, now - retention.items)
     _delete(connection, tables.dead_letters, tables.dead_letters.c.failed_at, now - retention.dead_letters)

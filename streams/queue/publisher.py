@@ -19,7 +19,7 @@ from streams.core.batches import in_batches
 from streams.core.failures import Outage
 from streams.core.fields import key_of
 from streams.core.liveness import watch_for_stall
-from streams.database.connection import Database, among
+from streams.database.connection import AnyRow, Database
 from streams.database.events import StoredEvent
 from streams.database.installation import (
     Positions,
@@ -36,7 +36,7 @@ from streams.queue.items import QueueChange, QueueItem
 from streams.queue.maintenance import Retention, maintain, measure
 from streams.queue.records import read_change, write_change
 from streams.queue.stage import store_events
-from streams.queue.state_store import POSTS_AT_ONCE, PostRow, lock_queue
+from streams.queue.state_store import POSTS_AT_ONCE, lock_queue
 from streams.stages.retry import retry_on_outage
 
 _CHANGES_AT_ONCE = 2000
@@ -141,21 +141,17 @@ class Publisher:
             raise Outage("Kafka", "another worker has begun to publish the queue")
 
     def _note_sent(
-        self, connection: Connection, seen: Sequence[PostRow], sent: Mapping[bytes, str], ends: Positions
+        self, connection: Connection, seen: Sequence[AnyRow], sent: Mapping[bytes, str], ends: Positions
     ) -> None:
         """A post that has changed again meanwhile stays due."""
         self._lock(connection)
-        query = select(posts.c.post, posts.c.mark).where(
-            among(connection, posts.c.post, [row.post for row in seen])
-        )
+        query = select(posts.c.post, posts.c.mark).where(posts.c.post.in_([row.post for row in seen]))
         marks = dict(connection.execute(query).all())
         done = {row.post: row.mark for row in seen if row.post in marks and marks[row.post] == row.mark}
         _set_published(connection, sent)
-        connection.execute(
-            update(posts).where(among(connection, posts.c.post, done.keys())).values(changed_at=None)
-        )
+        connection.execute(update(posts).where(posts.c.post.in_(done.keys())).values(changed_at=None))
         erased = [post for post, mark in done.items() if mark and mark.startswith("erased")]
-        connection.execute(delete(posts).where(among(connection, posts.c.post, erased)))
+        connection.execute(delete(posts).where(posts.c.post.in_(erased)))
         save_positions(connection, ends)
 
     def _note_empty_topic(self, connection: Connection) -> None:
@@ -169,7 +165,7 @@ class Publisher:
         known, now = set[bytes](), datetime.now(UTC)
         _set_published(connection, {key: change.mark for key, change in changes.items()})
         for keys in in_batches(changes, _CHANGES_AT_ONCE):
-            marking = update(posts).where(among(connection, posts.c.post, keys)).values(changed_at=now)
+            marking = update(posts).where(posts.c.post.in_(keys)).values(changed_at=now)
             known |= {
                 row.post
                 for row in connection.execute(marking.returning(posts.c.post, posts.c.mark))
@@ -209,7 +205,7 @@ def _has_reached(connection: Connection, due: Positions) -> bool:
     return all(read[key] >= offset for key, offset in due.items())
 
 
-def _changed(connection: Connection) -> Sequence[PostRow]:
+def _changed(connection: Connection) -> Sequence[AnyRow]:
     query = select(posts.c.post, posts.c.entry, posts.c.mark, posts.c.published).where(
         posts.c.changed_at.is_not(None)
     )

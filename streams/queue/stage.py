@@ -14,7 +14,7 @@ from streams.core.events import LabelEvent
 from streams.core.fields import digest, key_of
 from streams.core.post import Content
 from streams.database import tables
-from streams.database.connection import Database, among, insert_new
+from streams.database.connection import Database, insert_new
 from streams.database.erasures import Erased
 from streams.database.events import CountedAs, StoredEvent, events_by
 from streams.kafka.reading.dead_letters import DeadLetter
@@ -70,7 +70,7 @@ class Store:
             | d.model_dump(include={"claim_id", "decided_at"})
             for id, d in by_id.items()
         ]
-        new = [by_id[row.id] for row in insert_new(connection, tables.decisions, rows, tables.decisions.c.id)]
+        new = [by_id[row.id] for row in insert_new(connection, tables.decisions, rows)]
         claims = {d.claim_id for d in new if d.claim_id and decide_claim(connection, d, d.claim_id)}
         update_claims(connection, claims, self.lifetime)
         update_posts(connection, posts := {keys[d.post_id] for d in new if d.post_id}, self.lifetime)
@@ -98,7 +98,7 @@ def store_events(
 ) -> list[Outcome]:
     """`rows` are the events' own. They go in before the lock is taken, so replicas do that together."""
     events, posts = tables.events, tables.posts
-    inserted = set(map(tuple, insert_new(connection, events, rows, events.c.post, events.c.id)))
+    inserted = set(map(tuple, insert_new(connection, events, rows)))
     new = {
         key: (s.event, row)
         for s, row in zip(batch, rows, strict=True)
@@ -107,10 +107,10 @@ def store_events(
     keys = {post for post, _ in new}
 
     lock_queue(connection)
-    with_row = set(connection.scalars(select(posts.c.post).where(among(connection, posts.c.post, keys))))
+    with_row = set(connection.scalars(select(posts.c.post).where(posts.c.post.in_(keys))))
     counted = (row for _, row in new.values() if row["post"] not in with_row)
     recount(connection, [CountedAs._make(map(row.get, CountedAs._fields)) for row in counted], [])
-    repeated = select(events.c.post).where(among(connection, events.c.post, keys)).group_by(events.c.post)
+    repeated = select(events.c.post).where(events.c.post.in_(keys)).group_by(events.c.post)
     checked = (post for (post, _), (event, _) in new.items() if event.stage == "verify" or event.matches)
     update_posts(
         connection, [*with_row, *checked, *connection.scalars(repeated.having(func.count() > 1))], lifetime

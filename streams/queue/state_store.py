@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.core.fields import digest
 from streams.database import tables
-from streams.database.connection import among, insert_new, lock, upsert
+from streams.database.connection import AnyRow, insert_new, lock, upsert
 from streams.database.events import CountedAs, StoredEvent, counted_as, events_of, row_id
 from streams.database.installation import read_installation
 from streams.database.tables import claim_matches, decisions, items, posts
@@ -23,7 +23,6 @@ from streams.queue.items import QUEUED, QueueChange, QueueItem, is_urgent
 from streams.queue.post_state import PostState, in_order
 from streams.queue.redaction import redacted
 
-PostRow = Row[*tuple[Any, ...]]
 Events = Mapping[bytes, Sequence[LabelEvent]]
 
 POSTS_AT_ONCE = 500
@@ -34,14 +33,11 @@ def lock_queue(connection: Connection) -> None:
     lock(connection, "queue")
 
 
-def post_rows(connection: Connection, keys: Collection[bytes]) -> dict[bytes, PostRow]:
-    return {
-        row.post: row
-        for row in connection.execute(select(posts).where(among(connection, posts.c.post, keys)))
-    }
+def post_rows(connection: Connection, keys: Collection[bytes]) -> dict[bytes, AnyRow]:
+    return {row.post: row for row in connection.execute(select(posts).where(posts.c.post.in_(keys)))}
 
 
-def counted_now(rows: Mapping[bytes, PostRow], events: Events) -> list[CountedAs]:
+def counted_now(rows: Mapping[bytes, AnyRow], events: Events) -> list[CountedAs]:
     """Until a post has a row, each of its events is counted."""
     by_row = [
         CountedAs(row.labeled_at, row.label, row.reason, row.language) for row in rows.values() if row.label
@@ -82,16 +78,14 @@ def _update(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) 
         _row(key, state, changes[key], rows.get(key), key in redactions, now) for key, state in states.items()
     ]
     upsert(connection, posts, new_rows)
-    if queued := [
-        _item_row(key, c.entry) for key, c in changes.items() if c and isinstance(c.entry, QueueItem)
-    ]:
-        connection.execute(insert(items), queued)
+    queued = ((key, c.entry) for key, c in changes.items() if c and isinstance(c.entry, QueueItem))
+    insert_new(connection, items, [_item_row(*each) for each in queued])
     recount(
         connection, [counted_as(s.current) for s in states.values() if s.current], counted_now(rows, events)
     )
 
     if wordless := [key for key, its in redactions.items() if not any(event.verdict for event in its)]:
-        connection.execute(delete(tables.findings).where(among(connection, tables.findings.c.post, wordless)))
+        connection.execute(delete(tables.findings).where(tables.findings.c.post.in_(wordless)))
         update_claims(
             connection, forget_words(connection, (e for key in wordless for e in events[key])), lifetime
         )
@@ -101,7 +95,7 @@ def _without_claims(
     connection: Connection, keys: Collection[bytes], events: Events
 ) -> dict[bytes, PostState]:
     made = defaultdict[bytes, list[ModeratorDecision]](list)
-    for row in connection.execute(select(decisions).where(among(connection, decisions.c.post, keys))):
+    for row in connection.execute(select(decisions).where(decisions.c.post.in_(keys))):
         made[row.post].append(ModeratorDecision.model_validate_json(row.body))
     matched = load_claims(connection, {id for its in events.values() for id in _matched_ids(its)})
     return {
@@ -111,7 +105,7 @@ def _without_claims(
 
 
 def _with_claims(
-    connection: Connection, states: Mapping[bytes, PostState], rows: Mapping[bytes, PostRow]
+    connection: Connection, states: Mapping[bytes, PostState], rows: Mapping[bytes, AnyRow]
 ) -> dict[bytes, PostState]:
     """A post that has lost its words stays with the claim that it had."""
     checked = {key: event for key, state in states.items() if (event := state.checked)}
@@ -144,10 +138,10 @@ def _note_matches(connection: Connection, states: Mapping[bytes, PostState]) -> 
     insert_new(connection, claim_matches, rows)
 
 
-def _remove_items(connection: Connection, rows: Mapping[bytes, PostRow]) -> dict[bytes, timedelta]:
+def _remove_items(connection: Connection, rows: Mapping[bytes, AnyRow]) -> dict[bytes, timedelta]:
     """Gives their lifetimes, which they keep whatever the setting now is."""
     queued = [key for key, row in rows.items() if (row.mark or "").startswith("item")]
-    removing = delete(items).where(among(connection, items.c.post, queued)).returning(items)
+    removing = delete(items).where(items.c.post.in_(queued)).returning(items)
     return (
         {item.post: item.expires_at - item.labeled_at for item in connection.execute(removing)}
         if queued
@@ -163,7 +157,7 @@ def _row(
     key: bytes,
     state: PostState,
     change: QueueChange | None,
-    old: PostRow | None,
+    old: AnyRow | None,
     is_redacted: bool,
     now: datetime,
 ) -> dict[str, Any]:

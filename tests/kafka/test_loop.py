@@ -5,6 +5,7 @@ import random
 from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -15,7 +16,7 @@ from streams.core.failures import Outage
 from streams.core.post import IncomingPost, Post, Skipped
 from streams.kafka.loop.in_flight import InFlightLimit
 from streams.kafka.loop.partition import PartitionLoop
-from streams.kafka.loop.worker import run_worker
+from streams.kafka.loop.worker import run_worker, start_at_the_end
 from streams.kafka.reading.ranges import group_health
 from streams.kafka.records import Message
 from streams.kafka.transaction import commit, fencing_producer

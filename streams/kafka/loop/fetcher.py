@@ -21,14 +21,15 @@ class BatchFetcher:
         self,
         consumer: AIOKafkaConsumer,
         partition: TopicPartition,
-        start: int,
+        unread: range,
         limit: InFlightLimit,
         batch_size: int,
     ) -> None:
-        self._consumer, self._partition, self._position = consumer, partition, start
+        self._consumer, self._partition, self._position = consumer, partition, unread.start
+        self._first_end = unread.stop
         self._limit, self._batch_size = limit, batch_size
         consumer.assign([partition])
-        consumer.seek(partition, start)
+        consumer.seek(partition, unread.start)
         consumer.pause(partition)
 
     async def next(self) -> Fetched:
@@ -42,8 +43,8 @@ class BatchFetcher:
                 return fetched
 
     def _is_behind(self) -> bool:
-        end = self._consumer.last_stable_offset(self._partition)
-        return end is None or end - self._position > 1  # The last offset may be a transaction's marker.
+        end: int = self._consumer.last_stable_offset(self._partition) or self._first_end
+        return end - self._position > 1  # The last offset may be a transaction's marker.
 
     async def _fetch(self) -> Fetched | None:
         records: list[ConsumerRecord] = []

@@ -69,10 +69,10 @@ class PartitionLoop:
             fencing_producer(self._cluster, owner) as producer,
             self._cluster.consumer(auto_offset_reset="none") as consumer,
         ):
-            await self._find_start(consumer, producer)
-            fetcher = BatchFetcher(
-                consumer, self._partition, self._committed, self._limit, self._processor.batch_size
-            )
+            kept = (await retained_offsets(self._cluster, consumer, [self._partition]))[self._partition]
+            await self._find_start(kept, producer)
+            unread = range(self._committed, kept.stop)
+            fetcher = BatchFetcher(consumer, self._partition, unread, self._limit, self._processor.batch_size)
             try:
                 await run_concurrently(self._read(fetcher), self._write(producer), self._watch_lag(consumer))
             finally:
@@ -81,10 +81,9 @@ class PartitionLoop:
                     batch.results.cancel()
                     self._limit.release(batch.size)
 
-    async def _find_start(self, consumer: AIOKafkaConsumer, producer: AIOKafkaProducer) -> None:
+    async def _find_start(self, kept: range, producer: AIOKafkaProducer) -> None:
         partition, positions = self._partition, self._processor.positions
         offset = self._group_offset = (await self._cluster.committed(self._group, [partition])).get(partition)
-        kept = (await retained_offsets(self._cluster, consumer, [partition]))[partition]
         if positions:
             stored = await positions.load(partition)
             # A position past the end is of a topic that has been deleted since.

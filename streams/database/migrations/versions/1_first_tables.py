@@ -81,10 +81,10 @@ def upgrade() -> None:
     )
     op.create_table(
         "events",
-        sa.Column("post", sa.LargeBinary(), nullable=False),
+        sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("labeled_at", sa.BigInteger(), nullable=False),
-        sa.Column("id", sa.BigInteger(), nullable=False, autoincrement=False),
         sa.Column("author", sa.BigInteger()),
+        sa.Column("post", sa.LargeBinary(), nullable=False),
         sa.Column("label", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("language", sa.Text(), nullable=False),
