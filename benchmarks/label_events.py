@@ -27,8 +27,8 @@ def _letters(of: object, count: int) -> str:
 
 
 def author_of(number: int) -> str:
-    """Of each 200,000 posts in a row, an author writes 200."""
-    return f"did:plc:{_letters((number // (1000 * POSTS_OF_AN_AUTHOR), number % 1000), 24)}"
+    """Of each 20,000 posts in a row, an author writes 200."""
+    return f"did:plc:{_letters((number // (100 * POSTS_OF_AN_AUTHOR), number % 100), 24)}"
 
 
 def post_id(number: int) -> str:

@@ -17,6 +17,7 @@ x-command: &command
   environment:
     FACTSTREAM_KAFKA_SERVERS: kafka:19092
     FACTSTREAM_TRITON_URL: triton:8001
+    FACTSTREAM_DATABASE_URL: postgresql://factstream:${POSTGRES_PASSWORD}@postgres/factstream
     FACTSTREAM_METRICS_HOST: 0.0.0.0
 
 x-worker: &worker
@@ -25,6 +26,7 @@ x-worker: &worker
   stop_grace_period: 30s
   depends_on:
     kafka: { condition: service_started }
+    postgres: { condition: service_started }
     prepare: { condition: service_completed_successfully }
 
 services:
@@ -47,6 +49,16 @@ services:
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+
+  # It holds the only lasting record of labels and decisions: see docs/database.md for backups.
+  postgres:
+    image: postgres:18
+    restart: unless-stopped
+    shm_size: 256mb
+    environment:
+      POSTGRES_USER: factstream
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password of letters and digits, and put it in deploy/.env}
+    volumes: [postgres:/var/lib/postgresql]
 
   # Downloads the models and builds their engines into the volume, once.
   prepare:
@@ -100,4 +112,4 @@ services:
       - ./grafana/dashboards:/etc/grafana/dashboards:ro
       - grafana:/var/lib/grafana
 
-volumes: { data: {}, kafka: {}, prometheus: {}, grafana: {} }
+volumes: { data: {}, kafka: {}, postgres: {}, prometheus: {}, grafana: {} }

@@ -8,7 +8,7 @@ Schema = dict[str, Any]
 
 _SET_BY_THE_CHART = {"home", "config", "engine", "serve_model", "metrics_host"}
 # A webhook's URL often has its token in the path, where it cannot be told from the rest.
-_ALWAYS_SECRET = ("_password", "_secret", "_key", "_file", "webhook_url")
+_ALWAYS_SECRET = ("_password", "_secret", "_key", "_file", "webhook_url", "database_url")
 # The templates read these, and cannot read a Secret.
 _NEVER_SECRET = {
     "kafka_servers",
@@ -73,7 +73,7 @@ def values_schema() -> Schema:
         triton=_part(**scaled, gpus={"enum": [0, 1]}, halfEngine=_FLAG, sharedMemory=_SIZE),
         screen=_part(**scaled),
         verify=_part(**scaled),
-        queue=_part(replicas=_COUNT, volume=_only(storageClass=_TEXT, size=_SIZE)),
+        queue=_part(replicas=_COUNT),
         deliver=_part(replicas=_COUNT),
         prepare=_part(),
         evidenceSync=_part(public=_FLAG, schedule=_NAME),

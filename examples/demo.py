@@ -25,7 +25,7 @@ def main() -> int:
                     print(line, end="", file=sys.stderr)
                     if "is ready" in line:
                         send = ["send", EXAMPLES / "posts.jsonl", "--wait"]
-                        return run(send, ["queue"], ["explain", "garlic-screenshot", "--words"])
+                        return run(send, ["queue", "--claims"], ["explain", "garlic-screenshot", "--words"])
                 return up.wait()
             finally:
                 up.terminate()

@@ -2,6 +2,7 @@ import gc
 import io
 import json
 import os
+import shutil
 import subprocess
 import uuid
 from pathlib import Path
@@ -11,10 +12,13 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
+from streams.app.database import open_database
 from streams.app.kafka import open_cluster
 from streams.core.memory import release_free_memory
 from streams.int8 import text_model
 from streams.settings import load_settings
+from tests.postgresql import postgresql
+from tests.queue.stored import Stored
 from tests.stack import COMMAND, local_settings, started
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -77,6 +81,29 @@ def up(servers, home, monkeypatch):
 @pytest.fixture
 def cluster(up):
     return open_cluster(load_settings())
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    if not shutil.which("postgres"):
+        pytest.skip("needs PostgreSQL, which .ci/run installs")
+    with postgresql("fsync=off") as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, home, monkeypatch):
+    """Runs the test on each kind. Name it after `up` or `cluster`, which choose the SQLite file's name."""
+    if request.param == "postgresql":
+        monkeypatch.setenv(
+            "FACTSTREAM_DATABASE_URL", request.getfixturevalue("postgresql_server").new_database()
+        )
+    return open_database(load_settings())
+
+
+@pytest.fixture
+def stored(database):
+    return Stored(database)
 
 
 @pytest.fixture(scope="session")

@@ -9,20 +9,23 @@ images:
   pullSecrets: []
 
 # Any of factstream's settings, named as in a TOML file. One that is left empty is unset.
-# Passwords, keys, webhook_url and any URL that shows a credential are refused here: they go under `secrets`.
+# Passwords, keys, webhook_url, database_url and any URL that shows a credential are refused here:
+# they go under `secrets`.
 settings:
   # KEDA connects from its own namespace, so give a full name.
   kafka_servers: kafka.kafka.svc:9092
   # The start of each topic's and group's name.
   topic_prefix: factstream
-  # Of the topics that are created. It is the most screen or verify workers that can be busy.
+  # Of the topics that are created. It is the most workers of one kind that can be busy.
   partitions: 12
 
 # Settings that come from your Secrets. One that ends in _file is mounted, and the setting gets its path.
 # Triton is given none of them.
 #   kafka_password: { name: my-kafka-user, key: password }
 #   kafka_ca_file: { name: my-kafka-ca, key: ca.crt }
-secrets: {}
+secrets:
+  # Required. The address of your PostgreSQL, as postgresql://user:password@host:5432/name.
+  database_url: { name: factstream-database, key: url }
 
 # True if the pods cannot reach the model hub. Fill the volume's cache yourself: see docs/deploying.md.
 offline: false
@@ -45,7 +48,7 @@ podSecurityContext:
 extraVolumes: []
 extraVolumeMounts: []
 
-# The volume that pods share: published models and evidence, the call budget, downloads and built engines.
+# The volume that pods share: published models and evidence, downloads and built engines.
 # It must support file locks between nodes, and the pods' user must be able to write to it.
 volume:
   # A claim of your own, in place of the rest.
@@ -92,14 +95,11 @@ verify:
   scaling: { maxReplicas: 8, lag: 100 }
 
 queue:
-  # One is elected, and any others stand by.
+  # Up to one for each partition.
   replicas: 1
   resources:
-    requests: { cpu: 250m, memory: 512Mi }
-    limits: { memory: 2Gi }
-  # Each replica's own SQLite file, which must not be on NFS. 20Gi suits 20 posts a second: see docs/sizing.md.
-  # An upgrade cannot change these; resize the claim itself.
-  volume: { storageClass: "", size: 20Gi }
+    requests: { cpu: 250m, memory: 320Mi }
+    limits: { memory: 1Gi }
 
 # It idles until a webhook or Ozone is set.
 deliver:

@@ -1,6 +1,5 @@
 """Builds the queue worker and the receivers."""
 
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
@@ -13,7 +12,7 @@ from streams.app.kafka import open_cluster
 from streams.app.posts import post_reader
 from streams.core.failures import Refusal
 from streams.core.fields import digest
-from streams.core.memory import limit_heaps
+from streams.core.memory import collect_less_often, limit_heaps
 from streams.kafka.loop.processor import Processor
 from streams.queue.deliver import Deliver, Receiver
 from streams.queue.items import QueueChange
@@ -33,7 +32,7 @@ def queue_processor(settings: Settings) -> Processor[Any]:
     from streams.queue.stage import Store
 
     limit_heaps(1)
-    gc.set_threshold(50_000, 1)  # A batch makes about as many objects, and no cycles.
+    collect_less_often()
     cluster, database = open_cluster(settings), open_database(settings)
     days = (
         settings.label_retention_days,

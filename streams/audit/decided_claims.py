@@ -4,7 +4,8 @@ One verify worker runs this, because it has the evidence and the models.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+import gc
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -68,10 +69,14 @@ class DecisionApplier:
 
     async def _recheck_recent(self) -> None:
         """Other posts may make the claim in other words, or have passed the screen."""
-        if not (due := await self.database.read(_due_claims)):
-            return
-        index = await self._current_index()
-        await asyncio.sleep(_SETTLE_SECONDS)
+        if due := await self.database.read(_due_claims):
+            await self._current_index()
+            await asyncio.sleep(_SETTLE_SECONDS)
+            await self._compare_recent(await self._current_index(), due)
+            await self.database.write(_clear, claims.c.look_back, due)
+            gc.collect()  # The comparison's caches hold that version of the evidence, and so its files.
+
+    async def _compare_recent(self, index: Index, due: Iterable[str]) -> None:
         ids = {DECIDED_CLAIM + id for id in due}
         if index.own and (
             checks := {record.id: record for record in index.own.records() if record.id in ids}
@@ -86,7 +91,6 @@ class DecisionApplier:
                 if result.outcome == "sent"
             ]
             log.info("compared recent posts with decided claims", claims=len(checks), checked_again=len(sent))
-        await self.database.write(_clear, claims.c.look_back, due)
 
     async def _recent(self) -> AsyncIterator[list[LabelEvent]]:
         """The queue, and then the newest other posts."""

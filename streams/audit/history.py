@@ -18,7 +18,7 @@ from streams.queue.decision import DecisionLabel, ModeratorDecision
 from streams.queue.items import QueueChange, QueueItem, Removal
 from streams.queue.letters import letters_of
 from streams.queue.listing import ListedItem, find_items, queue_length
-from streams.queue.post_state import PostState
+from streams.queue.post_state import PostState, in_order
 from streams.queue.state_store import POSTS_AT_ONCE, load_states, post_rows
 
 
@@ -31,7 +31,7 @@ class History(Frozen):
     decision: DecisionLabel | None = Field(description="The decision that stands, which outranks the label.")
     label: str | None = Field(description="The current label.")
     claim_id: str | None
-    events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`.")
+    events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`, and each id once.")
     decisions: tuple[PostDecision, ...]
     claim_decisions: tuple[ModeratorDecision, ...] = Field(description="Whether it inherited them or not.")
     dead_letters: tuple[DeadLetter, ...]
@@ -70,7 +70,7 @@ def histories(connection: Connection, keys: Collection[bytes]) -> Iterator[Histo
                     decision=state.decision.label if state.decision else None,
                     label=state.current.label if state.current else None,
                     claim_id=state.claim.id if state.claim else None,
-                    events=tuple(state.events),
+                    events=tuple(in_order({event.event_id: event for event in state.events}.values())),
                     decisions=_decisions(state),
                     claim_decisions=tuple(each for each in on_claims if each.claim_id in _claims_of(state)),
                     dead_letters=its_letters,

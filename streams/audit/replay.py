@@ -67,6 +67,11 @@ async def select_events(
         yield [stored for stored in page if selection.wants(stored.event)]
 
     erased, redacted = await database.read(Erased.load), await database.read(_redacted_posts)
+
+    def is_in_doubt(event: LabelEvent) -> bool:
+        has_words = event.verdict or event.post or event.matches
+        return event.labeled_at < boundary or bool(has_words and key_of(event.post_id) in redacted)
+
     async for records in read_topic(cluster, cluster.topics.labels, selection.since, selection.until):
         batch = []
         for record in records:
@@ -74,11 +79,10 @@ async def select_events(
                 report(event)
             elif selection.wants(event) and not erased.covers_event(event):
                 batch.append(StoredEvent(event, record.value))
-        if in_doubt := [
-            e for e, _ in batch if e.labeled_at < boundary or (redacted and key_of(e.post_id) in redacted)
-        ]:
-            stored = await database.read(_stored_forms, in_doubt)
-            batch = list(filter(None, (_as_shown(each, stored, boundary, redacted) for each in batch)))
+        if in_doubt := {n: each for n, each in enumerate(batch) if is_in_doubt(each.event)}:
+            stored = await database.read(_stored_forms, [event for event, _ in in_doubt.values()])
+            shown = {n: _as_shown(each, stored, boundary, redacted) for n, each in in_doubt.items()}
+            batch = list(filter(None, (shown.get(n, each) for n, each in enumerate(batch))))
         yield batch
 
 
@@ -99,8 +103,6 @@ def _as_shown(
 ) -> StoredEvent | None:
     """None, if it has been given from the database already."""
     event = read.event
-    if event.labeled_at >= boundary and key_of(event.post_id) not in redacted:
-        return read
     if body := stored.get((key := key_of(event.post_id), row_id(event))):
         return None if event.labeled_at < boundary else StoredEvent.unpack(body)
     if key not in redacted:

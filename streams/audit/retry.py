@@ -23,7 +23,7 @@ from streams.kafka.cluster import Cluster
 from streams.kafka.loop.processor import Processed, Processor
 from streams.kafka.reading.dead_letters import DeadLetter, read_letter
 from streams.kafka.reading.lookup import Position, records_at
-from streams.kafka.reading.ranges import read_ranges, retained_offsets
+from streams.kafka.reading.ranges import read_ranges, retained_by_topic
 from streams.kafka.records import (
     MAX_OUTPUT_BYTES,
     Message,
@@ -68,10 +68,8 @@ class Retrier:
 
     async def __call__(self) -> AsyncIterator[RetriedLetter | BadRecord]:
         """Ends at the last letter that was there at its start."""
-        if not (partitions := await self._cluster.partitions(self._cluster.topics.dead_letters)):
+        if not (kept := await retained_by_topic(self._cluster, self._cluster.topics.dead_letters)):
             return
-        async with self._cluster.consumer() as consumer:
-            kept = await retained_offsets(self._cluster, consumer, partitions)
         while True:
             with suppress(_TooLarge):
                 async for ending in self._retry_open(kept):

@@ -118,3 +118,5 @@ def main() -> None:
             raise
         eprint(f"factstream: {error}")
         sys.exit(2 if isinstance(error, Refusal) else 1)
+    finally:
+        gc.freeze()  # Or Python would search them all once more as it exits.

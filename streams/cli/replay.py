@@ -109,12 +109,14 @@ async def _print(
     from streams.app.kafka import open_cluster
     from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, select_events
     from streams.cli.output import print_events, write
+    from streams.core.memory import collect_less_often
 
     batches = select_events(open_cluster(settings), await checked_database(settings), selection, problems.add)
     if not format and sys.stdout.isatty():
         await print_events((event async for batch in batches for event, _ in batch), problems)
         return
     header, encode = (CSV_HEADER, as_csv) if format == "csv" else (b"", as_json_lines)
+    collect_less_often()
     write(header)
     async for batch in batches:
         write(encode(batch))

@@ -1,9 +1,15 @@
-"""Keeps glibc from holding on to memory that images have used. Other C libraries are left as they are."""
+"""Tunes how memory is given back: by Python, and by glibc. Other C libraries are left as they are."""
 
 import ctypes
+import gc
 import platform
 
 _M_ARENA_MAX = -8
+
+
+def collect_less_often() -> None:
+    """For work on thousands of events at a time, which makes many objects and no cycles."""
+    gc.set_threshold(100_000, 1)
 
 
 def limit_heaps(count: int) -> None:

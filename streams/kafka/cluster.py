@@ -54,6 +54,16 @@ class Cluster:
         consumer = self.new_consumer(**options)
         return self._running(consumer, consumer.stop)
 
+    @asynccontextmanager
+    async def paused_consumer(
+        self, partitions: Sequence[TopicPartition], **options: Any
+    ) -> AsyncIterator[AIOKafkaConsumer]:
+        """Asked for the offsets of a topic that it is not assigned, a consumer first sleeps for 0.1 s."""
+        async with self.consumer(**options) as consumer:
+            consumer.assign(partitions)
+            consumer.pause(*partitions)
+            yield consumer
+
     def producer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaProducer]:
         producer = AIOKafkaProducer(**self._connection(), enable_idempotence=True, **options)
         return self._running(producer, producer.stop)

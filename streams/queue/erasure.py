@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, select
 
 from streams.core.batches import in_batches
 from streams.core.erasure import Erasure
 from streams.core.fields import key_of
 from streams.database import tables
-from streams.database.connection import AnyRow, insert_new
+from streams.database.connection import AnyRow, insert_new, upsert
 from streams.database.events import events_by, events_of
 from streams.database.tables import dead_letters, erasures, findings, posts
 from streams.queue.claim_store import forget_words
@@ -43,9 +43,9 @@ def apply_erasure(connection: Connection, erasure: Erasure, lifetime: timedelta)
     row = {"key": key, "kind": erasure.kind, "at": erasure.at}
     if (count := connection.scalar(select(erasures.c.posts).filter_by(**row))) is None:
         keys = [key] if erasure.kind == "post" else _posts_until(connection, key, erasure.at)
-        connection.execute(delete(erasures).filter_by(**row))
+        upsert(connection, erasures, [row | {"moderator": erasure.moderator}])
         count = erase_posts(connection, keys, lifetime)
-        connection.execute(insert(erasures).values(row | {"moderator": erasure.moderator, "posts": count}))
+        upsert(connection, erasures, [row | {"posts": count}])
     return int(count)
 
 

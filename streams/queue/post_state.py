@@ -36,8 +36,7 @@ def rank(event: LabelEvent) -> Rank:
 
 
 def in_order(events: Iterable[LabelEvent]) -> list[LabelEvent]:
-    """By `rank`, with only the last of those that share an id."""
-    return sorted({event.event_id: event for event in sorted(events, key=rank)}.values(), key=rank)
+    return sorted(events, key=rank)
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,9 @@ class PostState:
     @cached_property
     def valid(self) -> list[LabelEvent]:
         """Without verdicts that rest on a decision which has been undone."""
-        return [event for event in self.events if event.stage == "screen" or not self._undone_for(event)]
+        valid = [event for event in self.events if event.stage == "screen" or not self._undone_for(event)]
+        unchecked = {"stage": "screen", "label": "escalated"}
+        return valid or [event.model_copy(update=unchecked) for event in self.events[-1:]]
 
     @property
     def current(self) -> LabelEvent | None:

@@ -57,7 +57,7 @@ class LaterChanges:
         if not (at := change.record):
             return False
         partition = TopicPartition(at.topic, at.partition)
-        async with self._cluster.consumer() as consumer:
+        async with self._cluster.paused_consumer([partition]) as consumer:
             end = (await retained_offsets(self._cluster, consumer, [partition]))[partition].stop
         last, start = self._last_offsets[partition], max(self._read_to.get(partition, 0), at.offset + 1)
         async for records in read_ranges(self._cluster, {partition: range(start, end)}):

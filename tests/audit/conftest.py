@@ -1,106 +1,35 @@
 import asyncio
 import gc
 import json
-from dataclasses import dataclass
 
 import pytest
 import typer
-from aiokafka import TopicPartition
-from aiokafka.admin import RecordsToDelete
 from typer.testing import CliRunner
 
-from streams.app.processors import open_processor
-from streams.cli import dead_letters, decisions, explain, recheck, replay
-from streams.kafka.cluster import Cluster
-from streams.kafka.reading.ranges import read_topic
-from streams.kafka.records import Message, write_output
-from streams.settings import load_settings
-
-
-@dataclass
-class Stream:
-    """The topics of one test, on real Kafka."""
-
-    cluster: Cluster
-
-    def __post_init__(self):
-        self.topics, self._worked = self.cluster.topics, set()
-        asyncio.run(self.cluster.create_topics())
-
-    def write(self, messages, partition=None, **options):
-        async def run():
-            async with self.cluster.producer(max_request_size=2**22, **options) as producer:
-                for m in messages:
-                    await producer.send_and_wait(
-                        m.topic, m.value, m.key, partition, m.timestamp_ms, list(m.headers)
-                    )
-
-        asyncio.run(run())
-
-    def label(self, *events, **options):
-        self.write([write_output(event, self.topics) for event in events], **options)
-
-    def post(self, *posts):
-        self.write(
-            Message(self.topics.posts, post["id"].encode(), json.dumps(post).encode()) for post in posts
-        )
-
-    def decide(self, *made):
-        self.write(Message(self.topics.decisions, None, json.dumps(each).encode()) for each in made)
-
-    def read(self, topic):
-        async def run():
-            return [record async for batch in read_topic(self.cluster, topic) for record in batch]
-
-        return asyncio.run(run())
-
-    def work(self, name):
-        """Takes the new records through a worker's real processor, and gives the outputs."""
-        records = [r for r in self.read(*self.topics.inputs_of(name)) if _place(r) not in self._worked]
-        self._worked |= set(map(_place, records))
-
-        async def run():
-            async with open_processor(load_settings(), name) as processor:
-                return await processor.run(records)
-
-        results = asyncio.run(run())
-        self.write(message for result in results for message in result.messages)
-        return [output for result in results if isinstance(result.outcome, list) for output in result.outcome]
-
-    def drop(self, topic, *records):
-        """As retention does: removes these records, and all before them."""
-
-        async def run():
-            async with self.cluster.admin() as admin:
-                ends = {TopicPartition(topic, r.partition): RecordsToDelete(r.offset + 1) for r in records}
-                await admin.delete_records(ends)
-
-        asyncio.run(run())
-
-    def lengths(self):
-        return {topic: len(self.read(topic)) for topic in self.topics.managed()}
-
-
-def _place(record):
-    return record.topic, record.partition, record.offset
+from streams.cli.main import PANELS
+from tests.kafka.stream import Stream
+from tests.stack import started
 
 
 @pytest.fixture
 def stream(cluster):
+    asyncio.run(cluster.create_topics())
     return Stream(cluster)
+
+
+@pytest.fixture
+def queue_worker(stream, tmp_path):
+    """The commands wait for it by themselves."""
+    with started(tmp_path / "queue.log", "worker", "queue") as worker:
+        worker.wait_for("up to date")
+        yield worker
 
 
 @pytest.fixture
 def command():
     """Runs a command in this process, which saves starting one. The result's `rows` are its JSON Lines."""
     app = typer.Typer()
-    for each in (
-        dead_letters.dead_letters,
-        decisions.decisions,
-        explain.explain,
-        recheck.recheck,
-        replay.replay,
-    ):
+    for each in (each for panel in ("Moderation", "Audits") for each in PANELS[panel]):
         app.command()(each)
 
     def run(*arguments, code=0):
@@ -111,5 +40,4 @@ def command():
 
     thresholds = gc.get_threshold()
     yield run
-    gc.unfreeze()
     gc.set_threshold(*thresholds)

@@ -92,7 +92,7 @@ def test_a_rejected_item_is_delivered_only_if_the_queue_still_shows_it(
     assert "waiting" in request.get_data(as_text=True)
 
 
-def test_a_record_that_the_view_could_not_read_goes_back_only_once_it_can_be_read(stream, command):
+def test_a_record_that_the_queue_worker_could_not_read_goes_back_only_once_it_can_be_read(stream, command):
     stream.decide({"post_id": "readable", "label": "fake"}, {"post_id": "wrong", "label": "maybe"})
     set_aside(stream, stream.read(stream.topics.decisions) * 2, "invalid")
     retried = command("dead-letters", "--retry", code=1)
@@ -102,7 +102,7 @@ def test_a_record_that_the_view_could_not_read_goes_back_only_once_it_can_be_rea
     assert first.timestamp == again.timestamp, "which is the time of the decision"
 
 
-def test_a_post_that_was_deleted_since_is_not_tried_again(stream, command):
+def test_a_post_that_was_deleted_since_is_not_tried_again(stream, queue_worker, command):
     stream.post({"id": "gone", "text": "Eating garlic cures the flu."})
     set_aside(stream, stream.read(stream.topics.posts), "model_failed")
     stream.label(screened("gone", 5, "retracted"))

@@ -1,23 +1,20 @@
 import asyncio
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+import pytest
 from aiokafka.admin import NewPartitions
 
-from streams.kafka.records import Message, write_output
-from streams.queue.items import QueueItem
+from streams.kafka.records import write_output
 from tests.audit.events import checked, minute, screened
+from tests.stack import eventually
+
+pytestmark = pytest.mark.usefixtures("queue_worker")
 
 
 def test_the_story_has_each_version_with_its_evidence_and_the_place_in_the_queue(stream, command, factstream):
     first, edit, other = screened("p", 0, "low_risk"), screened("p", 5), screened("q", 1, risk=0.99)
     verdicts = checked(edit, 6), checked(other, 2, claim="Another claim.")
     stream.label(first, other, edit, *verdicts)
-    assert "has not listed it yet" in command("explain", "p").rows[0]["story"]
-
-    items = [QueueItem.of(verdict, timedelta(days=14)) for verdict in verdicts]
-    stream.write(
-        Message(stream.topics.queue, i.post_id.encode(), i.model_dump_json().encode()) for i in items
-    )
     (history,) = factstream("explain", "p").rows
     assert (history["label"], history["queue"]["position"], len(history["events"])) == ("refuted", 2, 3)
     told = [
@@ -37,6 +34,7 @@ def test_the_story_has_each_version_with_its_evidence_and_the_place_in_the_queue
 
     stream.decide({"post_id": "p", "label": "real", "moderator": "m7", "note": "satire"})
     words = command("explain", "p", "--words").stdout
+    assert words.splitlines()[1].startswith("  It stands decided as real: by m7")
     assert "m7 decided that version 2 is real. Note: “satire”" in words
     assert "because a moderator decided" in words
 
@@ -54,11 +52,10 @@ def test_no_committed_event_is_missed_wherever_it_lies_and_no_aborted_one_is_tol
             await producer.abort_transaction()
 
     asyncio.run(add_a_partition_and_abort())
-    # More than one fetch holds.
-    stream.label(*(screened(f"other{n}", reason="x" * 900_000) for n in range(3)), partition=0)
     for partition, event in enumerate(versions):
         stream.label(event, event, partition=partition, compression_type=[None, "gzip", "zstd"][partition])
     stream.label(checked(versions[0], 20))
+    eventually(lambda: "behind" not in command("queue").stderr)
     (history,) = command("explain", "p").rows
     assert [(event["content_hash"], event["stage"]) for event in history["events"]] == [
         ("content0", "screen"),
@@ -83,3 +80,32 @@ def test_a_post_with_only_a_dead_letter_has_a_story_and_an_unknown_one_has_none(
     stream.work("screen")
     assert "a post needs some text or an image" in command("explain", "empty").rows[0]["story"]
     assert "nothing is on record" in command("explain", "empt", code=1).stderr
+
+
+def test_all_that_is_held_about_an_author_is_told_until_their_account_is_deleted_and_erased(
+    stream, command, factstream, write_posts
+):
+    stream.post(
+        {"id": "a", "author": {"id": 7, "name": "Ann"}, "text": "My bus is late again"},
+        {"id": "dead", "author": "7"},
+        {"id": "other", "author": "8", "text": "My bus is late again"},
+    )
+    stream.work("screen")
+    (held,) = command("explain", "--author", "7").rows
+    assert [(each["post_id"], each["label"]) for each in held["posts"]] == [("a", "low_risk"), ("dead", None)]
+
+    factstream("send", write_posts([{"op": "delete_account", "author": "7"}]))
+    stream.work("screen")
+    eventually(lambda: command("explain", "a").rows[0]["label"] == "retracted")
+    assert command("explain", "other").rows[0]["label"] == "low_risk"
+
+    (erased,) = command("erase", "--author", "7", "--moderator", "m7").rows
+    assert (erased["erased"], erased["moderator"]) == (2, "m7")
+    until = {each["where"]: each["until"] for each in erased["remains"] if each["where"].startswith("topic")}
+    assert len(until) == 6
+    assert all(
+        datetime.fromisoformat(each) < datetime.now(UTC) + timedelta(days=30) for each in until.values()
+    )
+    assert "erased" in command("explain", "--author", "7", code=1).stderr
+    assert command("dead-letters", "--all").rows == command("dead-letters", "--retry").rows == []
+    assert [event["post_id"] for event in command("replay").rows] == ["other"]

@@ -10,6 +10,8 @@ from streams.fndclip.training.dataset import Dataset
 from streams.kafka.records import source_of
 from tests.audit.events import screened
 
+pytestmark = pytest.mark.usefixtures("queue_worker")
+
 
 def test_a_decision_is_exported_with_the_content_that_it_was_made_on(
     stream, command, picture, httpserver, monkeypatch, tmp_path
@@ -37,9 +39,14 @@ def test_a_decision_is_exported_with_the_content_that_it_was_made_on(
     httpserver.clear()
     httpserver.expect_request("/a").respond_with_data(picture("blue"))
 
-    assert len(command("decisions").rows) == 8
+    stream.decide({"post_id": "satire", "label": "dismissed"}, {"post_id": "unknown", "undo": True})
+    stream.decide({"post_id": "never", "label": "fake"})
+
+    assert len(command("decisions").rows) == 11
     (summary,) = command("decisions", "--export", tmp_path / "out").rows
-    assert summary["left_out"] == {"deleted": 1, "private": 1, "image_changed": 1, "version_unknown": 1}
+    assert summary["left_out"] == dict.fromkeys(
+        ["deleted", "private", "image_changed", "version_unknown", "dismissed"], 1
+    )
     file = tmp_path / "out/posts.jsonl"
     posts = map(LabelledPost.model_validate_json, file.read_text().splitlines())
     assert {post.id: (post.text, post.label) for post in posts} == {

@@ -13,6 +13,8 @@ from tests.vision.pictures import encoded, scene
 RUMOUR = "Eating three cloves of raw garlic every morning cures the flu within a day."
 CHECK = FactCheck(id="garlic", claim=RUMOUR, rating="False", publisher="Example Fact Check")
 
+pytestmark = pytest.mark.usefixtures("queue_worker")
+
 
 @pytest.fixture
 def evidence_store(up):

@@ -117,3 +117,21 @@ def test_rescoring_tells_a_change_of_threshold_from_a_lost_post_or_image(
     stream.label(was_escalated, checked(was_escalated, 59))
     (higher,) = command("replay", "--rescore", "--threshold", 1).rows
     assert (higher["escalated_after"], higher["refuted_now_missed"]) == (0, 1)
+
+
+def test_it_goes_on_into_the_database_and_gives_each_event_once_without_a_deleted_posts_words(
+    stream, queue_worker, command
+):
+    events = [screened("a", at, "low_risk") for at in (-90, -60, -59, -58, 0)]
+    events += [checked(screened("b"), 1, "unverified", "A secret."), screened("b", 2, "retracted")]
+    stream.label(*events, partition=0)
+    whole = command("explain", "a") and command("replay")
+    stream.drop(stream.topics.labels, stream.read(stream.topics.labels)[1])
+    cut = command("replay")
+    assert (cut.stdout, cut.stderr) == (whole.stdout, "")
+    assert [row["event_id"] for row in cut.rows] == [event.event_id for event in events]
+    assert "secret" not in cut.stdout
+    assert (
+        len(command("replay", "--since", minute(-60).isoformat(), "--until", minute(-58).isoformat()).rows)
+        == 2
+    )

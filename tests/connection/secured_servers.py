@@ -32,7 +32,7 @@ PLAIN_USERS = ["verify", "commands", "retry", "tenant", "newcomer"]
 SCRAM_USERS = {"screen": "SCRAM-SHA-512", "queue": "SCRAM-SHA-256"}
 LISTENERS = ["PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT"]
 MISADVERTISED = "ELSEWHERE"
-_CODES = {"topic": 2, "group": 3, "transactional-id": 5, "literal": 3, "prefixed": 4}
+_CODES = {"DescribeConfigs": 10, "topic": 2, "group": 3, "transactional-id": 5, "literal": 3, "prefixed": 4}
 _CODES |= {"Read": 3, "Write": 4, "Describe": 8, "allow": 3}
 
 

@@ -16,7 +16,6 @@ from streams.kafka.access import access_problems, wait_for_access
 from streams.kafka.admin.acls import Acl, roles_by_acl
 from streams.kafka.reading.dead_letters import dead_letters
 from streams.kafka.reading.ranges import group_health, read_topic
-from streams.queue.records import current_queue
 from streams.settings import Settings
 from tests.connection.secured_servers import (
     MARK,
@@ -28,6 +27,7 @@ from tests.connection.secured_servers import (
     printed,
 )
 from tests.kafka.labels import replay_labels
+from tests.queue.stored import published_items
 from tests.stack import eventually
 
 CODECS = ["gzip", "snappy", "lz4", "zstd"]
@@ -50,21 +50,25 @@ def test_the_manual_and_the_command_list_the_same_acls():
 def test_all_works_with_topics_made_beforehand_and_the_least_acls(
     secured, workers, factstream, use, examples, server
 ):
-    use(secured.login("commands") | secured.triton())
+    use(secured.login("commands") | secured.triton() | {"home": workers["queue"].log.with_name("home")})
     cluster = cluster_of(secured.anonymous())
     sent = factstream("send", examples / "posts.jsonl", "--wait")
     checked = {row["post_id"] for row in sent.rows if row["stage"] == "verify"}
     assert checked
     assert {e.event_id for e in labels(cluster)} == {row["event_id"] for row in sent.rows}
 
-    eventually(lambda: {item.post_id for item in asyncio.run(current_queue(cluster))} == checked, 30)
+    eventually(lambda: asyncio.run(published_items(cluster)).keys() == checked, 30)
     eventually(lambda: any(request.path == "/hook" for request, _ in server.log), 30)
     replayed, queued = factstream("replay"), factstream("queue")
     assert len(replayed.rows) == len(sent.rows)
     assert {row["post_id"] for row in queued.rows} == checked
 
     decided = factstream("decide", min(checked), "real")
-    eventually(lambda: len(asyncio.run(current_queue(cluster))) < len(checked), 30)
+    eventually(lambda: len(asyncio.run(published_items(cluster))) < len(checked), 30)
+    factstream("decide", "--claim", queued.rows[-1]["claim_id"], "fake")
+    workers["verify"].wait_for("compared recent posts", 60)
+    remains = factstream("erase", "--post", max(checked)).rows[0]["remains"]
+    assert all(each["until"] for each in remains if each["where"].startswith("topic"))
     eventually(lambda: not any(asyncio.run(group_health(cluster, name)).lag for name in WORKERS), 30)
 
     said = [run.stdout + run.stderr for run in (sent, replayed, queued, decided)]
@@ -103,7 +107,7 @@ def test_a_dead_letter_can_be_retried_with_the_least_acls(secured, workers, fact
 
     asyncio.run(produce())
     assert eventually(lambda: asyncio.run(listed()), 30) == ["odd"]
-    use(secured.login("retry") | secured.triton())
+    use(secured.login("retry") | secured.triton() | {"home": workers["queue"].log.with_name("home")})
     assert [row["outcome"] for row in factstream("dead-letters", "--retry", code=1).rows] == ["failed"]
 
 
@@ -153,7 +157,7 @@ async def test_status_names_missing_topics_and_acls_and_creates_nothing(secured,
     details = "\n".join(row["detail"] for row in rows if row["part"] == "access")
     assert "posts_topic is theirs, but Kafka has no such topic" in details
     assert "missing topic: bare.labels" in details
-    assert "missing ACL: Write on topic bare.labels, for screen, verify" in details
+    assert "missing ACL: Write on topic bare.labels, for screen, verify, queue" in details
     assert "missing ACL: Write on transactional-id bare.screen.*" in details
 
     with pytest.raises(

@@ -67,7 +67,7 @@ class Kubelet:
         raise AssertionError(variable)
 
     def _mount(self, part, name, volumes):
-        volume = volumes.get(name, {})  # Or it is from a claim template.
+        volume = volumes[name]
         if claim := volume.get("persistentVolumeClaim"):
             return self.claim(claim["claimName"])
         folder = self.folder / part / name

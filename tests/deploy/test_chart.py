@@ -22,6 +22,7 @@ pytestmark = needs("helm")
 
 EXAMPLES = sorted((CHART / "ci").glob("*.yaml"))
 PRODUCTION = CHART / "ci/production-values.yaml"
+DATABASE = {("factstream-database", "url"): "postgresql://factstream:secret@postgres/factstream\n"}
 CUSTOM = {
     kind.__name__: kind for kind in (ScaledObject, TriggerAuthentication, PrometheusRule, ServiceMonitor)
 }
@@ -85,7 +86,7 @@ class TestOnAnApiServer:
         apply(kubectl, render())
         for values in ({"prepare": {"resources": {"requests": {"cpu": 2}}}}, {"triton": {"gpus": 1}}):
             apply(kubectl, render(values=values))
-        same_disks = {"volume": {"storageClass": ""}, "queue": {"volume": {"size": "20Gi"}}}
+        same_disks = {"volume": {"storageClass": ""}}
         apply(kubectl, render(PRODUCTION, values=same_disks))
         jobs = kubectl(
             "get", "jobs", "--namespace=moderation", "--selector=app.kubernetes.io/instance=factstream"
@@ -117,6 +118,7 @@ def test_each_pod_accepts_its_settings_and_keda_connects_as_the_workers_do(examp
     stored |= {
         (name, "ca.crt"): authority.cert_pem.bytes().decode() for name in ("kafka-ca", "factstream-tls")
     }
+    stored |= DATABASE
     stored["factstream", "webhook-url"] = "https://review.example.org/hook"
     kubelet, settings = Kubelet(objects, tmp_path, stored, {}), {}
     for part, pod in pods(objects).items():
@@ -149,7 +151,9 @@ def test_settings_reach_a_worker_as_they_were_written(tmp_path):
         "mapping": {"id": "uri", "text": 'join(`" "`, [title, body])'},
         "judge": '$(HOME): "é" {{ x }}\n# no comment',
     }
-    variables = Kubelet(render(values={"settings": written}), tmp_path, {}, {}).container("verify").variables
+    variables = (
+        Kubelet(render(values={"settings": written}), tmp_path, DATABASE, {}).container("verify").variables
+    )
     with patch.dict(os.environ, variables, clear=True):
         assert load_settings().model_dump(mode="json", include=set(written)) == written
 
@@ -160,6 +164,8 @@ def test_settings_reach_a_worker_as_they_were_written(tmp_path):
         ({"settings": {"kafka_server": "a:1"}}, "kafka_server"),
         ({"settings": {"kafka_password": "in the clear"}}, "kafka_password"),
         ({"secrets": {"kafka_password": "in the clear"}}, "kafka_password"),
+        ({"settings": {"database_url": "postgresql://h/d"}}, "database_url"),
+        ({"secrets": {"database_url": None}}, "database_url"),
         ({"screen": {"replica": 2}}, "replica"),
         ({"queue": {"scaling": {"lag": 5}}}, "scaling"),
     ],

@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 
+import pytest
 import yaml
 from packaging.requirements import Requirement
 
@@ -14,6 +15,7 @@ from tests.deploy.tools import CHART, DEPLOY, ROOT, instructions, needs, run
 
 PROMETHEUS = DEPLOY / "prometheus"
 ALERT_TESTS = sorted(PROMETHEUS.glob("*.test.yaml"))
+PASSWORDS = {"GRAFANA_PASSWORD": "chosen", "POSTGRES_PASSWORD": "chosen"}
 COMPOSE = (
     "docker-compose",
     "--file",
@@ -63,13 +65,15 @@ def test_each_alert_has_a_case_that_fires_and_a_runbook_entry():
 
 
 @needs("docker-compose")
-def test_compose_has_no_default_password():
-    assert "GRAFANA_PASSWORD" in run(*COMPOSE, "config", env={"PATH": os.environ["PATH"]}, ok=False)
+@pytest.mark.parametrize("name", PASSWORDS)
+def test_compose_has_no_default_password(name):
+    others = {other: value for other, value in PASSWORDS.items() if other != name}
+    assert name in run(*COMPOSE, "config", env={"PATH": os.environ["PATH"]} | others, ok=False)
 
 
 @needs("docker-compose")
 def test_compose_keeps_ports_on_loopback_and_prometheus_finds_each_part():
-    config = run(*COMPOSE, "config", "--format=json", env=os.environ | {"GRAFANA_PASSWORD": "chosen"})
+    config = run(*COMPOSE, "config", "--format=json", env=os.environ | PASSWORDS)
     services = json.loads(config)["services"]
     assert {port["host_ip"] for each in services.values() for port in each.get("ports", [])} == {"127.0.0.1"}
     mounts = [mount for each in services.values() for mount in each["volumes"] if mount["type"] == "bind"]
@@ -81,3 +85,4 @@ def test_compose_keeps_ports_on_loopback_and_prometheus_finds_each_part():
     assert scraped == {name: setting.default for name, setting in ports.items() if setting}
     for variable in services["screen"]["environment"]:
         assert variable.removeprefix("FACTSTREAM_").lower() in Settings.model_fields
+    assert Settings(database_url=services["queue"]["environment"]["FACTSTREAM_DATABASE_URL"]).database_url

@@ -41,7 +41,7 @@ REVIEW = {
 
 
 @pytest.fixture(scope="module")
-def release(servers, tmp_path_factory):
+def release(servers, postgresql_server, tmp_path_factory):
     folder, (grpc, own, *others) = tmp_path_factory.mktemp("release"), free_ports(7)
     ports = dict(zip((*WORKERS, "triton"), others, strict=True))
     with ExitStack() as stack:
@@ -65,6 +65,7 @@ def release(servers, tmp_path_factory):
         assert objects["Service", "factstream-triton"]["spec"]["ports"][0]["port"] == 8001
         addresses = {"factstream-triton.moderation.svc:8001": triton_url}
         stored = {("ours", "url"): web.url_for("/hook"), ("ours", "secret"): f"whsec_{'a' * 32}\n"}
+        stored["factstream-database", "url"] = postgresql_server.new_database()
         kubelet = Kubelet(objects, folder, stored, addresses)
 
         def start(name, container):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 
 import psutil
+import psycopg
 
 from tests.faults.posts import SLOW
 from tests.faults.rig import until
@@ -99,6 +100,25 @@ async def kill_model_process(run):
         child.kill()
 
 
+async def kill_database(run):
+    await asyncio.to_thread(run.rig.postgresql.kill)
+    await asyncio.sleep(run.random.uniform(1, 8))
+    run.rig.postgresql.service.start()
+    await until(lambda: asyncio.to_thread(run.rig.postgresql.answers), "the database")
+
+
+async def drop_database_connections(run):
+    def drop():
+        with psycopg.connect(run.rig.postgresql.url()) as connection:
+            connection.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname <> 'postgres'"
+            )
+
+    for _ in range(20):
+        await asyncio.to_thread(drop)
+        await asyncio.sleep(run.random.uniform(0, 0.5))
+
+
 async def endpoint_answers(trouble, run):
     endpoint, before = run.rig.endpoint, run.rig.endpoint.troubled
 
@@ -137,6 +157,7 @@ LANES = [
     _of_worker("screen"),
     _of_worker("verify"),
     _of_worker("queue"),
+    {"the database killed": kill_database, "the database's connections dropped": drop_database_connections},
     {
         "a broker killed": kill_broker,
         "every broker killed": kill_every_broker,

@@ -1,4 +1,4 @@
-"""Real brokers, Triton and workers, with a supervisor that does no more than Kubernetes would."""
+"""Real brokers, Triton, PostgreSQL and workers, with a supervisor that does no more than Kubernetes would."""
 
 import asyncio
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 from aiokafka.admin import NewTopic
 
+from streams.app.database import open_database
 from streams.app.health import triton_health
 from streams.app.kafka import open_cluster
 from streams.core.failures import Outage
@@ -42,8 +43,8 @@ Scorer.score = _weak
 
 
 class Rig:
-    def __init__(self, folder, brokers, partitions):
-        self.folder, self.endpoint = folder, Endpoint()
+    def __init__(self, folder, brokers, partitions, postgresql):
+        self.folder, self.endpoint, self.postgresql = folder, Endpoint(), postgresql
         self.trouble = Counter()
         """What went wrong with the workers themselves."""
         self.in_hand = set()
@@ -51,6 +52,7 @@ class Rig:
         ports = free_ports(2 * brokers)
         self.variables = local_settings(folder / "home") | {
             "FACTSTREAM_KAFKA_SERVERS": ",".join(f"127.0.0.1:{port}" for port in ports[:brokers]),
+            "FACTSTREAM_DATABASE_URL": postgresql.new_database(),
             "FACTSTREAM_PARTITIONS": str(partitions),
             "FACTSTREAM_ENDPOINT_URL": self.endpoint.url,
             "FACTSTREAM_ENDPOINT_MODEL": "stand-in",
@@ -64,7 +66,7 @@ class Rig:
         for name in [name for name in os.environ if name.startswith(PREFIX)]:
             del os.environ[name]
         self.settings = Settings(**{k.removeprefix(PREFIX).lower(): v for k, v in self.variables.items()})
-        self.cluster = open_cluster(self.settings)
+        self.cluster, self.database = open_cluster(self.settings), open_database(self.settings)
         self.brokers = self._brokers(ports[:brokers], Quorum(dict(enumerate(ports[brokers:], 1))))
         self.triton, self._triton_failure = self._triton(), None
         self.workers, self._hired = [], 0

@@ -15,6 +15,7 @@ from tests.faults.injections import FAULTS
 from tests.faults.posts import Posts
 from tests.faults.rig import Rig, until
 from tests.faults.tally import queue_errors, tally
+from tests.postgresql import postgresql
 
 _SENDING_SECONDS = 18
 _FAULTS_WITHIN_SECONDS = 4
@@ -22,11 +23,12 @@ _FAULTS_WITHIN_SECONDS = 4
 
 def run_faults(folder, rounds, *, posts, brokers, partitions, seed):
     """`rounds` holds lists of names in `FAULTS`. Gives the report, whose `failures` should be empty."""
-    rig = Rig(folder, brokers, partitions)
-    try:
-        return asyncio.run(Run(rig, Random(seed)).report(rounds, posts))
-    finally:
-        rig.stop()
+    with postgresql() as server:
+        rig = Rig(folder, brokers, partitions, server)
+        try:
+            return asyncio.run(Run(rig, Random(seed)).report(rounds, posts))
+        finally:
+            rig.stop()
 
 
 class Run:
@@ -87,7 +89,7 @@ class Run:
             return not self._unsent
 
         await until(all_sent, "the brokers to take the posts")
-        for stage in ("screen", "verify"):
+        for stage in ("screen", "verify", "queue"):
             await until(partial(self._has_caught_up, stage), f"the {stage} workers to catch up")
         await until(self.rig.brokers_are_in_step, "the brokers to catch up")
         await until(self.rig.is_whole, "every worker to be back in its group")
@@ -105,7 +107,7 @@ class Run:
         cluster, deadline = self.rig.cluster, time.monotonic() + 60
         while True:
             found = await until(lambda: tally(cluster, self.rig.endpoint.garbled), "the topics")
-            queue = await queue_errors(cluster, found.events, self.rig.settings.queue_lifetime)
+            queue = await queue_errors(cluster, self.rig.database, found.events)
             if not (found.lost or queue[1]) or time.monotonic() > deadline:
                 return found, queue
             await asyncio.sleep(1)

@@ -3,14 +3,15 @@
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
-from streams.core.events import LabelEvent
+from streams.audit.report.figures import Period, make_report
+from streams.core.events import EARLIEST, LabelEvent
+from streams.database.events import read_events
 from streams.kafka.reading.ranges import read_topic
-from streams.queue.items import QueueItem
-from streams.queue.post_state import PostState
-from streams.queue.records import current_queue
+from streams.queue.listing import list_items
+from streams.queue.post_state import rank
 from tests.faults.posts import DEAD_LETTERS
+from tests.queue.stored import published_items, queue_changes
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,30 @@ async def tally(cluster, garbled):
     )
 
 
-async def queue_errors(cluster, events, lifetime):
-    """The size that the queue should have, and the posts for which it says otherwise than the labels."""
-    by_post, now = defaultdict(list), datetime.now(UTC)
+async def queue_errors(cluster, database, events):
+    """The size that the queue should have, and where it, or the database, says otherwise than the labels."""
+    by_post = defaultdict(list)
     for event in events:
         by_post[event.post_id].append(event)
-    entries = (PostState.of(its, [], lifetime).queue_entry(id, now) for id, its in by_post.items())
-    due = {item.post_id: item for item in entries if isinstance(item, QueueItem)}
-    found = {item.post_id: item for item in await current_queue(cluster)}
-    return len(due), sorted(id for id in due | found if due.get(id) != found.get(id))
+    newest = {id: max(its, key=rank) for id, its in by_post.items()}
+    due = {id: event.event_id for id, event in newest.items() if event.label in {"refuted", "unverified"}}
+    published = {id: item.event_id for id, item in (await published_items(cluster)).items()}
+    listed = {
+        item.post_id: item.event_id for item in await database.read(lambda c: list(list_items(c, None)))
+    }
+    wrong = sorted(
+        id for id in due | published | listed if not due.get(id) == published.get(id) == listed.get(id)
+    )
+    changes = Counter((each.post_id, each.change_id) for each in await queue_changes(cluster))
+    wrong += [f"repeated: {id}" for (id, _), times in changes.items() if times > 1]
+
+    stored = Counter([each.event.event_id async for page in read_events(database) for each in page])
+    if stored != Counter(event.event_id for event in events):
+        wrong.append(f"the database has {stored.total()} events of {len(events)}")
+    counted = (await database.read(make_report, Period(EARLIEST, None))).posts.by_label
+    if counted != Counter(event.label for event in newest.values()):
+        wrong.append(f"the report counts {counted}")
+    return len(due), wrong
 
 
 def _place(event):

@@ -1,5 +1,6 @@
 """A short run of the fault suite. `python -m benchmarks.faults` is the long one."""
 
+from tests.deploy.tools import needs
 from tests.faults.run import run_faults
 
 ROUNDS = [
@@ -11,10 +12,17 @@ ROUNDS = [
         "endpoint answers 500",
         "output too large",
     ],
-    ["screen worker frozen", "verify worker killed", "a broker killed", "model process killed"],
+    [
+        "screen worker frozen",
+        "verify worker killed",
+        "a broker killed",
+        "model process killed",
+        "the database killed",
+    ],
 ]
 
 
+@needs("postgres")
 def test_no_post_is_lost_or_repeated_and_no_outage_makes_a_label_or_a_dead_letter(tmp_path):
     report = run_faults(tmp_path, ROUNDS, posts=400, brokers=1, partitions=3, seed=1)
     assert report["failures"] == {}

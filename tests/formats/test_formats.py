@@ -8,10 +8,11 @@ import jsonschema
 import pytest
 
 from streams.cli.schema import Name, schema
+from streams.core.erasure import Erasure
 from streams.core.events import Escalation, LabelEvent
+from streams.queue.binding import Binding
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QueueItem, Removal
-from streams.queue.post_state import PostState
 
 HERE = Path(__file__).parent
 SCHEMAS = HERE.parent.parent / "schemas"
@@ -21,7 +22,8 @@ MODELS = {
     "queue-item": QueueItem,
     "queue-removal": Removal,
     "decision": ModeratorDecision,
-    "standing": PostState,
+    "erasure": Erasure,
+    "binding": Binding,
 }
 
 

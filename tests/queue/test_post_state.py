@@ -3,10 +3,9 @@ from datetime import timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streams.core.evidence import Match
 from streams.queue.decision import ModeratorDecision
-from streams.queue.items import QueueItem, in_order, listed_item, spreading_claims
-from streams.queue.post_state import PostState
+from streams.queue.items import QueueItem
+from streams.queue.post_state import PostState, in_order
 from tests.audit.events import checked, minute, screened
 
 DAY = timedelta(days=1)
@@ -15,15 +14,13 @@ ENDINGS = ["low_risk", "unscored", "retracted", "escalated", "supported", "refut
 
 
 def entry(*update, now=NOW):
-    state = PostState()
-    for each in update:
-        is_decision = isinstance(each, ModeratorDecision)
-        state = state.decided(each) if is_decision else state.labelled(each, DAY)
-    return state.queue_entry("p", now)
+    decisions = sorted({each for each in update if isinstance(each, ModeratorDecision)}, key=lambda d: d.rank)
+    change = PostState(in_order(each for each in update if each not in decisions), decisions).change(now, DAY)
+    return change and change.entry
 
 
-def decision(at, **fields):
-    return ModeratorDecision(post_id="p", label="real", decided_at=minute(at), **fields)
+def decision(at, label="real", **fields):
+    return ModeratorDecision(post_id="p", label=label, undo=not label, decided_at=minute(at), **fields)
 
 
 @settings(max_examples=300)
@@ -70,22 +67,34 @@ def test_versions_with_one_timestamp_are_ordered_by_offset():
     assert entry(second, checked(first, 30)).reason == "edited"
 
 
-def test_the_queue_is_refuted_first_then_matched_then_by_copies_then_by_risk():
-    def item(post_id, label, claim, risk=0.5, matched=False):
-        match = Match(id="other", url=None, publisher=None, rating=None, score=0.9)
-        event = checked(screened(post_id, risk=risk), 1, label, claim)
-        return QueueItem.of(event.model_copy(update={"matches": (match,) * matched}), DAY)
-
-    items = [
-        item("refuted", "refuted", "a", risk=0.1),
-        item("matched", "unverified", "b", risk=0.1, matched=True),
-        item("copy-1", "unverified", "The dam broke!", risk=0.3),
-        item("copy-2", "unverified", "the dam  broke", risk=0.2),
-        item("risky", "unverified", "c", risk=0.9),
-        item("last", "unverified", "d"),
+def test_each_decision_and_reversal_is_a_change_of_its_own_and_a_later_check_is_none():
+    refuted = checked(screened("p"), 1)
+    steps = [refuted, decision(2, "fake"), decision(3, "real"), decision(4, None), decision(5, "fake")]
+    entries = [entry(*steps[:count]) for count in range(1, 6)]
+    assert [getattr(each, "decision", "queued") for each in entries] == [
+        "queued",
+        "fake",
+        "real",
+        "queued",
+        "fake",
     ]
-    listed = in_order(reversed(items))
-    assert [(i.post_id, i.copies) for i in listed] == [(i.post_id, 1 + ("copy" in i.post_id)) for i in items]
-    assert listed_item("risky", items) == listed[4]
-    assert listed[4].position == 5
-    assert [len(group) for group in spreading_claims(items)] == [1, 1, 2, 1, 1]
+    assert len({each.change_id for each in entries}) == 5
+    again = checked(screened("p"), 9, "supported").model_copy(update={"event_id": "later"})
+    assert entry(*steps, again) == entries[-1]
+
+
+def test_a_decision_on_a_post_that_was_never_queued_and_its_undo_are_told():
+    passed = screened("p", label="low_risk", revision="r1")
+    decided, undone = (
+        entry(passed, decision(2, "fake")),
+        entry(passed, decision(2, "fake"), decision(3, None)),
+    )
+    assert (decided.decision, decided.revision) == ("fake", "r1")
+    assert (undone.reason, undone.decision) == ("undone", None)
+
+
+def test_a_review_tool_that_sends_back_the_whole_item_decides_only_that_post():
+    made = ModeratorDecision.model_validate(
+        {"post_id": "p", "claim_id": "a" * 16, "images": [None], "label": "fake"}
+    )
+    assert (made.post_id, made.claim_id, made.images) == ("p", None, ())

@@ -1,18 +1,21 @@
 """Reuse, the hourly cap and the longest wait."""
 
 import asyncio
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from prometheus_client import REGISTRY
 from werkzeug import Response
 
+from streams.app.database import open_database
 from streams.app.verifier import open_verify
+from streams.core.erasure import Erasure
 from streams.core.evidence import Document
 from streams.core.failures import Outage
+from streams.database.tables import calls
+from streams.queue.erasure import apply_erasure
 from streams.settings import load_settings
+from streams.stages.without_erased import WithoutErased
 from tests.ragar.town import BURST, LEMONS, SUNDAYS, poster
 
 
@@ -20,7 +23,7 @@ def checks(endpoint):
     return endpoint.steps().count("WrittenClaim")
 
 
-async def test_copies_are_checked_once_in_flight_and_after_a_restart(verify, endpoint):
+async def test_copies_are_checked_once_in_flight_and_after_a_restart(verify, endpoint, database):
     before = REGISTRY.get_sample_value("factstream_verdicts_reused_total")
     events = await verify(BURST, f"RT @ann: {BURST} https://t.co/x", f"🚨 {BURST}  ") + await verify(BURST)
     assert checks(endpoint) == 1
@@ -61,7 +64,9 @@ async def test_a_copy_survives_the_cancelling_of_the_first(endpoint, escalation)
     assert (event.label, checks(endpoint)) == ("refuted", 1)
 
 
-async def test_the_cap_holds_across_workers_and_keeps_a_share_for_matched_posts(verify, endpoint, configure):
+async def test_the_cap_holds_across_workers_and_keeps_a_share_for_matched_posts(
+    verify, endpoint, configure, database
+):
     configure(max_calls_per_hour=10, matched_share=0.2)
     await asyncio.gather(*(verify(f"The Marlow Dam burst {n} times.") for n in range(6)))
     assert len(endpoint.requests) == 8
@@ -71,12 +76,12 @@ async def test_the_cap_holds_across_workers_and_keeps_a_share_for_matched_posts(
     assert len(endpoint.requests) == 10
 
 
-async def test_calls_come_back_after_an_hour(verify, endpoint, configure, home):
+async def test_calls_come_back_after_an_hour(verify, endpoint, configure, database):
     configure(max_calls_per_hour=5, matched_share=0)
     await verify(BURST)
     [refused] = await verify(SUNDAYS)
-    with closing(sqlite3.connect(home / "verifier-1.sqlite3")) as database, database:
-        database.execute("UPDATE calls SET at = at - 3600")
+    with database.transaction(writes=True) as connection:
+        connection.execute(calls.update().values(at=datetime.now(UTC) - timedelta(hours=1)))
     [later] = await verify(SUNDAYS)
     assert (refused.reason, later.reason) == ("over_budget", None)
 
@@ -99,3 +104,17 @@ async def test_a_post_that_waited_over_a_day_is_not_checked(verify, endpoint, es
     assert (late.label, late.reason, endpoint.requests) == ("unverified", "waited_too_long", [])
     [old] = await verify(escalation(BURST, created_at=now - timedelta(days=400)))
     assert old.label == "refuted"
+
+
+async def test_a_post_that_was_erased_while_it_waited_goes_to_no_outside_service(endpoint, escalation):
+    waiting, database = [escalation(BURST), escalation(SUNDAYS)], open_database(load_settings())
+    await database.write(apply_erasure, Erasure.of("post", waiting[0].event.post_id), timedelta(days=1))
+    async with open_verify(load_settings()) as stage:
+        [[erased], [other]] = await WithoutErased(stage, database)(waiting)
+    assert (erased.label, erased.reason, erased.verdict, bool(other.verdict)) == (
+        "low_risk",
+        "withdrawn",
+        None,
+        True,
+    )
+    assert checks(endpoint) == 1

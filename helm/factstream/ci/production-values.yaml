@@ -29,7 +29,7 @@ screen:
 verify:
   replicas: 2
 queue:
-  volume: { size: 100Gi }
+  replicas: 2
 keda:
   enabled: true
 monitoring:

@@ -41,9 +41,9 @@ spec:
         matchLabels: {{- include "factstream.selector" . | nindent 10 }}
   volumes:
     - { name: tmp, emptyDir: {} }
-    {{- if eq .part "deliver" }}
+    {{- if has .part (list "queue" "deliver") }}
     - { name: data, emptyDir: {} }
-    {{- else if ne .part "queue" }}
+    {{- else }}
     - name: data
       persistentVolumeClaim: { claimName: {{ $values.volume.existingClaim | default (printf "%s-data" $name) | quote }} }
     {{- end }}
@@ -121,7 +121,7 @@ securityContext:
   capabilities: { drop: [ALL] }
 {{- end }}
 
-{{/* The start of a Deployment's or a StatefulSet's spec. */}}
+{{/* The start of a Deployment's spec. */}}
 {{- define "factstream.replicas" -}}
 {{- $own := get .root.Values .part -}}
 selector:

@@ -1,4 +1,7 @@
 {{- $credential := `(?i)://[^/?#"]*@|[?&]([\w.-]*(key|token|secret|password|pwd|signature|credential)|auth|code|pass|sig)=` -}}
+{{- if not .Values.secrets.database_url }}
+{{- fail "secrets.database_url must name the Secret with PostgreSQL's address: pods cannot share a SQLite file" }}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "factstream.metadata" (dict "root" $ "name" "settings") | nindent 2 }}

@@ -2,25 +2,12 @@
 {{- $this := dict "root" $ "part" $part }}
 ---
 apiVersion: apps/v1
-kind: {{ eq $part "queue" | ternary "StatefulSet" "Deployment" }}
+kind: Deployment
 metadata: {{- include "factstream.metadata" $this | nindent 2 }}
 spec:
   {{- include "factstream.replicas" $this | nindent 2 }}
   # A worker with a wrong login answers its probes for a moment before it exits.
   minReadySeconds: 20
-  {{- if eq $part "queue" }}
-  serviceName: {{ include "factstream.name" $ }}-metrics
-  # Otherwise a pod with a wrong setting would hold up the upgrade that mends it.
-  podManagementPolicy: Parallel
-  volumeClaimTemplates:
-    - metadata: { name: data }
-      spec:
-        accessModes: [ReadWriteOnce]
-        {{- with $.Values.queue.volume.storageClass }}
-        storageClassName: {{ quote . }}
-        {{- end }}
-        resources: { requests: { storage: {{ $.Values.queue.volume.size }} } }
-  {{- end }}
   template:
     {{- include "factstream.pod" $this | nindent 4 }}
           args: [worker, {{ $part }}]

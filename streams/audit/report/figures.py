@@ -126,7 +126,8 @@ def make_report(connection: Connection, period: Period) -> Report:
         decisions=made,
         backlog=_backlog(connection, now),
         missed=_missed(connection, period, counted.by_label.get("low_risk", 0)),
-        erased_posts=_count(connection, erasures.c.kind == "post", period.holds(erasures.c.at)),
+        erased_posts=connection.scalar(select(func.sum(erasures.c.posts)).where(period.holds(erasures.c.at)))
+        or 0,
     )
 
 

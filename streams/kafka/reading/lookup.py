@@ -41,9 +41,9 @@ async def records_at(cluster: Cluster, places: Iterable[Position]) -> AsyncItera
     existing = await cluster.partitions(*{partition.topic for partition in wanted}) if wanted else []
     if not (partitions := [partition for partition in existing if partition in wanted]):
         return
-    async with cluster.consumer(auto_offset_reset="earliest", fetch_max_wait_ms=10) as consumer:
-        consumer.assign(partitions)
-        consumer.pause(*partitions)
+    async with cluster.paused_consumer(
+        partitions, auto_offset_reset="earliest", fetch_max_wait_ms=10
+    ) as consumer:
         for partition, kept in (await retained_offsets(cluster, consumer, partitions)).items():
             position = kept.start
             for offset in sorted(wanted[partition]):

@@ -29,7 +29,7 @@ async def read_topic(
         return
     first = max(milliseconds(since), 0) if since else 0
     last = milliseconds(until) if until else float("inf")
-    async with cluster.consumer() as consumer, cluster.with_timeout():
+    async with cluster.paused_consumer(partitions) as consumer, cluster.with_timeout():
         ends = await consumer.end_offsets(partitions)
         starts = await consumer.offsets_for_times(dict.fromkeys(partitions, first))
     spans = {partition: range(start.offset, ends[partition]) for partition, start in starts.items() if start}
@@ -82,14 +82,14 @@ async def retained_offsets(
 async def retained_by_topic(cluster: Cluster, *topics: str) -> dict[TopicPartition, range]:
     """`retained_offsets` of each of their partitions."""
     partitions = await cluster.partitions(*topics)
-    async with cluster.consumer() as consumer:
+    async with cluster.paused_consumer(partitions) as consumer:
         return await retained_offsets(cluster, consumer, partitions)
 
 
 async def oldest_records(cluster: Cluster, topic: str) -> tuple[datetime | None, datetime]:
     """The time before which retention has removed records, if it has; and that of the oldest record left."""
     kept, now = await retained_by_topic(cluster, topic), datetime.now(UTC)
-    async with cluster.consumer() as consumer, cluster.with_timeout():
+    async with cluster.paused_consumer(list(kept)) as consumer, cluster.with_timeout():
         oldest = await consumer.offsets_for_times(dict.fromkeys(kept, 0))
     times = {p: from_milliseconds(first.timestamp) if first else now for p, first in oldest.items()}
     return max((time for p, time in times.items() if kept[p].start), default=None), min(
@@ -99,10 +99,9 @@ async def oldest_records(cluster: Cluster, topic: str) -> tuple[datetime | None,
 
 async def group_health(cluster: Cluster, stage: str) -> GroupHealth:
     group = cluster.topics.group_of(stage)
-    partitions = await cluster.partitions(*cluster.topics.inputs_of(stage))
-    committed = await cluster.committed(group, partitions)
-    async with cluster.consumer() as consumer, cluster.admin() as admin, cluster.with_timeout():
-        kept = await retained_offsets(cluster, consumer, partitions)
+    kept = await retained_by_topic(cluster, *cluster.topics.inputs_of(stage))
+    committed = await cluster.committed(group, list(kept))
+    async with cluster.admin() as admin, cluster.with_timeout():
         (description,) = await admin.describe_consumer_groups([group])
     return GroupHealth(
         workers=len(description.to_object()["groups"][0]["members"]),
