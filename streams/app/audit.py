@@ -57,7 +57,7 @@ async def open_rescorer(
 
 @asynccontextmanager
 async def open_rechecker(
-    settings: Settings, database: Database
+    settings: Settings, database: Database, *, thorough: bool
 ) -> AsyncIterator[tuple["Rechecker", "EvidenceChanges"]]:
     from streams.app.evidence import open_evidence
     from streams.audit.evidence_changes import EvidenceChanges
@@ -73,7 +73,9 @@ async def open_rechecker(
         return records if changed is None else changed
 
     async with open_originals(settings) as originals:
-        changes = EvidenceChanges(index, records, changed_since, store.was_withdrawn, relevance)
+        changes = EvidenceChanges(
+            index, records, changed_since, store.was_withdrawn, relevance, thorough=thorough
+        )
         yield Rechecker(originals, database, index), changes
 
 

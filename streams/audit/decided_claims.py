@@ -82,7 +82,10 @@ class DecisionApplier:
             checks := {record.id: record for record in index.own.records() if record.id in ids}
         ):
             changes = EvidenceChanges(
-                index.own, checks, lambda version: () if version == index.version else checks
+                index.own,
+                checks,
+                lambda version: () if version == index.version else checks,
+                reasons=["new_fact_check"],
             )
             rechecker = Rechecker(self.originals, self.database, index, _MOST_WITH_IMAGES)
             sent = [

@@ -1,13 +1,13 @@
 """Finds past labels that a change of the evidence makes stale.
 
-The models are asked only about a post that shares words with a record which has changed since its label.
+Unless it is `thorough`, the models see only a post that shares words with a record changed since its label.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
 from streams.core.events import LabelEvent
 from streams.core.evidence import Document, Evidence, FactCheck, HashList, Match
@@ -16,7 +16,7 @@ from streams.core.verdict import Citation
 from streams.evidence.corpus import review_text
 from streams.evidence.index import Index
 from streams.ragar.local.relevance import best_sentences
-from streams.text.language import likely_language
+from streams.text.language import languages_of, likely_language
 from streams.text.visible import visible_text
 from streams.text.words import stems
 
@@ -27,7 +27,7 @@ _LEAST_RELEVANCE = 12
 _PASSAGES = 3
 _REMEMBERED = 20_000
 _SHARE_OF_A_CLAIM = 0.3
-_SHORT_STEMS = 3
+_FEW_RECORDS = 10
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,24 @@ class _Stems:
     """Of some texts."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._texts_with = defaultdict[str, list[int]](list)
-        self._short: set[int] = set()
+        self._sizes, self._texts_with = list[int](), defaultdict[str, list[int]](list)
         for number, its in enumerate(map(stems, texts)):
-            self._short |= {number} if len(its) <= _SHORT_STEMS else set()
+            self._sizes.append(len(its))
             for stem in its:
                 self._texts_with[stem].append(number)
 
     def __bool__(self) -> bool:
-        return bool(self._texts_with)
+        return bool(self._sizes)
 
     def share_with(self, text: str, share: float = 0) -> bool:
-        """Whether one of them has two of the text's stems, and that share. If either is short, one."""
+        """Whether one of them has some of the text's stems, and at least that share of them."""
         wanted, shared = stems(text), Counter[int]()
-        least = 1 if len(wanted) <= _SHORT_STEMS else max(2, share * len(wanted))
+        # Among many texts, one shares two stems with almost any post.
+        least = min(max(2 if len(self._sizes) <= _FEW_RECORDS else 3, share * len(wanted)), len(wanted))
         for stem in wanted:
             for number in self._texts_with.get(stem, ()):
                 shared[number] += 1
-                if shared[number] >= least or number in self._short:
+                if shared[number] >= min(least, self._sizes[number]):
                     return True
         return False
 
@@ -72,7 +72,10 @@ class _Changed:
         checks = [review_text(record) for record in records if isinstance(record, FactCheck)]
         self.ids = {record.id for record in records}
         self.can_match = bool(checks) or any(isinstance(record, HashList) for record in records)
-        self.fact_checks, self.languages = _Stems(checks), set(filter(None, map(likely_language, checks)))
+        self.fact_checks, self.languages = (
+            _Stems(checks),
+            {code for text in checks for code in languages_of(text)},
+        )
         self.documents = _Stems(f"{r.title} {r.text}" for r in records if isinstance(r, Document))
 
 
@@ -86,7 +89,11 @@ class EvidenceChanges:
         changed_since: Callable[[str | None], Iterable[str]],
         was_withdrawn: Callable[[str], bool] = lambda _: False,
         relevance: Callable[[str, str], float] = lambda claim, passage: 0,
+        *,
+        thorough: bool = False,
+        reasons: Collection[RecheckReason] = get_args(RecheckReason),
     ) -> None:
+        self._thorough, self._reasons = thorough, reasons
         self._index, self._records, self._relevance = index, records, relevance
         self._was_withdrawn = lru_cache(_REMEMBERED)(was_withdrawn)
         self._since = lru_cache(8)(
@@ -108,7 +115,7 @@ class EvidenceChanges:
         """Whether a changed fact-check may cover the post. Where that is gone, its claim stands in."""
         if not self._since(event.evidence).can_match:
             return False
-        if post and post.images:
+        if self._thorough or (post and post.images):
             return True
         text = f"{post.text}\n{post.attached_text}" if post else event.verdict.claim if event.verdict else ""
         return self._shares_words(text, event.evidence)
@@ -131,7 +138,7 @@ class EvidenceChanges:
         is_open = (
             event.label == "unverified"
             and changed.documents
-            and changed.documents.share_with(claim, _SHARE_OF_A_CLAIM)
+            and (self._thorough or changed.documents.share_with(claim, _SHARE_OF_A_CLAIM))
         )
         changes: dict[RecheckReason, set[str]] = {
             # A web page is quoted too, and never was in the index.
@@ -143,7 +150,8 @@ class EvidenceChanges:
             "new_document": (self._documents_on(claim) - used) & changed.ids if is_open else set(),
             "not_checked": used if event.reason in {"over_budget", "waited_too_long"} else set(),
         }
-        return next((StaleLabel(event, why, tuple(sorted(ids))) for why, ids in changes.items() if ids), None)
+        found = (StaleLabel(event, why, tuple(sorted(changes[why]))) for why in self._reasons if changes[why])
+        return next(found, None)
 
     def _matches(self, content: Content, image_texts: Iterable[str]) -> set[str]:
         return {match.id for match in self._index.confirm(content, list(image_texts)).matches}
@@ -152,7 +160,9 @@ class EvidenceChanges:
         """A translation shares no words."""
         changed, visible = self._since(version), visible_text(text)
         language = likely_language(visible)
-        may_be_translated = changed.languages - {language} if language else not visible.isascii()
+        may_be_translated = (
+            changed.languages - {language} if language and changed.languages else not visible.isascii()
+        )
         return bool(may_be_translated) or changed.fact_checks.share_with(visible)
 
     def _is_rerated(self, match: Match) -> bool:

@@ -27,6 +27,7 @@ from streams.stages.retry import retry_on_outage
 from streams.stages.screen import escalation_of
 
 _IMAGE_LOST = "it is gone or has changed since the post was screened"
+_FEW_EVENTS = 5000
 _POSTS_READ_AT_ONCE = 16
 _SENT_AT_ONCE, _BYTES_AT_ONCE = 500, 8 * 2**20
 
@@ -53,6 +54,16 @@ async def undecided_events(
         database, is_standing(), ~is_decided, *conditions, newest_first=newest_first
     ):
         yield [stored.event for stored in page]
+
+
+def are_few(connection: Connection, since: datetime) -> bool:
+    """Whether the models can compare every post since then in about half a minute."""
+    return (
+        connection.scalar(
+            select(events.c.id).where(events.c.labeled_at >= since).offset(_FEW_EVENTS).limit(1)
+        )
+        is None
+    )
 
 
 class Rechecker:

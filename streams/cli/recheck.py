@@ -4,10 +4,18 @@ from collections import Counter
 from datetime import datetime
 from typing import Annotated
 
+import typer
+
 from streams.cli.replay import time_option
 
 
-def recheck(since: Annotated[datetime, time_option("The posts labelled from this time on.")]) -> None:
+def recheck(
+    since: Annotated[datetime, time_option("The posts labelled from this time on.")],
+    thorough: Annotated[
+        bool,
+        typer.Option("--thorough", help="Compare even posts that share few words with what has changed."),
+    ] = False,
+) -> None:
     """Send past posts to the verify worker again, where new or withdrawn evidence bears on them.
 
     Example: factstream recheck --since 2d
@@ -17,8 +25,9 @@ def recheck(since: Annotated[datetime, time_option("The posts labelled from this
     from streams.app.audit import open_rechecker
     from streams.app.database import current_database
     from streams.app.kafka import open_cluster
-    from streams.audit.recheck import undecided_events
+    from streams.audit.recheck import are_few, undecided_events
     from streams.cli.output import Problems, counts, eprint, printer
+    from streams.core.memory import collect_less_often
     from streams.database.installation import read_installation, removal_notice
     from streams.database.tables import events
     from streams.settings import load_settings
@@ -31,8 +40,12 @@ def recheck(since: Annotated[datetime, time_option("The posts labelled from this
         database = await current_database(settings, problems.add)
         if (cut := (await database.read(read_installation)).removed_before) and cut > since:
             eprint(f"{removal_notice(cut)}, so the range is incomplete")
-        pages = undecided_events(database, events.c.labeled_at >= since)
-        async with open_rechecker(settings, database) as (rechecker, changes):
+        pages, is_short = (
+            undecided_events(database, events.c.labeled_at >= since),
+            await database.read(are_few, since),
+        )
+        collect_less_often()
+        async with open_rechecker(settings, database, thorough=thorough or is_short) as (rechecker, changes):
             with printer(
                 "post_id", "label", "why", "outcome", evidence=lambda each: ", ".join(each.evidence)
             ) as show:

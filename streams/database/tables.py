@@ -163,6 +163,7 @@ claims = Table(
     _required("is_from_post", Boolean, doc="Whether the text is a post's words, and not a fact-checker's."),
     _required("is_redacted", Boolean, doc="Whether it once had another text, which went with its post."),
     Column("decision", AnyText, doc="The latest decision or undo, without its images."),
+    _required("is_reversed", Boolean, doc="Whether that replaced an earlier decision."),
     Column("images", AnyText, doc="That decision's images, as JSON."),
     _required("changed_at", Moment, index=True),
     Column("look_back", Moment, doc="Set until recent posts have been compared with the decision."),

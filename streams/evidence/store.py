@@ -116,6 +116,7 @@ class EvidenceStore:
                 changed = [id for id, record in after.items() if before.get(id) != record]
                 self._changes.append(self._published().version, written, changed)
                 self.versions.publish(draft, written)
+            version = self.current().version
             self._delete_unused(keep=self._published().version)
         checks = [record for record in after.values() if isinstance(record, FactCheck)]
         return UpdateSummary(
@@ -126,7 +127,7 @@ class EvidenceStore:
             fact_checks=len(checks),
             images=sum(len(check.images) for check in checks),
             hashes=sum(len(record.pdq) for record in after.values() if not isinstance(record, Document)),
-            version=self.current().version,
+            version=version,
         )
 
     def delete_old_versions(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import structlog
 from sqlalchemy import Connection, select, union, update
 
 from streams.core.batches import in_batches
@@ -19,6 +20,8 @@ from streams.queue.decision import ModeratorDecision
 
 _WITHOUT_IMAGES = [column for column in claims.c if column is not claims.c.images]
 _MEMBERS_AT_ONCE = 50
+
+log = structlog.get_logger()
 
 
 def load_claims(connection: Connection, ids: Collection[str]) -> dict[str, Claim]:
@@ -73,12 +76,13 @@ def assign_claims(connection: Connection, checked: Mapping[bytes, LabelEvent]) -
 
 def decide_claim(connection: Connection, decision: ModeratorDecision, claim_id: str) -> bool:
     """Whether the decision is the claim's latest. It may come before any of the claim's posts."""
-    insert_new(connection, claims, [_new_row(claim_id, None)])
+    if insert_new(connection, claims, [_new_row(claim_id, None)]):
+        log.warning("a decision names a claim that has no post yet", claim=claim_id)
     insert_new(connection, tables.claim_keys, [{"key": claim_id, "claim_id": claim_id}])
     claim = load_claims(connection, [claim_id])[claim_id]
     if claim.decision and claim.decision.rank >= decision.rank:
         return False
-    values = {"decision": decision.model_dump_json(exclude={"images"})}
+    values = {"decision": decision.model_dump_json(exclude={"images"}), "is_reversed": bool(claim.decision)}
     # A claim that is only rated otherwise is still about the same pictures.
     if decision.images or decision.undo:
         values["images"] = json.dumps(decision.images)
@@ -135,10 +139,13 @@ def _new_row(id: str, wording: Wording | None) -> dict[str, Any]:
         "text": text,
         "is_from_post": is_from_post,
         "is_redacted": False,
+        "is_reversed": False,
         "changed_at": datetime.now(UTC),
     }
 
 
 def _as_claim(row: AnyRow) -> Claim:
     decision = ModeratorDecision.model_validate_json(row.decision) if row.decision else None
-    return Claim(row.id, row.text, row.is_from_post, row.is_redacted, decision, row.changed_at)
+    return Claim(
+        row.id, row.text, row.is_from_post, row.is_redacted, decision, row.is_reversed, row.changed_at
+    )

@@ -33,6 +33,8 @@ class Claim:
     """Whether it once had another text, which went with its post."""
     decision: ModeratorDecision | None
     """The latest, which may be an undo."""
+    is_reversed: bool
+    """Whether that replaced an earlier decision."""
     changed_at: datetime
 
     @property

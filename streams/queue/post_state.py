@@ -88,11 +88,10 @@ class PostState:
         """Whether its author could appeal, after deleting it."""
         return bool(self.decision or self.decisions) or any(event.label == "refuted" for event in self.valid)
 
-    @property
-    def needs_recheck(self) -> bool:
-        """Whether its last check did not know how its claims now stand."""
+    def needs_recheck(self, since: datetime) -> bool:
+        """Whether its last check did not know how its claims now stand. One from before `since` is left."""
         latest = self.events[-1] if self.events else None
-        if not latest or latest.stage != "verify":
+        if not latest or latest.stage != "verify" or latest.labeled_at < since:
             return False
         ours = {m.claim_id: m for m in latest.matches if m.claim_id and m.claim_id in self.matched}
         if any(match.rating != self.matched[id].rating for id, match in ours.items()):
@@ -154,8 +153,10 @@ class PostState:
             if event.stage == "verify"
             for decision in self._undone_for(event)
         ]
-        if self.claim and self.claim.decision and self.checked and spreads(self.checked, self.claim):
-            ended.append(self.claim.decision)
+        claim = self.claim
+        is_reversed = claim and claim.decision and (claim.decision.undo or claim.is_reversed)
+        if claim and is_reversed and self.checked and spreads(self.checked, claim):
+            ended.append(claim.decision)
         since = self.version[0].seen_at
         return max((d.decided_at for d in ended if d and d.decided_at >= since), default=None)
 

@@ -75,7 +75,9 @@ def _update(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) 
     lifetimes = _remove_items(connection, rows)
     changes = {key: state.change(now, lifetimes.get(key, lifetime)) for key, state in states.items()}
     new_rows = [
-        _row(key, state, changes[key], rows.get(key), key in redactions, now) for key, state in states.items()
+        _row(key, state, changes[key], rows.get(key), key in redactions, now)
+        | {"recheck": _recheck_mark(state, now - lifetime)}
+        for key, state in states.items()
     ]
     upsert(connection, posts, new_rows)
     queued = ((key, c.entry) for key, c in changes.items() if c and isinstance(c.entry, QueueItem))
@@ -163,11 +165,6 @@ def _row(
 ) -> dict[str, Any]:
     current, columns = state.current, change_columns(change)
     is_changed = columns["mark"] != (old and old.mark)
-    recheck = (
-        digest(state.events[-1].event_id, repr(state.claim), repr(state.decision))
-        if state.needs_recheck
-        else None
-    )
     return {
         "post": key,
         "event": row_id(current) if current else 0,
@@ -177,8 +174,15 @@ def _row(
         **columns,
         "changed_at": now if is_changed else old and old.changed_at,
         "redacted_at": now if is_redacted else old and old.redacted_at,
-        "recheck": recheck,
     }
+
+
+def _recheck_mark(state: PostState, since: datetime) -> str | None:
+    """It changes whenever another check is called for."""
+    if not state.needs_recheck(since):
+        return None
+    claims = [state.claim, *(state.matched.get(id) for id in sorted(_matched_ids(state.events)))]
+    return digest(state.events[-1].event_id, *(str(claim.changed_at) for claim in claims if claim))
 
 
 def _decision_columns(state: PostState) -> dict[str, Any]:

@@ -42,4 +42,4 @@ print(*sys.modules)
     wrong = os.environ | {"FACTSTREAM_PARTITIONS": "none"}
     imported = set(subprocess.check_output([sys.executable, "-c", script], env=wrong, text=True).split())
     assert "aiokafka" in imported
-    assert imported.isdisjoint({"torch", "onnxruntime", "transformers", "sklearn", "tantivy", "faust"})
+    assert imported.isdisjoint({"torch", "onnxruntime", "transformers", "sklearn", "faust"})

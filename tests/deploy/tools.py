@@ -54,7 +54,7 @@ def of_kind(objects, *kinds):
 
 def pods(objects):
     """Each part's pod template."""
-    specs = [each["spec"] for each in of_kind(objects, "Deployment", "StatefulSet", "Job")]
+    specs = [each["spec"] for each in of_kind(objects, "Deployment", "Job")]
     specs += [each["spec"]["jobTemplate"]["spec"] for each in of_kind(objects, "CronJob")]
     return {s["template"]["metadata"]["labels"]["app.kubernetes.io/component"]: s["template"] for s in specs}
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from streams.app.posts import chosen_format
 from streams.core.failures import BadRecord, Refusal
-from streams.core.post import LabelledPost, Limits, Post, Skipped
+from streams.core.post import AccountDeletion, LabelledPost, Limits, Post, Skipped
 from streams.intake.format import SENT
 from streams.intake.mapping import mapped_format
 from streams.intake.posts import FORMATS, parse_post, read_posts
@@ -37,9 +37,16 @@ def read(shape, record):
 def test_a_bluesky_post_is_created_edited_and_deleted_under_its_uri(version):
     for op in "create", "update":
         assert read("jetstream", commit({"text": "Hei", "langs": ["fi", "en"]}, op, version=version)) == Post(
-            id=URI, text="Hei", lang="fi", op=op, created_at=WHEN, revision="bafyrecord"
+            id=URI,
+            author=DID,
+            url=f"https://bsky.app/profile/{DID}/post/3k",
+            text="Hei",
+            lang="fi",
+            op=op,
+            created_at=WHEN,
+            revision="bafyrecord",
         )
-    assert read("jetstream", commit(None, "delete", version=version)) == Post(id=URI, op="delete")
+    assert read("jetstream", commit(None, "delete", version=version)) == Post(id=URI, author=DID, op="delete")
 
 
 @pytest.mark.parametrize(
@@ -136,6 +143,33 @@ def test_what_is_not_a_post_is_skipped(shape, record, kind):
     assert read(shape, record) == Skipped(kind)
 
 
+def test_only_a_deleted_account_deletes_its_posts():
+    def account(**fields):
+        return [{"did": DID, "kind": "account", "account": fields}, message("account", account=fields)]
+
+    deletion = AccountDeletion("account", DID)
+    assert [read("jetstream", each) for each in account(active=False, status="deleted")] == [deletion] * 2
+    for state in "deactivated", "suspended", "takendown":
+        assert [read("jetstream", each) for each in account(active=False, status=state)] == [
+            Skipped("account")
+        ] * 2
+    assert read("native", {"Op": "Delete_Account", "author": DID}) == deletion
+    assert "needs an author" in str(read("native", {"id": "p", "op": "delete_account"}))
+
+
+@pytest.mark.parametrize(
+    ("given", "author", "url"),
+    [
+        ({"author": 7.0, "url": " https://example.org/p "}, "7", "https://example.org/p"),
+        ({"author": {"id": "u7", "name": "Ann"}, "url": "javascript:alert(1)"}, "u7", None),
+        ({"author": ["Ann", "Bob"], "url": {"href": "x"}}, None, None),
+    ],
+)
+def test_no_post_is_refused_for_its_author_or_its_link(given, author, url):
+    post = read("native", {"id": "p", "text": "Hei"} | given)
+    assert (post.author, post.url) == (author, url)
+
+
 def test_a_status_reads_as_it_is_shown():
     content = (
         '<p class="quote-inline">RE: <a href="https://example.org/1">there</a></p>'
@@ -149,9 +183,16 @@ def test_a_status_reads_as_it_is_shown():
         {"type": "video", "url": "https://example.org/2.mp4", "preview_url": "https://example.org/2.png"},
         {"type": "audio", "url": "https://example.org/3.mp3", "preview_url": None},
     ]
-    more = {"quote": {"quoted_status": status()}, "poll": {"options": [{"title": "Yes"}]}, "language": "en"}
+    more = {
+        "quote": {"quoted_status": status()},
+        "poll": {"options": [{"title": "Yes"}]},
+        "language": "en",
+        "url": "https://example.org/@keeper/41",
+    }
     assert read("mastodon", status(content, spoiler_text="Food <3", media_attachments=media, **more)) == Post(
         id="41",
+        author="9",
+        url="https://example.org/@keeper/41",
         text="Food <3\n\nFish & chips <b>\ncost #less\n\none\ntwo\n\nhttps://example.org/fish\n\nYes",
         images=("https://example.org/1.png", "https://example.org/2.png"),
         created_at=WHEN,
@@ -191,7 +232,7 @@ def test_a_status_is_public_only_if_it_and_what_it_boosts_are(visibility):
 
 
 def test_a_platforms_post_with_nothing_to_read_is_still_a_post():
-    assert read("mastodon", status("")) == Post(id="41", created_at=WHEN)
+    assert read("mastodon", status("")) == Post(id="41", author="9", created_at=WHEN)
     assert read("jetstream", commit({"text": "", "embed": {"record": {"uri": URI}}})).id == URI
 
 

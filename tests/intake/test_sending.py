@@ -18,7 +18,7 @@ async def test_what_is_sent_is_read_alike_whatever_the_topics_own_format(
             await producer.send_and_wait(cluster.topics.posts, json.dumps(record).encode(), b"41")
     records = [record async for batch in read_topic(cluster, cluster.topics.posts) for record in batch]
     sent = [
-        Post(id="41", attached_text="Lautta", lang="fi", created_at=status()["created_at"]),
+        Post(id="41", author="9", attached_text="Lautta", lang="fi", created_at=status()["created_at"]),
         Post(id="41", op="delete"),
     ]
 

@@ -49,7 +49,9 @@ async def test_only_an_unverified_event_gains_a_rationale_and_nothing_else_chang
     nothing_else = dict.fromkeys(History.model_fields) | {"decisions": (), "dead_letters": ()}
     story = [
         line.text
-        for line in describe_history(History(**nothing_else | {"post_id": "p", "events": [unverified]}))
+        for line in describe_history(
+            History(**nothing_else | {"post_id": "p", "claim_decisions": (), "events": [unverified]})
+        )
     ]
     assert any(line.startswith(f"A model's opinion, not a verdict ({rationale.model})") for line in story)
 

@@ -13,8 +13,8 @@ from werkzeug import Response
 
 from streams.core.evidence import Document
 from streams.core.failures import Outage
+from streams.database.connection import Database
 from streams.ragar.budget import Budget
-from streams.ragar.database import VerifierDatabase
 from streams.ragar.endpoint import replies
 from streams.ragar.endpoint.chat import Chat
 from streams.ragar.endpoint.reasoner import EndpointReasoner
@@ -212,7 +212,7 @@ def llama():
 
 async def test_a_real_server_writes_claims_even_if_its_model_cannot_see(llama, home):
     async with httpx.AsyncClient(base_url=llama, timeout=300) as client:
-        chat = Chat(client, {"model": "smollm2"}, 300, Budget(VerifierDatabase(home), None, 0))
+        chat = Chat(client, {"model": "smollm2"}, 300, Budget(Database(home / "database"), None, 0))
         claim = await EndpointReasoner(chat, send_images=True).write_claim(
             ParsedPost(BURST, images=(poster(),))
         )
@@ -224,7 +224,7 @@ async def test_a_real_server_writes_claims_even_if_its_model_cannot_see(llama, h
 async def test_a_real_server_takes_each_schema_and_says_when_it_cut_a_reply_off(llama, home, shape):
     async with httpx.AsyncClient(base_url=llama, timeout=300) as client:
         chat = Chat(
-            client, {"model": "smollm2", "max_tokens": 2}, 300, Budget(VerifierDatabase(home), None, 0)
+            client, {"model": "smollm2", "max_tokens": 2}, 300, Budget(Database(home / "database"), None, 0)
         )
         with pytest.raises(Abstention, match="cut off"):
             await chat.ask("Reply in JSON.", BURST, getattr(replies, shape), matched=False)

@@ -74,6 +74,10 @@ def _post_and_author(record: ConsumerRecord, read_post: PostReader) -> tuple[str
                 return post.id, post.author
             case BadRecord(post_id=str(id), author=author), _:
                 return id, author
-            case (_, {"post_id": str(id), **rest}) | (_, {"event": {"post_id": str(id), **rest}}):
+            case (
+                (_, {"id": str(id), **rest})
+                | (_, {"post_id": str(id), **rest})
+                | (_, {"event": {"post_id": str(id), **rest}})
+            ):
                 return id.encode(errors="replace").decode(), read_id(rest.get("author"))
     return record.key.decode(errors="replace") if record.key else None, None

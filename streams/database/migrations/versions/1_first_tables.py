@@ -37,6 +37,7 @@ def upgrade() -> None:
         sa.Column("is_from_post", sa.Boolean(), nullable=False),
         sa.Column("is_redacted", sa.Boolean(), nullable=False),
         sa.Column("decision", sa.LargeBinary()),
+        sa.Column("is_reversed", sa.Boolean(), nullable=False),
         sa.Column("images", sa.LargeBinary()),
         sa.Column("changed_at", sa.BigInteger(), nullable=False),
         sa.Column("look_back", sa.BigInteger()),
