@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, get_args
 
-from streams.core.events import LabelEvent
+from streams.core.events import LabelEvent, PostPreview
 from streams.core.evidence import Document, Evidence, FactCheck, HashList, Match
 from streams.core.post import Content, Post
 from streams.core.verdict import Citation
@@ -25,6 +25,7 @@ RecheckReason = Literal["withdrawn", "revised", "new_fact_check", "new_document"
 # Between "the same subject" and "the very point", on the scale of `Relevance`.
 _LEAST_RELEVANCE = 12
 _PASSAGES = 3
+_NOT_CHECKED = {"over_budget", "waited_too_long"}
 _REMEMBERED = 20_000
 _SHARE_OF_A_CLAIM = 0.3
 _FEW_RECORDS = 10
@@ -101,17 +102,20 @@ class EvidenceChanges:
         )
         self._documents_on = lru_cache(_REMEMBERED)(self._find_documents)
         self._shares_words = lru_cache(_REMEMBERED)(self._compare_words)
-        self._matches_of_text = lru_cache(_REMEMBERED)(
-            lambda text, attached: self._matches(Content(text=text, attached_text=attached), ())
-        )
+        self._matches_of_text = lru_cache(_REMEMBERED)(self._match_text)
 
     def needs_post(self, event: LabelEvent) -> bool:
         """Whether the label is stale, or only the post can tell. Call it first."""
         if event.label in {"escalated", "retracted"} or event.reason == "private":
             return False
-        return self._since(event.evidence).can_match or bool(self.find_stale(event))
+        if event.evidence == self._index.version and event.reason not in _NOT_CHECKED:
+            return False
+        # The event may show all of the post, which spares fetching it.
+        is_shown = event.post and event.post.is_whole and not event.post.images
+        can_match = self.may_match(event, event.post) if is_shown else self._since(event.evidence).can_match
+        return can_match or bool(self.find_stale(event))
 
-    def may_match(self, event: LabelEvent, post: Post | None) -> bool:
+    def may_match(self, event: LabelEvent, post: Post | PostPreview | None) -> bool:
         """Whether a changed fact-check may cover the post. Where that is gone, its claim stands in."""
         if not self._since(event.evidence).can_match:
             return False
@@ -126,10 +130,10 @@ class EvidenceChanges:
         """Without `content`, the post is not matched again. Where some of it is gone, its claim stands in."""
         used = {match.id for match in event.matches} | {quote.document_id for quote in event.citations}
         claim, changed = event.verdict.claim if event.verdict else "", self._since(event.evidence)
-        if not content:
+        if content is None:
             matching = set[str]()
         elif is_whole and not content.images:
-            matching = self._matches_of_text(content.text, content.attached_text)
+            matching = self._matches_of_text(content, event.evidence)
         else:
             matching = self._matches(
                 content, self._index.likely_image_texts(content) if is_whole else [claim]
@@ -148,13 +152,18 @@ class EvidenceChanges:
             | {quote.document_id for quote in event.citations if self._is_reworded(quote)},
             "new_fact_check": (matching - used) & changed.ids,
             "new_document": (self._documents_on(claim) - used) & changed.ids if is_open else set(),
-            "not_checked": used if event.reason in {"over_budget", "waited_too_long"} else set(),
+            "not_checked": used if event.reason in _NOT_CHECKED else set(),
         }
         found = (StaleLabel(event, why, tuple(sorted(changes[why]))) for why in self._reasons if changes[why])
         return next(found, None)
 
     def _matches(self, content: Content, image_texts: Iterable[str]) -> set[str]:
         return {match.id for match in self._index.confirm(content, list(image_texts)).matches}
+
+    def _match_text(self, content: Content, version: str | None) -> set[str]:
+        """The second look is slow, and is needed only if the screen finds something that has changed."""
+        found = (match.id for match in self._index.screen_matches(content))
+        return set() if self._since(version).ids.isdisjoint(found) else self._matches(content, ())
 
     def _compare_words(self, text: str, version: str | None) -> bool:
         """A translation shares no words."""

@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from streams.audit.evidence_changes import EvidenceChanges, RecheckReason, StaleLabel
 from streams.audit.originals import OriginalPosts, WhyMissing, is_private
-from streams.core.batches import in_batches
 from streams.core.concurrency import image_pool, run_concurrently, run_in
 from streams.core.events import Escalation, LabelEvent, SkippedImage
 from streams.core.evidence import Match
@@ -28,7 +27,7 @@ from streams.stages.screen import escalation_of
 
 _IMAGE_LOST = "it is gone or has changed since the post was screened"
 _FEW_EVENTS = 5000
-_POSTS_READ_AT_ONCE = 16
+_POSTS_READ_AT_ONCE = 32
 _SENT_AT_ONCE, _BYTES_AT_ONCE = 500, 8 * 2**20
 
 
@@ -102,14 +101,25 @@ class Rechecker:
 
     async def _stale(self, page: Sequence[LabelEvent], changes: EvidenceChanges) -> AsyncIterator[_Due]:
         concerned = await asyncio.to_thread(lambda: list(filter(changes.needs_post, page)))
+        async for likely in self._likely(concerned, changes):
+            for due in filter(
+                None, await run_concurrently(*(self._compare(*each, changes) for each in likely))
+            ):
+                yield due
+
+    async def _likely(
+        self, concerned: Sequence[LabelEvent], changes: EvidenceChanges
+    ) -> AsyncIterator[list[tuple[LabelEvent, Post | None]]]:
+        """Those that the models must compare, enough at a time to keep the cores busy."""
+        likely = []
         async for batch in self._originals.posts(concerned):
-            self.posts_gone += sum(post is None for _, post in batch)
-            likely = [(event, post) for event, post in batch if self._is_likely(event, post, changes)]
-            for some in in_batches(likely, _POSTS_READ_AT_ONCE):
-                for due in filter(
-                    None, await run_concurrently(*(self._compare(*each, changes) for each in some))
-                ):
-                    yield due
+            for event, post in batch:
+                self.posts_gone += post is None
+                likely += [(event, post)] * self._is_likely(event, post, changes)
+                if len(likely) == _POSTS_READ_AT_ONCE:
+                    yield likely
+                    likely = []
+        yield likely
 
     def _is_likely(self, event: LabelEvent, post: Post | None, changes: EvidenceChanges) -> bool:
         if is_private(post):
