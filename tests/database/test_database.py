@@ -120,3 +120,15 @@ def test_old_records_are_deleted_but_not_those_of_a_post_in_the_queue(stored):
     assert [id for id in ("queued", "old", "quiet", "recent") if stored.history(id)] == ["queued", "recent"]
     assert stored.history("recent").removed_before > minute(29)
     assert "Old words" not in stored.everything()
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_postgresqls_own_dump_restores_whole(stored, postgresql_server):
+    stored.add(post("p"), decision("fake", 2, post_id="p"))
+    dump = subprocess.check_output(
+        ["pg_dump", "--format=custom", load_settings().database_url.get_secret_value()]
+    )
+    subprocess.run(
+        ["pg_restore", "--dbname", url := postgresql_server.new_database()], input=dump, check=True
+    )
+    assert Stored(Database(url)).everything() == stored.everything()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from streams.app.evidence import open_evidence
-from streams.core.evidence import Document, FactCheck
+from streams.core.evidence import DECIDED_CLAIM, Document, FactCheck
 from streams.core.failures import Refusal
 from streams.settings import Settings, load_settings
 
@@ -226,3 +226,23 @@ def test_a_record_from_an_open_source_never_replaces_one_of_more_authority(evide
     for batch in [[own, trusted, *forged]] if together else [[own, trusted], forged]:
         evidence_store.update(batch)
     assert [record.rating for record in evidence_store.current().records()] == ["False", "False"]
+
+
+def test_a_decided_claim_is_matched_without_rewriting_the_rest_and_the_changes_between_versions_are_known(
+    evidence_store, home
+):
+    first = evidence_store.update([BRIDGE, WATER]).version
+    second = evidence_store.update([BRIDGE, BEES], remove=["water"]).version
+    own = SHARK.model_copy(update={"id": f"{DECIDED_CLAIM}a"})
+    evidence_store.own.update([own])
+    index = evidence_store.current()
+    assert ([m.fact_check for m in index.matcher.covering(POST)], index.published_version) == ([own], second)
+
+    assert evidence_store.changed_between(None, index.version) == {"bridge", "water", "bees", own.id}
+    assert evidence_store.changed_between(first, index.version) == {"bees", own.id}
+    assert evidence_store.changed_between(index.version, index.version) == set()
+    assert evidence_store.changed_between("unknown", index.version) is None
+    evidence_store.own.update(remove=[own.id])
+    assert (evidence_store.current().version, evidence_store.was_withdrawn(own.id)) == (second, True)
+    (home / "evidence/changes-1.jsonl").write_text('{"before": nul')
+    assert evidence_store.changed_between(first, second) is None

@@ -60,3 +60,19 @@ def test_a_worker_that_waits_for_triton_is_alive_and_labels_nothing(
         assert (parts["kafka"]["ok"], parts["triton"]["ok"], parts["screen"]["lag"]) == (True, False, 2)
     assert worker.process.returncode == 0
     assert asyncio.run(labelled(cluster)) == asyncio.run(dead_letters(cluster)) == []
+
+
+def test_while_the_database_is_away_the_screen_goes_on_and_the_queue_worker_waits(
+    cluster, factstream, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FACTSTREAM_DATABASE_URL", f"postgresql://u:hunter2@127.0.0.1:{free_ports(1)[0]}/d")
+    asyncio.run(produce(cluster, [post("a")]))
+    with (
+        started(tmp_path / "screen.log", "worker", "screen"),
+        started(tmp_path / "queue.log", "worker", "queue", settings=IMPATIENT) as waiting,
+    ):
+        eventually(lambda: asyncio.run(labelled(cluster)) == ["a"])
+        eventually(lambda: waiting.metric("factstream_outages_total", service="the database") >= 5)
+        assert liveness(waiting) == 200
+    said = factstream("queue", code=1).stderr + waiting.log.read_text()
+    assert ("the database is not available" in said, "hunter2" in said) == (True, False)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from streams.core.evidence import FactCheck
+from streams.core.evidence import DECIDED_CLAIM, FactCheck
 from streams.queue.items import QueueItem, is_urgent
 from tests.ragar.town import BURST, LEMONS, TAXES, poster
 
@@ -179,3 +179,32 @@ async def test_an_untrusted_publisher_cannot_clear_a_post_that_other_evidence_re
     )
     events = await verify(escalation(LEMONS.claim, **MATCH_ONLY), escalation(BURST, **RISKY))
     assert [event.label for event in events] == ["refuted", "refuted"]
+
+
+@pytest.mark.parametrize(
+    ("rating", "label", "reason"),
+    [("True", "supported", None), ("Dismissed", "low_risk", "dismissed"), ("False", "refuted", None)],
+)
+async def test_the_platforms_own_fact_check_outranks_a_publishers(
+    verify, endpoint, evidence_store, escalation, rating, label, reason
+):
+    evidence_store.own.update(
+        [FactCheck(id=f"{DECIDED_CLAIM}a", claim=LEMONS.claim, rating=rating, publisher="Us")]
+    )
+    [event] = await verify(escalation(LEMONS.claim, **MATCH_ONLY))
+    assert (event.label, event.reason) == (label, reason)
+    assert event.verdict.explanation.startswith("Us rates")
+    assert stances(event) == [(f"{DECIDED_CLAIM}a", "spreads"), ("lemons", "spreads")]
+
+
+@pytest.mark.parametrize(
+    ("rating", "reason"), [("Dismissed", "no_match"), ("True", "no_match"), ("False", "unclear_stance")]
+)
+async def test_a_claim_that_moderators_cleared_brings_no_unclear_post_into_the_queue(
+    verify, endpoint, evidence_store, escalation, rating, reason
+):
+    claim = "The council has sold the town hall to a casino."
+    evidence_store.own.update([FactCheck(id=f"{DECIDED_CLAIM}a", claim=claim, rating=rating)])
+    endpoint.replies["Stances"] = {"stances": ["doubts"]}
+    [event] = await verify(escalation(claim, **MATCH_ONLY))
+    assert event.reason == reason
