@@ -1,4 +1,4 @@
-"""Times matching among 100,000 fact-checks: at the screen, and for a false match at the verifier.
+"""Times matching among 100,000 fact-checks: at the screen, at the verifier, and of a claim just decided.
 
 python -m benchmarks.known_claims.cost DATA
 """
@@ -13,7 +13,7 @@ from benchmarks.known_claims.splits import Half
 from streams.app.evidence import open_evidence
 from streams.app.verifier import open_verify
 from streams.core.events import Escalation, LabelEvent
-from streams.core.evidence import FactCheck
+from streams.core.evidence import DECIDED_CLAIM, FactCheck
 from streams.core.post import Content
 from streams.settings import Settings, load_settings
 
@@ -52,6 +52,15 @@ def main(half: Half, settings: Settings) -> None:
     seconds = asyncio.run(seconds_to_drop(settings, escalated))
     mean, most = sum(seconds) / len(seconds), seconds[-1]
     print(f"verifier, {len(seconds)} false matches: {mean:.3f} s each, and {most:.3f} s at most")
+    for count in 1, 1000:
+        own = [FactCheck(**row | {"id": f"{DECIDED_CLAIM}{n}"}) for n, row in enumerate(checks[:count])]
+        store.own.update(own[:-1])
+        start = time.monotonic()
+        store.own.update(own[-1:])
+        assert own[-1].id in {
+            match.id for match in store.current().screen_matches(Content(text=own[-1].claim))
+        }
+        print(f"decided claim number {count:,} is added and matched in {time.monotonic() - start:.2f} s")
 
 
 if __name__ == "__main__":

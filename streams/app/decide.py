@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from streams.app.database import current_database
 from streams.app.kafka import open_cluster
 from streams.audit.dry_run import DecisionPreview, preview_decision
-from streams.core.failures import Refusal, Report
+from streams.core.failures import Notice, Refusal, Report
 from streams.core.fields import key_of
 from streams.core.post import Post
 from streams.kafka.sending import send_messages
@@ -35,6 +35,12 @@ async def decide(
     else:
         claim = await database.read(_claim, decision.claim_id or "", decision.undo)
         changes = {"images": await _embedded(settings, images)} if images else {}
+        if not (claim.text or images or decision.undo):
+            report(
+                Notice(
+                    "This claim has no wording, so only exact copies of its post will inherit the decision."
+                )
+            )
         if dry_run:
             return await database.read(preview_decision, claim, decision)
     decision = decision.model_copy(update=changes)

@@ -29,7 +29,7 @@ def queue_processor(settings: Settings) -> Processor[Any]:
     from streams.queue.binding import StoredPositions
     from streams.queue.maintenance import Retention
     from streams.queue.publisher import Publisher
-    from streams.queue.stage import Store
+    from streams.queue.stage import Canary, Store
 
     limit_heaps(1)
     collect_less_often()
@@ -41,13 +41,14 @@ def queue_processor(settings: Settings) -> Processor[Any]:
     retention = Retention(
         settings.queue_lifetime, *(timedelta(days=min(each, _LONGEST_DAYS)) for each in days)
     )
-    return Processor(
+    return Processor[Any](
         "queue",
         cluster.topics,
         partial(read_queue_input, topics=cluster.topics, read_post=post_reader(settings)),
         Store(database, settings.queue_lifetime),
         batch_size=1000,
         window=1,
+        make_canary=lambda _: Canary(),
         positions=StoredPositions(database),
         single_task=Publisher(cluster, database, retention).run,
     )

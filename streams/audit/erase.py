@@ -13,7 +13,7 @@ from streams.core.erasure import Erasure
 from streams.core.fields import Frozen
 from streams.database.connection import Database
 from streams.database.installation import read_installation
-from streams.database.tables import posts
+from streams.database.tables import claims, posts
 from streams.kafka.admin.topics import days_kept
 from streams.kafka.cluster import Cluster
 from streams.kafka.records import write_erasure
@@ -34,6 +34,9 @@ class EraseResult(Frozen):
     hash: str
     at: datetime
     moderator: str | None
+    withdrawn_claims: list[str] = Field(
+        description="Decided claims that lost their wording, and so their fact-check."
+    )
     pending: list[str] = Field(description="What a worker has yet to do.")
     remains: list[Remainder]
 
@@ -60,9 +63,15 @@ async def erase(
         hash=erasure.key,
         at=erasure.at,
         moderator=erasure.moderator,
+        withdrawn_claims=await database.read(_withdrawn_since, erasure.at),
         pending=pending,
         remains=remains,
     )
+
+
+def _withdrawn_since(connection: Connection, since: datetime) -> list[str]:
+    is_wordless = claims.c.is_redacted, claims.c.text.is_(None), claims.c.decision.is_not(None)
+    return list(connection.scalars(select(claims.c.id).where(claims.c.changed_at >= since, *is_wordless)))
 
 
 def _is_evidence_behind(connection: Connection) -> bool:

@@ -16,8 +16,8 @@ from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest, key_of
 from streams.core.post import Content, Post
 from streams.database.connection import Database, insert_new
-from streams.database.events import events_of, is_standing, read_events
-from streams.database.tables import events, posts, rechecks
+from streams.database.events import events_of, is_standing, is_undecided, read_events
+from streams.database.tables import events, rechecks
 from streams.evidence.index import Index
 from streams.kafka.records import Message, write_output
 from streams.kafka.sending import send_messages
@@ -48,9 +48,8 @@ async def undecided_events(
     database: Database, *conditions: ColumnElement[bool], newest_first: bool = False
 ) -> AsyncIterator[list[LabelEvent]]:
     """The events that stand for posts which no decision covers, in pages."""
-    is_decided = select(posts).where(posts.c.post == events.c.post, posts.c.decision.is_not(None)).exists()
     async for page in read_events(
-        database, is_standing(), ~is_decided, *conditions, newest_first=newest_first
+        database, is_standing(), is_undecided(), *conditions, newest_first=newest_first
     ):
         yield [stored.event for stored in page]
 

@@ -1,5 +1,6 @@
 """`factstream decide`"""
 
+import re
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -43,6 +44,10 @@ def decide(
         raise typer.BadParameter("give a post's id or --claim, and then a label or --undo")
     if (label := None if undo else given.pop().lower()) not in (None, *_LABELS):
         raise typer.BadParameter(f"{label} is not a label; choose from {', '.join(_LABELS)}")
+    if claim is not None and not re.fullmatch("[0-9a-fA-F]{16}", claim.strip()):
+        raise typer.BadParameter(
+            "a claim's id is 16 letters and digits, as `factstream queue --claims` lists it"
+        )
     if image and (undo or not claim):
         raise typer.BadParameter("--image goes with --claim and a label")
 
@@ -69,6 +74,10 @@ def decide(
         print_rows([row], *subject, decision=lambda _: label or "undone", by="moderator")
     else:
         _print_preview(made)
+        if not undo:
+            eprint(
+                "The verifier may find more posts that spread it: among these others, and in other claims."
+            )
     if dry_run:
         eprint("This was a dry run: nothing was decided.")
 

@@ -50,6 +50,8 @@ def erase(
         print_json(result)
     if not result.erased:
         eprint("Nothing was on record under this id. Anything that is still on its way will be dropped.")
+    for id in result.withdrawn_claims:
+        eprint(f"The decided claim {id} had no other wording, so new posts that make it are reviewed again.")
     for pending in result.pending:
         problems.add(pending)
     problems.exit_if_any()

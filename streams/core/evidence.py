@@ -52,6 +52,9 @@ class Match(Frozen):
     via: Via | None = Field(None, description="Where in the post it was matched.")
     trusted: bool = Field(True, description="Whether its rating may decide a verdict.")
     stance: Stance | None = Field(None, description="The post's stance on the claim, on a `verify` event.")
+    says_more: bool = Field(
+        False, description="Whether a post that spreads the claim asserts more than that."
+    )
 
     @classmethod
     def of(

@@ -105,6 +105,11 @@ def is_standing() -> ColumnElement[bool]:
     return ~select(posts).where(posts.c.post == events.c.post, posts.c.event != events.c.id).exists()
 
 
+def is_undecided() -> ColumnElement[bool]:
+    """Whether no decision covers an event's post."""
+    return ~select(posts).where(posts.c.post == events.c.post, posts.c.decision.is_not(None)).exists()
+
+
 async def read_events(
     database: Database, *conditions: ColumnElement[bool], newest_first: bool = False
 ) -> AsyncIterator[list[StoredEvent]]:

@@ -22,6 +22,8 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
+from streams.core.events import EARLIEST, LATEST
+
 REVISION = "1"
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
@@ -33,7 +35,7 @@ class Moment(TypeDecorator[datetime]):
     impl, cache_ok = BigInteger, True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
-        return None if value is None else (value - _EPOCH) // _MICROSECOND
+        return None if value is None else (min(max(value, EARLIEST), LATEST) - _EPOCH) // _MICROSECOND
 
     def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
         return None if value is None else _EPOCH + value * _MICROSECOND
@@ -160,7 +162,11 @@ claims = Table(
     metadata,
     _key("id", Text),
     Column("text", AnyText),
-    _required("is_from_post", Boolean, doc="Whether the text is a post's words, and not a fact-checker's."),
+    Column(
+        "post", LargeBinary, index=True, doc="Whose words the text is. The next two are also that post's."
+    ),
+    Column("author", LargeBinary, index=True),
+    Column("copy_key", Text),
     _required("is_redacted", Boolean, doc="Whether it once had another text, which went with its post."),
     Column("decision", AnyText, doc="The latest decision or undo, without its images."),
     _required("is_reversed", Boolean, doc="Whether that replaced an earlier decision."),

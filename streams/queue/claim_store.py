@@ -1,7 +1,7 @@
 """Claims in the database. Call what writes with the queue's lock held."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -90,31 +90,32 @@ def decide_claim(connection: Connection, decision: ModeratorDecision, claim_id: 
     return True
 
 
-def forget_words(connection: Connection, gone: Iterable[LabelEvent]) -> list[str]:
-    """Takes these events' words out of claims, and gives the decided claims that lost their text.
+def forget_words(connection: Connection, gone: Collection[bytes]) -> list[str]:
+    """Takes these posts' words out of claims, and gives the decided claims whose text that changed.
 
     A claim keeps its text if another of its posts says the same. Call it once the events have lost theirs.
     """
-    events, reworded = list(gone), []
-    said = {wording.text for event in events for wording in claim_keys(event).values() if wording}
-    ids = _claims_by_key(connection, {key for event in events for key in claim_keys(event)})
-    for claim in load_claims(connection, set(ids.values())).values():
-        if (
-            claim.is_from_post
-            and claim.text in said
-            and (text := _text_from_members(connection, claim.id)) != claim.text
-        ):
+    reworded = []
+    for claim in map(
+        _as_claim, connection.execute(select(*_WITHOUT_IMAGES).where(claims.c.post.in_(gone))).all()
+    ):
+        wording = _wording_from_members(connection, claim.id)
+        if wording and wording.text == claim.text:
+            connection.execute(update(claims).where(claims.c.id == claim.id).values(wording._asdict()))
+        else:
             # Moderators may have named that post's pictures.
-            _change(connection, claim, text=text, is_redacted=True, **({} if text else {"images": None}))
+            values = wording._asdict() if wording else dict.fromkeys([*Wording._fields, "images"])
+            _change(connection, claim, is_redacted=True, **values)
             reworded += [claim.id] * bool(claim.decision)
     return reworded
 
 
-def _text_from_members(connection: Connection, claim_id: str) -> str | None:
+def _wording_from_members(connection: Connection, claim_id: str) -> Wording | None:
     members = connection.scalars(select(posts.c.post).where(posts.c.claim_id == claim_id)).all()
     batches = (events_of(connection, some).values() for some in in_batches(members, _MEMBERS_AT_ONCE))
-    wordings = (claim_keys(event).get(claim_id) for batch in batches for its in batch for event in its)
-    return next((wording.text for wording in wordings if wording), None)
+    return next(
+        filter(None, (claim_keys(e).get(claim_id) for batch in batches for its in batch for e in its)), None
+    )
 
 
 def _claims_by_key(connection: Connection, keys: Collection[str]) -> dict[str, str]:
@@ -133,19 +134,10 @@ def _change(connection: Connection, claim: Claim, **values: object) -> None:
 
 
 def _new_row(id: str, wording: Wording | None) -> dict[str, Any]:
-    text, is_from_post = wording or (None, False)
-    return {
-        "id": id,
-        "text": text,
-        "is_from_post": is_from_post,
-        "is_redacted": False,
-        "is_reversed": False,
-        "changed_at": datetime.now(UTC),
-    }
+    worded = wording._asdict() if wording else dict.fromkeys(Wording._fields)
+    return {"id": id, **worded, "is_redacted": False, "is_reversed": False, "changed_at": datetime.now(UTC)}
 
 
 def _as_claim(row: AnyRow) -> Claim:
     decision = ModeratorDecision.model_validate_json(row.decision) if row.decision else None
-    return Claim(
-        row.id, row.text, row.is_from_post, row.is_redacted, decision, row.is_reversed, row.changed_at
-    )
+    return Claim(row.id, row.text, row.copy_key, row.is_redacted, decision, row.is_reversed, row.changed_at)

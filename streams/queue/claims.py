@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from streams.core.events import LabelEvent
 from streams.core.evidence import CLAIM_CHARACTERS, DISMISSED, LISTED_IMAGE, Match
-from streams.core.fields import digest
+from streams.core.fields import digest, key_of
+from streams.database.events import author_of
 from streams.queue.decision import DecisionLabel, ModeratorDecision
 from streams.text.normalize import without_attribution
 from streams.text.words import are_alike, words
@@ -19,16 +20,16 @@ RATINGS: dict[DecisionLabel, str] = {"fake": "False", "real": "True", "dismissed
 """How the platform's own fact-check rates a claim that was decided so."""
 
 _ID_CHARACTERS = 16
-# A question mark, a quotation mark, an emoji or mocking capitals can turn the same words against a claim.
-_MAY_CHANGE_THE_STANCE = re.compile(r"[^\w\s.,!:;%$€£#@&/()'’。、，！।-]|\B['’]|(?:[a-z][A-Z]){2}")
+_MOCKING_CASE = re.compile(r"(?:[a-z][A-Z]){2}")
+_ONLY_QUESTIONS = re.compile(r"[^.!。！]*[?？؟]\W*")
 
 
 @dataclass(frozen=True)
 class Claim:
     id: str
     text: str | None
-    is_from_post: bool
-    """Whether the text is a post's words, and not a fact-checker's."""
+    copy_key: str | None
+    """That of the post whose words the text is. None, if they are a fact-checker's."""
     is_redacted: bool
     """Whether it once had another text, which went with its post."""
     decision: ModeratorDecision | None
@@ -43,8 +44,12 @@ class Claim:
 
 
 class Wording(NamedTuple):
+    """A claim's text, and the keys of the post that it is taken from, unless it is a fact-checker's."""
+
     text: str
-    is_from_post: bool
+    post: bytes | None = None
+    author: bytes | None = None
+    copy_key: str | None = None
 
 
 def claim_keys(event: LabelEvent) -> dict[str, Wording | None]:
@@ -54,11 +59,9 @@ def claim_keys(event: LabelEvent) -> dict[str, Wording | None]:
     """
     if event.stage != "verify" or (event.label == "low_risk" and not event.matches):
         return {}
-    said = (
-        Wording(event.verdict.claim[:CLAIM_CHARACTERS], True)
-        if event.verdict and words(event.verdict.claim)
-        else None
-    )
+    said, copy_key, author = None, _key_of_copy(event), author_of(event)
+    if event.verdict and words(text := event.verdict.claim[:CLAIM_CHARACTERS]):
+        said = Wording(text, key_of(event.post_id), key_of(author) if author else None, copy_key)
     matches = sorted(
         (m for m in event.matches if m.claim != LISTED_IMAGE), key=lambda m: _precedence(m, event)
     )
@@ -66,43 +69,47 @@ def claim_keys(event: LabelEvent) -> dict[str, Wording | None]:
     for match in matches:
         # A post may spread two rumours, which does not make them one.
         if match.stance == matches[0].stance and _may_be_the_same(match, matches[0].claim):
-            published = (
-                Wording(match.claim, False) if match.claim else said if _spreads(match, event) else None
-            )
+            published = Wording(match.claim) if match.claim else said if _spreads(match, event) else None
             keys[_key_of_match(match)] = None if match.claim_id else published
     # Beside a photo or a denial, the words that were checked say little of which claim is meant.
     if said and (not matches or _spreads(matches[0], event)):
         keys[_key_of_words(said.text)] = said
-    return keys | {_key_of_copy(event): said}
+    return keys | {copy_key: said}
 
 
-def spreads(event: LabelEvent, claim: Claim) -> bool:
-    """Whether the verifier found that the post spreads the very claim that a moderator is shown."""
-    if any(_key_of_match(match) == claim.id and _spreads(match, event) for match in event.matches):
+def inherits(event: LabelEvent, claim: Claim, label: DecisionLabel) -> bool:
+    """Whether such a decision on the claim covers the post.
+
+    Clearing a claim does not clear a post that says more, or a false one could hide behind it.
+    """
+    text = (
+        without_attribution(event.post.words) if event.post else event.verdict.claim if event.verdict else ""
+    )
+    is_from_words = claim.text and _key_of_words(claim.text) == claim.id and not _MOCKING_CASE.search(text)
+    if _key_of_copy(event) == claim.id or (
+        is_from_words and _bare(text).lower() == _bare(claim.text or "").lower()
+    ):
         return True
-    if event.post:
-        text = without_attribution(event.post.words)
-    else:
-        text = event.verdict.claim if event.verdict else ""
-    says_only_that = _key_of_words(text) == claim.id and not _MAY_CHANGE_THE_STANCE.search(text)
-    return says_only_that or _key_of_copy(event) == claim.id
+    ours = [match for match in event.matches if _key_of_match(match) == claim.id and _spreads(match, event)]
+    if label == "fake":
+        return bool(ours) and not _ONLY_QUESTIONS.fullmatch(text)
+    if _key_of_copy(event) == claim.copy_key:
+        return True  # It is the post that the moderator was shown.
+    others = (m for m in event.matches if m not in ours and m.trusted and m.stance != "disputes")
+    # With the decision in hand, the verifier has cleared the post unless there is more to it.
+    is_still_open = event.label in {"refuted", "unverified"} and any(
+        m.claim_id and m.rating == RATINGS[label] for m in ours
+    )
+    return (
+        bool(ours)
+        and not (is_still_open or any(match.says_more for match in ours))
+        and all(_may_be_the_same(match, claim.text or ours[0].claim) for match in others)
+    )
 
 
 def inherited_decision(event: LabelEvent, claim: Claim) -> ModeratorDecision | None:
-    """Clearing one claim does not clear a post that may spread another too."""
-    if not (claim.decision and claim.decision.label and spreads(event, claim)):
-        return None
-    if claim.decision.label == "fake" or _key_of_copy(event) == claim.id:
-        return claim.decision
-    ours = [match for match in event.matches if _key_of_match(match) == claim.id]
-    others = (m for m in event.matches if m not in ours and m.trusted and m.stance != "disputes")
-    wording = claim.text or next((match.claim for match in ours), None)
-    is_refuted_anyway = event.label == "refuted" and any(
-        m.claim_id and m.rating == claim.rating for m in ours
-    )
-    if is_refuted_anyway or not all(_may_be_the_same(match, wording) for match in others):
-        return None
-    return claim.decision
+    decision = claim.decision
+    return decision if decision and decision.label and inherits(event, claim, decision.label) else None
 
 
 def _precedence(match: Match, event: LabelEvent) -> tuple[bool, ...]:
@@ -130,11 +137,15 @@ def _key_of_words(text: str) -> str:
 
 
 def _key_of_copy(event: LabelEvent) -> str:
-    """Copies differ at most in their links, handles, spacing and full stops."""
     post = event.post
     if post and post.is_whole and not post.images and words(text := without_attribution(post.words)):
-        return _key("text", *re.sub(r"[.!]+(?!\S)", " ", text).split())
+        return _key("text", _bare(text))
     return _key("content", event.content_hash)
+
+
+def _bare(text: str) -> str:
+    """Without spacing and full stops. A comma, a question mark or an emoji can turn the same words round."""
+    return " ".join(re.sub(r"[.!]+(?!\S)", " ", text).split())
 
 
 def _key(*parts: str) -> str:

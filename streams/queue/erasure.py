@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, select, union
 
 from streams.core.batches import in_batches
 from streams.core.erasure import Erasure
@@ -11,7 +11,7 @@ from streams.core.fields import key_of
 from streams.database import tables
 from streams.database.connection import AnyRow, insert_new, upsert
 from streams.database.events import events_by, events_of
-from streams.database.tables import dead_letters, erasures, findings, posts
+from streams.database.tables import claims, dead_letters, erasures, events, findings, posts
 from streams.queue.claim_store import forget_words
 from streams.queue.counts import recount
 from streams.queue.items import QueueChange, Removal
@@ -25,7 +25,7 @@ from streams.queue.state_store import (
 )
 
 _BY_POST = (
-    tables.events,
+    events,
     posts,
     tables.items,
     tables.decisions,
@@ -57,13 +57,16 @@ def erase_posts(connection: Connection, keys: Iterable[bytes], lifetime: timedel
 def _posts_until(connection: Connection, author: bytes, at: datetime) -> set[bytes]:
     letters = select(dead_letters.c.post).where(dead_letters.c.author == author, dead_letters.c.seen_at <= at)
     labelled = {key_of(event.post_id) for event in events_by(connection, author) if event.seen_at <= at}
-    return labelled | set(filter(None, connection.scalars(letters)))
+    # A decided claim outlasts the events of the post that it was worded from.
+    has_events = select(events).where(events.c.post == claims.c.post).exists()
+    worded = select(claims.c.post).where(claims.c.author == author, ~has_events)
+    return labelled | set(filter(None, connection.scalars(union(letters, worded))))
 
 
 def _erase(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) -> int:
-    now, events, rows = datetime.now(UTC), events_of(connection, keys), post_rows(connection, keys)
-    recount(connection, [], counted_now(rows, events))
-    found = set(events)
+    now, labelled, rows = datetime.now(UTC), events_of(connection, keys), post_rows(connection, keys)
+    recount(connection, [], counted_now(rows, labelled))
+    found = set(labelled)
     for table in _BY_POST:
         deleted = connection.scalars(delete(table).where(table.c.post.in_(keys)).returning(table.c.post))
         found.update(deleted.all() if table in (tables.decisions, dead_letters) else ())
@@ -74,7 +77,7 @@ def _erase(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) -
         connection, erasures, [{"key": key, "kind": "post", "at": now} for key in set(keys) - set(noted)]
     )
     insert_new(connection, posts, [_removal_row(row, now) for row in rows.values() if row.entry])
-    if reworded := forget_words(connection, (event for its in events.values() for event in its)):
+    if reworded := forget_words(connection, keys):
         connection.execute(delete(findings))  # Any of them may quote the fact-check.
         update_claims(connection, reworded, lifetime)
     return len(found)

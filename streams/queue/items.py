@@ -86,8 +86,10 @@ class QueueItem(Frozen):
 
     @property
     def change_id(self) -> str:
-        """Receivers drop a repeat by this, so an item that comes back has another."""
-        return digest(self.event_id, str(self.reopened_at.timestamp())) if self.reopened_at else self.event_id
+        """Receivers drop a repeat by this. An item that comes back, or loses an erased quote, has another."""
+        changes = [str(self.reopened_at.timestamp())] if self.reopened_at else []
+        changes += [match.id for match in self.matches if match.claim_id and not match.claim]
+        return digest(self.event_id, *changes) if changes else self.event_id
 
 
 _FROM_THE_EVENT = QueueItem.model_fields.keys() & LabelEvent.model_fields.keys()
@@ -134,6 +136,5 @@ class QueueChange(Frozen):
     @property
     def mark(self) -> str:
         """Its kind, a space, and a hash of what makes it another change."""
-        if isinstance(self.entry, Removal):
-            return f"{self.entry.reason} {digest(self.entry.change_id)}"
-        return f"item {digest(self.entry.change_id, self.entry.explanation)}"
+        kind = self.entry.reason if isinstance(self.entry, Removal) else "item"
+        return f"{kind} {digest(self.entry.change_id)}"

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from streams.core.events import LabelEvent
-from streams.queue.claims import Claim, inherited_decision, spreads
+from streams.queue.claims import RATINGS, Claim, inherited_decision, inherits
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QUEUED, QueueChange, QueueItem, Removal, RemovalReason, is_urgent
 
@@ -116,12 +116,11 @@ class PostState:
             revisions = (e.revision for e in reversed(self.events) if e.label in QUEUED or e in self.version)
             return Removal.of(current.post_id, reason, cause, when, next(filter(None, revisions), None))
 
-        if self.is_deleted:
+        appeal = self._own_decision
+        if self.is_deleted and not (appeal and appeal.decided_at > current.labeled_at):
             return removal("deleted", current.labeled_at)
         if decision := self.decision:
-            decided = removal(
-                "decided", decision.decided_at, f"{current.post_id} {current.content_hash} {decision.id}"
-            )
+            decided = removal("decided", decision.decided_at, self._occasion(decision))
             return decided.model_copy(update={"decision": decision.label, "claim_id": decision.claim_id})
         reopened_at = self._reopened_at
         item = QueueItem.of(current, lifetime, self.claim.id if self.claim else None, reopened_at)
@@ -134,6 +133,25 @@ class PostState:
         if current.label == "supported":
             return removal("supported", current.labeled_at)
         return removal("downgraded" if current.stage == "verify" else "edited", current.labeled_at)
+
+    def _occasion(self, decision: ModeratorDecision) -> str:
+        """Differs each time that one decision comes to stand, or receivers would drop it as a repeat."""
+        claim, first, own = self.claim, self.version[0], self._own_decision
+        later = (e for e in self.version if e.label in QUEUED and e.labeled_at > decision.decided_at)
+        lapses = [
+            e.event_id for e in later if claim and decision.claim_id and not inherited_decision(e, claim)
+        ]
+        return repr(
+            [
+                first.post_id,
+                first.posted_at.timestamp(),
+                rank(first).offset,
+                first.content_hash,
+                decision.id,
+                own and own.id,
+                lapses,
+            ]
+        )
 
     @cached_property
     def _own_decision(self) -> ModeratorDecision | None:
@@ -155,7 +173,12 @@ class PostState:
         ]
         claim = self.claim
         is_reversed = claim and claim.decision and (claim.decision.undo or claim.is_reversed)
-        if claim and is_reversed and self.checked and spreads(self.checked, claim):
+        if (
+            claim
+            and is_reversed
+            and self.checked
+            and any(inherits(self.checked, claim, label) for label in RATINGS)
+        ):
             ended.append(claim.decision)
         since = self.version[0].seen_at
         return max((d.decided_at for d in ended if d and d.decided_at >= since), default=None)

@@ -6,6 +6,7 @@ from aiokafka import ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
 from streams.core.erasure import Erasure
+from streams.core.events import EARLIEST
 from streams.core.failures import BadRecord
 from streams.core.post import Skipped
 from streams.database.events import StoredEvent
@@ -81,7 +82,7 @@ def read_decision(record: ConsumerRecord) -> ModeratorDecision | BadRecord:
         return decision
     # No decision was made after it was written, whatever the review tool's clock or time zone says.
     written = source_of(record).timestamp
-    if "decided_at" in decision.model_fields_set and decision.decided_at <= written:
+    if "decided_at" in decision.model_fields_set and EARLIEST < decision.decided_at <= written:
         return decision
     return decision.model_copy(update={"decided_at": written})
 
@@ -93,7 +94,7 @@ def read_queue_input(
         event = read_label(record)
         return event if isinstance(event, BadRecord) else StoredEvent(event, record.value)
     if record.topic == topics.dead_letters:
-        # As a dead letter, one that cannot be read would only come back here.
+        # As a dead letter, one that cannot be read or stored would only come back here.
         letter = read_letter(record, read_post, retried=False)
-        return Skipped("other") if isinstance(letter, BadRecord) else letter
+        return Skipped("other") if isinstance(letter, BadRecord) or letter.topic == record.topic else letter
     return read_model(Erasure, record) if record.topic == topics.erasures else read_decision(record)

@@ -1,5 +1,6 @@
 """The queue worker's stage: it stores each record, and what follows from it. A repeat changes nothing."""
 
+import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -34,6 +35,10 @@ OVERTURNING = {"refuted": "real", "supported": "fake"}
 log = structlog.get_logger()
 
 
+class Canary:
+    """Stores a made-up post and a decision on it, and keeps neither. See `PoisonIsolator`."""
+
+
 @dataclass(frozen=True)
 class Store:
     """Its only outputs are the `retracted` events of the posts of a deleted account."""
@@ -41,7 +46,7 @@ class Store:
     database: Database
     lifetime: timedelta
 
-    async def __call__(self, batch: Sequence[QueueInput]) -> Sequence[Outcome]:
+    async def __call__(self, batch: Sequence[QueueInput | Canary]) -> Sequence[Outcome]:
         """A batch comes from one topic, so its records are of one kind."""
         records = cast(Sequence[Any], batch)
         match batch[0]:
@@ -55,7 +60,19 @@ class Store:
                     _count(decision, state)
             case DeadLetter():
                 await self.database.write(self._store_letters, records)
+            case Canary():
+                await self.database.write(self._try_canary)
         return [()] * len(batch)
+
+    def _try_canary(self, connection: Connection) -> None:
+        id = uuid.uuid4().hex
+        stored = StoredEvent.of(
+            LabelEvent(event_id=id, post_id=id, content_hash=id, stage="verify", label="unverified")
+        )
+        with connection.begin_nested() as savepoint:
+            store_events(connection, [stored], [stored.as_row()], self.lifetime)
+            self._store_decisions(connection, [ModeratorDecision(post_id=id, label="real")])
+            savepoint.rollback()
 
     def _store_decisions(
         self, connection: Connection, made: Sequence[ModeratorDecision]

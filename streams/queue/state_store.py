@@ -88,9 +88,7 @@ def _update(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) 
 
     if wordless := [key for key, its in redactions.items() if not any(event.verdict for event in its)]:
         connection.execute(delete(tables.findings).where(tables.findings.c.post.in_(wordless)))
-        update_claims(
-            connection, forget_words(connection, (e for key in wordless for e in events[key])), lifetime
-        )
+        update_claims(connection, forget_words(connection, wordless), lifetime)
 
 
 def _without_claims(

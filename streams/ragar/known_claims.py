@@ -40,7 +40,10 @@ class KnownClaim(NamedTuple):
 
     @property
     def match(self) -> Match:
-        return self.found.as_match(self.stance)
+        says_more = self.stance == "spreads" and not (
+            self.detail == "asserts" and self.found.excerpt.is_whole_post
+        )
+        return self.found.as_match(self.stance).model_copy(update={"says_more": says_more})
 
     @property
     def step(self) -> Step:
@@ -102,7 +105,11 @@ def explain_no_verdict(claim: KnownClaim) -> Conclusion:
     if claim.stance == "disputes":
         why = "The post disputes it."
     else:
-        why = "The post says more than that." if claim.rating == "true" else "It gives no rating."
+        why = (
+            "The post says more than that."
+            if claim.rating == "true" or claim.is_dismissed
+            else "It gives no rating."
+        )
     return Conclusion("unverified", f"{review} {why}", "too_little_evidence")
 
 
@@ -126,7 +133,8 @@ def _contradicts(published: KnownClaim, own: KnownClaim) -> bool:
 
 def _gets_rating(claim: KnownClaim, better: Sequence[KnownClaim]) -> bool:
     # A post that adds to a false claim is still false. One that adds to a true claim may not be true.
-    spreads = claim.detail == "asserts" or (claim.detail == "asserts_more" and claim.rating != "true")
+    is_harmless = claim.rating == "true" or claim.is_dismissed
+    spreads = claim.detail == "asserts" or (claim.detail == "asserts_more" and not is_harmless)
     # Publishers word one rumour in many ways. The closest wording is the best guide to the stance.
     is_overruled = any(
         other.detail in {"disputes", "doubts"}

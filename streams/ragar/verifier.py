@@ -100,7 +100,8 @@ class Verifier:
         photos = [
             p for p in confirmed.photos if not (p.fact_check.id in by_words or is_cleared(p.fact_check))
         ]
-        if request.is_match_only and not (known or photos):
+        concerns = [c for c in known if not (c.match.says_more and is_cleared(c.found.fact_check))]
+        if request.is_match_only and not (concerns or photos):
             return self.finding(Result(NO_MATCH), index.version)
         result = await self._judge(request, post, without_outranked(known), photos)
         matches = [*(claim.match for claim in known), *(photo.as_match("unclear") for photo in photos)]
@@ -196,8 +197,8 @@ def _resting_on(conclusion: Conclusion, grounds: Sequence[KnownClaim], post: Par
 
 
 def _unless_partly_read(result: Result, request: Request) -> Result:
-    """A post is `supported` only if all of it was checked."""
-    if result.conclusion.label != "supported":
+    """A post is `supported`, or dismissed, only if all of it was checked."""
+    if result.conclusion.label != "supported" and result.conclusion.reason != "dismissed":
         return result
     so_far = f"As for this claim: {result.conclusion.explanation}"
     if request.has_unread_images or len(request.content.images) > IMAGES_SHOWN:

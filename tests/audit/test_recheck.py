@@ -5,6 +5,7 @@ import pytest
 from streams.app.evidence import add_files, open_evidence
 from streams.core.events import LabelEvent
 from streams.core.evidence import Document, FactCheck
+from streams.evidence.index import Index
 from streams.settings import load_settings
 from tests.audit.events import checked
 from tests.ragar.town import poster
@@ -125,3 +126,24 @@ def test_past_posts_are_found_by_their_images_and_are_not_cleared_when_those_are
     assert rechecked(command) == {"words": ("withdrawn", "sent")}
     [event] = stream.work("verify")
     assert event.label == "unverified"
+
+
+def test_in_a_long_range_the_models_see_only_posts_that_share_words_or_may_be_translations(
+    stream, command, evidence_store, monkeypatch
+):
+    texts = {
+        "reworded": "Raw garlic every morning cures the flu in a day, so eat three cloves!",
+        "spanish": "Comer tres dientes de ajo crudo cada mañana cura la gripe en un día.",
+        "other": "The library is closed on Monday while the roof is repaired.",
+    }
+    screen(stream, monkeypatch, *({"id": id, "text": text} for id, text in texts.items()))
+    evidence_store.update([CHECK])
+    compared, screen_matches = [], Index.screen_matches
+    monkeypatch.setattr(
+        Index, "screen_matches", lambda index, post: compared.append(post.text) or screen_matches(index, post)
+    )
+    monkeypatch.setattr("streams.audit.recheck._FEW_EVENTS", 0)
+    assert rechecked(command) == dict.fromkeys(["reworded", "spanish"], ("new_fact_check", "sent"))
+    assert texts["other"] not in compared
+    command("recheck", "--since", "1d", "--thorough")
+    assert texts["other"] in compared

@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -23,7 +24,7 @@ from streams.queue.maintenance import Retention, maintain
 from streams.settings import load_settings
 from tests.audit.events import minute, screened
 from tests.postgresql import PASSWORD
-from tests.queue.stored import DAY, decision, post
+from tests.queue.stored import DAY, Stored, decision, post
 from tests.stack import free_ports
 
 FORMATS = Path(__file__).parents[1] / "formats"

@@ -7,6 +7,7 @@ import pytest
 from streams.audit.report.figures import Period, make_report
 from streams.core.evidence import LISTED_IMAGE
 from streams.core.fields import key_of
+from streams.queue.claims import RATINGS
 from tests.audit.events import checked, minute, screened
 from tests.queue.stored import DAM, decision, match, own_match, post, verdict
 
@@ -120,6 +121,7 @@ def test_a_decision_on_a_claim_covers_those_that_spread_it_now_and_later_and_und
         (f"{DAM} 🙄", False),
         (f'"{DAM}"', False),
         (f"{DAM} Really?", False),
+        ("The Marlow Dam, burst last night", False),
         ("tHe MaRlOw DaM bUrSt LaSt NiGhT", False),
     ],
 )
@@ -197,3 +199,53 @@ def test_any_order_and_any_repeats_give_the_same_queue_and_counts(stored, seed):
     counts = {label: list(expected.values()).count(label) for label in expected.values()}
     for since in minute(-200), minute(0):
         assert stored.read(make_report, Period(since, None)).posts.by_label == counts
+
+
+@pytest.mark.parametrize("label", ["real", "dismissed"])
+def test_clearing_a_claim_clears_the_post_that_was_shown_but_none_that_says_more(stored, label):
+    shown = f"BREAKING: {DAM} Share this!"
+    stored.add(post("shown", shown, claim=DAM), post("copy", shown, claim=DAM, at=1))
+    id = stored.history("shown").claim_id
+    stored.add(decision(label, 5, claim_id=id))
+    ours = own_match(id, rating=RATINGS[label])
+    stored.add(
+        post("reworded", REWORDED, ours, label="supported", at=6),
+        post("more", f"{DAM} {LEMONS}", ours.model_copy(update={"says_more": True}), at=6),
+        post("unread", REWORDED + "!", ours, reason="unread_image", at=6),
+    )
+    assert stored.queued() == ["more", "unread"]
+    assert set(stored.decided("shown", "copy", "reworded").values()) == {label}
+
+
+def test_a_post_that_only_asks_is_left_to_a_person_whatever_its_stance_was_read_as(stored):
+    stored.add(post("asks", "Has the Marlow Dam burst? 😮", match(), label="refuted"))
+    stored.add(post("tells", f"{DAM} Why does no one say so?", match(), label="refuted"))
+    stored.add(decision("fake", 5, claim_id=stored.history("asks").claim_id))
+    assert stored.queued() == ["asks"]
+
+
+def test_a_decision_that_comes_to_stand_again_is_no_repeat_to_a_receiver(stored):
+    stored.add(events := post("p", DAM, match(), label="refuted"))
+    steps, told = [decision("fake", 5, claim_id=stored.history("p").claim_id)], []
+    steps += [decision("real", 6, post_id="p"), decision(None, 7, post_id="p")]
+    steps += [
+        verdict(events[0], DAM, match(stance=stance), label="unverified", at=at)
+        for at, stance in ((8, "unclear"), (9, "spreads"))
+    ]
+    steps += [post("p", REWORDED, match(stance="unclear"), at=10), post("p", DAM, match(), at=12)]
+    steps += [screened("p", 14, "retracted"), decision("real", 15, post_id="p")]
+    for step in steps:
+        stored.add(step)
+        told.append(stored.history("p").queue)
+    assert [getattr(each, "decision", "queued") for each in told] == [
+        "fake",
+        "real",
+        "fake",
+        "queued",
+        "fake",
+        "queued",
+        "fake",
+        None,
+        "real",
+    ]
+    assert len({each.change_id for each in told}) == len(told)

@@ -1,6 +1,6 @@
 """What erasing and deleting leave, on each database."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import delete
@@ -14,8 +14,9 @@ from streams.database.installation import update_installation
 from streams.database.tables import findings, posts
 from streams.kafka.reading.dead_letters import DeadLetter
 from streams.queue.claim_store import decided_claims
+from streams.queue.maintenance import Retention, maintain
 from tests.audit.events import minute, screened
-from tests.queue.stored import DAM, decision, match, own_match, post
+from tests.queue.stored import DAM, DAY, decision, match, own_match, post
 
 SECRET = "Wilhelmina Quux of Larch Road poisons the reservoir."
 
@@ -88,10 +89,13 @@ def test_a_fact_check_made_from_a_posts_words_goes_with_the_last_post_that_has_t
     remember(stored, "reworded", SECRET)
     assert [claim.text for claim in stored.read(decided_claims)] == [SECRET]
 
+    stored.add(post("asks", "Poison?", own_match(id, "unclear", claim=SECRET), at=7))
+    (before,) = stored.items()
     stored.add(Erasure.of("post", "copy"))
+    assert stored.items()[0].change_id != before.change_id, "or receivers would keep the quote"
     stored.add(post("late", "Poison in the water!", own_match(id, "unclear", claim=SECRET), at=7))
     assert "Quux" not in once_receivers_are_told(stored)
-    assert (stored.decided("reworded"), stored.queued()) == ({"reworded": "fake"}, ["late"])
+    assert (stored.decided("reworded"), stored.queued()) == ({"reworded": "fake"}, ["asks", "late"])
 
 
 @pytest.mark.parametrize("delete_comes_first", [False, True])
@@ -138,3 +142,15 @@ def test_a_deleted_account_has_each_of_its_posts_deleted_once(stored):
     ]
     stored.add(*stored.outputs, deletion)
     assert (len(stored.outputs), stored.queued()) == (3, ["after", "c"])
+
+
+@pytest.mark.parametrize("erasure", [("post", "first"), ("author", "ann")])
+def test_a_decided_claim_loses_an_erased_posts_words_long_after_its_events_have_gone(stored, erasure):
+    stored.add(post("first", SECRET, author="ann"))
+    stored.add(decision("fake", 5, claim_id=stored.history("first").claim_id))
+    with stored.database.transaction(writes=True) as connection:
+        connection.execute(posts.update().values(changed_at=None))
+        maintain(connection, Retention(DAY, timedelta(0), DAY))
+    assert (stored.history("first"), "Quux" in stored.everything()) == (None, True)
+    stored.add(Erasure.of(*erasure))
+    assert "Quux" not in stored.everything()

@@ -27,6 +27,7 @@ from streams.queue.items import QueueItem
 from streams.queue.publisher import Publisher
 from streams.settings import load_settings
 from tests.audit.events import checked, screened
+from tests.kafka.looping import running
 from tests.kafka.stream import Stream
 from tests.queue.stored import DAM, Stored, match, post, published_items, queue_changes
 from tests.stack import eventually, started
@@ -92,7 +93,7 @@ def test_items_come_and_go(cluster, database, factstream, tmp_path):
             screened("late", 5, "retracted"),
             checked(screened("late"), 9),
             checked(screened("unsure"), 1, "unverified"),
-            decision(cluster, post_id="by-tool", label="Fake", decided_at=None),
+            decision(cluster, post_id="by-tool", label="Fake", decided_at="0001-01-01T00:00:00+23:00"),
             decision(cluster, post_id="stays", label="maybe"),
             Message(cluster.topics.labels, b"stays", b"{oops"),
             Message(cluster.topics.dead_letters, None, b"no letter"),
@@ -104,7 +105,8 @@ def test_items_come_and_go(cluster, database, factstream, tmp_path):
         eventually(lambda: worker.metric("factstream_queue_items") == 2)
         settle(cluster)
 
-        write(cluster, screened("by-tool", 5, "retracted"))
+        deleted = screened("by-tool", 5, "retracted")
+        write(cluster, deleted.model_copy(update={"labeled_at": datetime.now(UTC)}))
         listed = factstream("queue")
         stays, unsure = listed.rows
         assert (stays["post_id"], stays["label"], unsure["label"], listed.stderr) == (
@@ -199,6 +201,24 @@ def test_a_change_that_was_sent_but_not_noted_is_not_sent_again(cluster, databas
     assert len(changes(cluster)) == 2
 
 
+def test_a_record_that_sets_off_a_bug_is_a_dead_letter_and_leaves_nothing_else_behind(
+    cluster, database, monkeypatch
+):
+    def fragile(state, *_):
+        return 1 / 0 if state.events[0].post_id == "poison" else None
+
+    async def run():
+        async with running(_work(load_settings(), "queue")):
+            await asyncio.to_thread(eventually, lambda: Stored(database).history("poison"))
+            await asyncio.to_thread(settle, cluster)
+
+    write(cluster, refuted("a"), refuted("poison"), refuted("b"))
+    monkeypatch.setattr("streams.queue.state_store._recheck_mark", fragile)
+    asyncio.run(run())
+    assert Stored(database).queued() == ["a", "b"]
+    assert [letter.cause for letter in Stored(database).history("poison").dead_letters] == ["stage_failed"]
+
+
 def test_a_backup_restores_into_postgresql_and_catches_up_with_nothing_repeated_or_unerased(
     cluster, factstream, postgresql_server, tmp_path, monkeypatch
 ):
@@ -233,7 +253,8 @@ def test_a_database_is_refused_by_other_topics_and_a_lost_one_can_be_replaced(
     cluster, factstream, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("FACTSTREAM_DATABASE_URL", f"sqlite:///{tmp_path}/first")
-    with started(tmp_path / "log", "worker", "queue"):
+    with started(tmp_path / "log", "worker", "queue") as worker:
+        worker.wait_for(READY)
         write(cluster, *post("erased"), *post("stays"))
         factstream("erase", "--post", "erased")
     other = open_cluster(load_settings().model_copy(update={"topic_prefix": uuid.uuid4().hex}))
@@ -281,7 +302,7 @@ def test_the_first_releases_home_and_topics_open_whole_and_receivers_see_no_chan
                 "cause": True,
                 "post": True,
                 "language": True,
-                "matches": {"__all__": {"claim", "stance", "via", "trusted"}},
+                "matches": {"__all__": {"claim", "stance", "via", "trusted", "says_more"}},
             }
         )
         return write_output(event, cluster.topics)._replace(value=value.encode())

@@ -208,3 +208,14 @@ async def test_a_claim_that_moderators_cleared_brings_no_unclear_post_into_the_q
     endpoint.replies["Stances"] = {"stances": ["doubts"]}
     [event] = await verify(escalation(claim, **MATCH_ONLY))
     assert event.reason == reason
+
+
+async def test_a_dismissed_claim_does_not_clear_a_risky_post_that_says_more(
+    verify, endpoint, evidence_store, escalation
+):
+    claim = "The council has sold the town hall to a casino."
+    evidence_store.own.update([FactCheck(id=f"{DECIDED_CLAIM}a", claim=claim, rating="Dismissed")])
+    endpoint.replies["Stances"] = {"stances": ["asserts_more"]}
+    text = f"{claim} It was paid in bribes."
+    risky, passing = await verify(escalation(text, **RISKY), escalation(text, **MATCH_ONLY))
+    assert (risky.label != "low_risk", risky.matches[0].says_more, passing.reason) == (True, True, "no_match")

@@ -15,8 +15,8 @@ from streams.core.fields import Frozen
 from streams.core.intervals import wilson_interval
 from streams.database.events import is_standing
 from streams.database.installation import read_installation
-from streams.database.tables import decisions, erasures, events, hourly_counts, items, posts, samples
-from streams.queue.claim_store import load_claims
+from streams.database.tables import erasures, events, hourly_counts, items, posts, samples
+from streams.queue.claim_store import decided_claims, load_claims
 from streams.queue.stage import OVERTURNING
 
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
@@ -172,7 +172,7 @@ def _hour_of(moment: datetime) -> datetime:
 
 def _largest_claims(connection: Connection, period: Period) -> list[LargeClaim]:
     query = select(posts.c.claim_id, func.count()).where(
-        posts.c.claim_id.is_not(None), period.holds(posts.c.labeled_at)
+        posts.c.claim_id.is_not(None), posts.c.label != "retracted", period.holds(posts.c.labeled_at)
     )
     largest = connection.execute(
         query.group_by(posts.c.claim_id)
@@ -220,10 +220,15 @@ def _decisions(connection: Connection, period: Period) -> tuple[dict[str, Review
         )
         for label, ways in sorted(decided.items())
     }
-    claims = select(func.count(decisions.c.claim_id.distinct())).where(period.holds(decisions.c.decided_at))
+    until = period.until or LATEST
+    standing = (
+        claim.decision
+        for claim in decided_claims(connection)
+        if claim.text or claim.id in {row.claim_id for row in inherited}
+    )
     return verdicts, Decisions(
         on_posts=len(own),
-        on_claims=connection.execute(claims).scalar_one(),
+        on_claims=sum(period.since <= decision.decided_at < until for decision in standing if decision),
         posts_that_inherited=sum(row[-1] for row in inherited),
         timed=len(waits),
         median_seconds=round(statistics.median(waits), 1) if waits else None,

@@ -10,8 +10,8 @@ from streams.audit.report.figures import Period
 from streams.core.events import LabelEvent, PostPreview
 from streams.core.fields import Frozen, key_of
 from streams.database.connection import Database, insert_new
-from streams.database.events import StoredEvent, is_standing
-from streams.database.tables import events, posts, samples
+from streams.database.events import StoredEvent, is_standing, is_undecided
+from streams.database.tables import events, samples
 
 
 class SampledPost(Frozen):
@@ -46,9 +46,8 @@ def _draw(connection: Connection, period: Period, size: int) -> list[LabelEvent]
 
     Posts that have been decided already are left out: someone chose to look at them.
     """
-    is_decided = select(posts).where(posts.c.post == events.c.post, posts.c.decision.is_not(None)).exists()
     wanted = select(events.c.body).where(
-        period.holds(events.c.labeled_at), events.c.label == "low_risk", is_standing(), ~is_decided
+        period.holds(events.c.labeled_at), events.c.label == "low_risk", is_standing(), is_undecided()
     )
     start, bodies = os.urandom(16), list[bytes]()
     for side in events.c.post >= start, events.c.post < start:

@@ -34,7 +34,9 @@ def upgrade() -> None:
         "claims",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("text", sa.LargeBinary()),
-        sa.Column("is_from_post", sa.Boolean(), nullable=False),
+        sa.Column("post", sa.LargeBinary()),
+        sa.Column("author", sa.LargeBinary()),
+        sa.Column("copy_key", sa.Text()),
         sa.Column("is_redacted", sa.Boolean(), nullable=False),
         sa.Column("decision", sa.LargeBinary()),
         sa.Column("is_reversed", sa.Boolean(), nullable=False),
@@ -43,8 +45,10 @@ def upgrade() -> None:
         sa.Column("look_back", sa.BigInteger()),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_claims_author", "claims", ["author"])
     op.create_index("ix_claims_changed_at", "claims", ["changed_at"])
     _index_where_set("claims", "look_back")
+    op.create_index("ix_claims_post", "claims", ["post"])
     op.create_table(
         "dead_letters",
         sa.Column("id", sa.Text(), nullable=False),
