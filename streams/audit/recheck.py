@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from streams.audit.evidence_changes import EvidenceChanges, RecheckReason, StaleLabel
 from streams.audit.originals import OriginalPosts, WhyMissing, is_private
-from streams.core.concurrency import image_pool, run_concurrently, run_in
+from streams.core.concurrency import image_pool, one_ahead, run_concurrently, run_in
 from streams.core.events import Escalation, LabelEvent, SkippedImage
 from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest, key_of
@@ -80,7 +80,8 @@ class Rechecker:
     async def send_stale(
         self, pages: AsyncIterable[Sequence[LabelEvent]], changes: EvidenceChanges
     ) -> AsyncIterator[RecheckResult]:
-        async for page in pages:
+        concerned = (await asyncio.to_thread(list, filter(changes.needs_post, page)) async for page in pages)
+        async for page in one_ahead(concerned):
             async for result in self._send_all(self._stale(page, changes)):
                 yield result
 
@@ -98,8 +99,7 @@ class Rechecker:
 
         return [result async for result in self._send_all(due())]
 
-    async def _stale(self, page: Sequence[LabelEvent], changes: EvidenceChanges) -> AsyncIterator[_Due]:
-        concerned = await asyncio.to_thread(lambda: list(filter(changes.needs_post, page)))
+    async def _stale(self, concerned: Sequence[LabelEvent], changes: EvidenceChanges) -> AsyncIterator[_Due]:
         async for likely in self._likely(concerned, changes):
             for due in filter(
                 None, await run_concurrently(*(self._compare(*each, changes) for each in likely))

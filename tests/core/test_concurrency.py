@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from streams.core.concurrency import run_concurrently
+from streams.core.concurrency import one_ahead, run_concurrently
 from streams.core.failures import Outage
 
 
@@ -24,3 +24,21 @@ async def test_a_cancellation_that_comes_with_an_outage_is_not_lost():
     loop.cancel()
     with pytest.raises(asyncio.CancelledError):
         await loop
+
+
+async def test_one_list_is_made_ahead_and_a_failure_comes_in_its_turn():
+    made = []
+
+    async def lists():
+        for each in [1], [], [2]:
+            made.append(each)
+            yield each
+        raise EOFError
+
+    ahead = one_ahead(lists())
+    assert await anext(ahead) == [1]
+    await asyncio.sleep(0)
+    assert made == [[1], []]
+    assert [await anext(ahead), await anext(ahead)] == [[], [2]]
+    with pytest.raises(EOFError):
+        await anext(ahead)
