@@ -5,13 +5,12 @@ from dataclasses import replace
 from pydantic import Field
 from sqlalchemy import Connection, select
 
-from streams.core.batches import in_batches
 from streams.core.fields import Frozen
 from streams.database.tables import items, posts
 from streams.queue.claims import Claim
 from streams.queue.decision import ModeratorDecision
 from streams.queue.post_state import PostState
-from streams.queue.state_store import POSTS_AT_ONCE, load_states
+from streams.queue.state_store import each_state
 
 _EXAMPLES = 5
 
@@ -37,13 +36,12 @@ def preview_decision(connection: Connection, claim: Claim, decision: ModeratorDe
     members = connection.scalars(select(posts.c.post).where(posts.c.claim_id == claim.id)).all()
     in_queue = set(connection.scalars(select(items.c.post).where(items.c.claim_id == claim.id)))
     decided, changing, examples = replace(claim, decision=decision), set(), list[Example]()
-    for some in in_batches(members, POSTS_AT_ONCE):
-        for key, state in load_states(connection, some).items():
-            inherited = (state if decision.undo else replace(state, claim=decided)).decision
-            if changes := bool(inherited and inherited.claim_id):
-                changing.add(key)
-            if sum(example.changes == changes for example in examples) < _EXAMPLES:
-                examples += _example(state, changes)
+    for key, state in each_state(connection, members):
+        inherited = (state if decision.undo else replace(state, claim=decided)).decision
+        if changes := bool(inherited and inherited.claim_id):
+            changing.add(key)
+        if sum(example.changes == changes for example in examples) < _EXAMPLES:
+            examples += _example(state, changes)
     return DecisionPreview(
         claim_id=claim.id,
         text=claim.text,
@@ -58,5 +56,5 @@ def preview_decision(connection: Connection, claim: Claim, decision: ModeratorDe
 def _example(state: PostState, changes: bool) -> list[Example]:
     if not (event := state.checked) or state.is_deleted:
         return []
-    text = event.post.words if event.post else event.verdict.claim if event.verdict else ""
+    text = event.post.words if event.post else event.claim
     return [Example(post_id=event.post_id, label=event.label, text=text, changes=changes)]

@@ -121,7 +121,7 @@ class EvidenceChanges:
             return False
         if self._thorough or (post and post.images):
             return True
-        text = f"{post.text}\n{post.attached_text}" if post else event.verdict.claim if event.verdict else ""
+        text = f"{post.text}\n{post.attached_text}" if post else event.claim
         return self._shares_words(text, event.evidence)
 
     def find_stale(
@@ -129,7 +129,7 @@ class EvidenceChanges:
     ) -> StaleLabel | None:
         """Without `content`, the post is not matched again. Where some of it is gone, its claim stands in."""
         used = {match.id for match in event.matches} | {quote.document_id for quote in event.citations}
-        claim, changed = event.verdict.claim if event.verdict else "", self._since(event.evidence)
+        claim, changed = event.claim, self._since(event.evidence)
         if content is None:
             matching = set[str]()
         elif is_whole and not content.images:

@@ -6,7 +6,6 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 
 from streams.audit.originals import OriginalPosts, is_private
-from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.core.fields import digest
 from streams.core.post import Content, LabelledPost, Post
@@ -14,7 +13,7 @@ from streams.database import tables
 from streams.database.connection import Database
 from streams.queue.decision import ModeratorDecision
 from streams.queue.post_state import PostState
-from streams.queue.state_store import POSTS_AT_ONCE, load_states
+from streams.queue.state_store import each_state
 
 POSTS, _IMAGES = "posts.jsonl", "images"
 
@@ -53,9 +52,7 @@ async def export_decisions(
 def _decided_posts(connection: Connection) -> dict[str, PostState]:
     column = tables.decisions.c.post
     keys = connection.scalars(select(column).where(column.is_not(None)).distinct()).all()
-    states = (
-        state for some in in_batches(keys, POSTS_AT_ONCE) for state in load_states(connection, some).values()
-    )
+    states = (state for _, state in each_state(connection, keys))
     return {
         id: state for state in states if (id := state.decisions[-1].post_id) and state.decisions[-1].label
     }

@@ -114,7 +114,8 @@ class Rechecker:
         async for batch in self._originals.posts(concerned):
             for event, post in batch:
                 self.posts_gone += post is None
-                likely += [(event, post)] * self._is_likely(event, post, changes)
+                if self._is_likely(event, post, changes):
+                    likely.append((event, post))
                 if len(likely) == _POSTS_READ_AT_ONCE:
                     yield likely
                     likely = []

@@ -131,6 +131,11 @@ class LabelEvent(Frozen):
         )
 
     @property
+    def claim(self) -> str:
+        """The one that was checked. Empty, if none was."""
+        return self.verdict.claim if self.verdict else ""
+
+    @property
     def citations(self) -> list[Citation]:
         return (
             [citation for step in self.verdict.steps for citation in step.citations] if self.verdict else []

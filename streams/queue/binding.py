@@ -15,9 +15,8 @@ from sqlalchemy import Connection, delete
 from streams.core.failures import Outage, Refusal
 from streams.core.fields import Frozen
 from streams.database import tables
-from streams.database.connection import Database, lock
+from streams.database.connection import SERVICE, Database, lock
 from streams.database.installation import (
-    Positions,
     read_installation,
     read_positions,
     save_positions,
@@ -116,14 +115,13 @@ class StoredPositions:
         return (await self.database.read(read_positions)).get(partition)
 
     async def save(self, partition: tuple[str, int], previous: int | None, next_offset: int) -> None:
-        await self.database.write(_move, {partition: next_offset}, previous)
+        await self.database.write(_move, partition, previous, next_offset)
 
 
-def _move(connection: Connection, moved: Positions, previous: int | None) -> None:
-    stored = read_positions(connection)
-    if previous is not None and any(stored.get(partition, -1) < previous for partition in moved):
-        raise Outage("the database", "it has lost records that it had stored, so they are read again")
-    save_positions(connection, moved)
+def _move(connection: Connection, partition: tuple[str, int], previous: int | None, next_offset: int) -> None:
+    if previous is not None and read_positions(connection).get(partition, -1) < previous:
+        raise Outage(SERVICE, "it has lost records that it had stored, so they are read again")
+    save_positions(connection, {partition: next_offset})
 
 
 async def _read_binding(cluster: Cluster) -> Binding | None:

@@ -106,7 +106,8 @@ def forget_words(connection: Connection, gone: Collection[bytes]) -> list[str]:
             # Moderators may have named that post's pictures.
             values = wording._asdict() if wording else dict.fromkeys([*Wording._fields, "images"])
             _change(connection, claim, is_redacted=True, **values)
-            reworded += [claim.id] * bool(claim.decision)
+            if claim.decision:
+                reworded.append(claim.id)
     return reworded
 
 

@@ -82,18 +82,15 @@ def inherits(event: LabelEvent, claim: Claim, label: DecisionLabel) -> bool:
 
     Clearing a claim does not clear a post that says more, or a false one could hide behind it.
     """
-    text = (
-        without_attribution(event.post.words) if event.post else event.verdict.claim if event.verdict else ""
-    )
+    text = without_attribution(event.post.words) if event.post else event.claim
+    copy_key = _key_of_copy(event)
     is_from_words = claim.text and _key_of_words(claim.text) == claim.id and not _MOCKING_CASE.search(text)
-    if _key_of_copy(event) == claim.id or (
-        is_from_words and _bare(text).lower() == _bare(claim.text or "").lower()
-    ):
+    if copy_key == claim.id or (is_from_words and _bare(text).lower() == _bare(claim.text or "").lower()):
         return True
     ours = [match for match in event.matches if _key_of_match(match) == claim.id and _spreads(match, event)]
     if label == "fake":
         return bool(ours) and not _ONLY_QUESTIONS.fullmatch(text)
-    if _key_of_copy(event) == claim.copy_key:
+    if copy_key == claim.copy_key:
         return True  # It is the post that the moderator was shown.
     others = (m for m in event.matches if m not in ours and m.trusted and m.stance != "disputes")
     # With the decision in hand, the verifier has cleared the post unless there is more to it.

@@ -66,7 +66,7 @@ class QueueItem(Frozen):
         return cls(
             **{name: getattr(event, name) for name in _FROM_THE_EVENT},
             claim_id=claim_id,
-            claim=event.verdict.claim if event.verdict else "",
+            claim=event.claim,
             explanation=event.verdict.explanation if event.verdict else "",
             sources=tuple(dict.fromkeys(event.citations)),
             expires_at=event.labeled_at + lifetime,

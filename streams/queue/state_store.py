@@ -1,7 +1,7 @@
 """Posts' states in the database. Whatever changes one works it out again, whole, and stores what follows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -49,6 +49,12 @@ def load_states(connection: Connection, keys: Collection[bytes]) -> dict[bytes, 
     states, rows = _without_claims(connection, keys, events_of(connection, keys)), post_rows(connection, keys)
     claims = load_claims(connection, {row.claim_id for row in rows.values() if row.claim_id})
     return states | {key: replace(states[key], claim=claims.get(row.claim_id)) for key, row in rows.items()}
+
+
+def each_state(connection: Connection, keys: Iterable[bytes]) -> Iterator[tuple[bytes, PostState]]:
+    """The same, for any number of posts."""
+    for some in in_batches(keys, POSTS_AT_ONCE):
+        yield from load_states(connection, some).items()
 
 
 def update_posts(connection: Connection, keys: Iterable[bytes], lifetime: timedelta) -> None:

@@ -220,11 +220,9 @@ def _decisions(connection: Connection, period: Period) -> tuple[dict[str, Review
         )
         for label, ways in sorted(decided.items())
     }
-    until = period.until or LATEST
+    until, with_posts = period.until or LATEST, {row.claim_id for row in inherited}
     standing = (
-        claim.decision
-        for claim in decided_claims(connection)
-        if claim.text or claim.id in {row.claim_id for row in inherited}
+        claim.decision for claim in decided_claims(connection) if claim.text or claim.id in with_posts
     )
     return verdicts, Decisions(
         on_posts=len(own),
