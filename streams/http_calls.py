@@ -1,14 +1,13 @@
-"""Time limits, retries and `Retry-After` for HTTP calls."""
+"""Retries and `Retry-After` for HTTP calls."""
 
 import asyncio
 import functools
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any
 
-import httpx
 import stamina
 
 from streams.core.failures import Outage
@@ -28,9 +27,9 @@ retrying = functools.partial(
 )
 
 
-def retry_after(response: httpx.Response) -> float:
-    """The seconds that its `Retry-After` header asks for, as a number or a date. Otherwise 0."""
-    header = response.headers.get("Retry-After", "")
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that `Retry-After` asks for, as a number or a date. Otherwise 0."""
+    header = headers.get("Retry-After", "")
     with suppress(ValueError):
         return max(0, float(header))
     with suppress(ValueError):
@@ -39,24 +38,20 @@ def retry_after(response: httpx.Response) -> float:
 
 
 @dataclass
-class HttpService:
-    name: str
-    client: httpx.AsyncClient
-    timeout: float
-    max_retry_after: float
+class RetryAfter:
+    """Until when a service has asked to be left alone."""
+
+    service: str
+    longest_seconds: float
     _not_before: float = 0
 
-    async def wait(self, at_most: float) -> None:
-        """Waits until the last `Retry-After` has passed. A longer wait is an `Outage`."""
-        if (seconds := self._not_before - time.time()) > at_most:
-            raise Outage(self.name, f"it asked us to wait for another {seconds:.0f} s")
-        await asyncio.sleep(seconds)
-
-    async def post(self, url: str, **request: Any) -> httpx.Response:
-        """The timeout covers the whole call. httpx's own only limits silence."""
-        async with asyncio.timeout(self.timeout):
-            return await self.client.post(url, **request)
-
-    def back_off(self, response: httpx.Response) -> None:
-        asked = time.time() + min(retry_after(response), self.max_retry_after)
+    def note(self, headers: Mapping[str, str]) -> None:
+        asked = time.time() + min(retry_after(headers), self.longest_seconds)
         self._not_before = max(self._not_before, asked)
+
+    async def wait(self, at_most: float) -> None:
+        """A longer wait is an `Outage`."""
+        if (seconds := self._not_before - time.time()) > at_most:
+            raise Outage(self.service, f"it asked us to wait for another {seconds:.0f} s")
+        if seconds > 0:
+            await asyncio.sleep(seconds)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,8 +27,10 @@ if TYPE_CHECKING:
     from streams.audit.retry import Retrier
     from streams.evidence.store import EvidenceStore
     from streams.intake.images import ImageLoader
+    from streams.kafka.loop.processor import Processor
 
 _ERASE_CATCH_UP_SECONDS = 1
+_ANY_AGE_HOURS = 1e6
 
 
 @asynccontextmanager
@@ -121,25 +124,45 @@ async def report_on(
 
 @asynccontextmanager
 async def open_retrier(settings: Settings, report: Report) -> AsyncIterator["Retrier"]:
-    from streams.app.processors import open_processor
-    from streams.audit.retry import Retrier
-    from streams.kafka.loop.processor import Processor
+    from streams.app.processors import open_screen_processor, open_verify_processor
+    from streams.audit.retry import Retrier, refusing_over_budget
 
-    cluster, processors = open_cluster(settings), dict[str, Processor[Any]]()
-    if not settings.has_receiver:
-        processors["deliver"] = Processor(
-            "deliver", cluster.topics, read_change, _undelivered, batch_size=1, window=1
-        )
     async with AsyncExitStack() as opened:
+        processors = dict[str, "Processor[Any]"]()
 
-        async def processor_of(name: str) -> Processor[Any]:
+        async def open_one(name: str) -> "Processor[Any]":
+            if name == "screen":
+                return await opened.enter_async_context(open_screen_processor(settings))
+            if name == "deliver":
+                return await opened.enter_async_context(_open_delivery_to_all(settings))
+            of_any_age = settings.model_copy(update={"max_wait_hours": _ANY_AGE_HOURS})
+            verify = await opened.enter_async_context(open_verify_processor(of_any_age))
+            return replace(verify, stage=refusing_over_budget(verify.stage))
+
+        async def processor_of(name: str) -> "Processor[Any]":
             if name not in processors:
-                processors[name] = await opened.enter_async_context(open_processor(settings, name))
+                processors[name] = await open_one(name)
             return processors[name]
 
-        yield Retrier(cluster, await current_database(settings, report), post_reader(settings), processor_of)
+        database = await current_database(settings, report)
+        yield Retrier(open_cluster(settings), database, post_reader(settings), processor_of)
 
 
-async def _undelivered(changes: Sequence[object]) -> list[BadRecord]:
-    """Without a receiver, rejected items stay dead letters."""
-    return [BadRecord("rejected", "no receiver is set: set webhook_url or ozone_url") for _ in changes]
+@asynccontextmanager
+async def _open_delivery_to_all(settings: Settings) -> AsyncIterator["Processor[Any]"]:
+    """A dead letter does not say which receiver rejected it. The other drops it as a repeat."""
+    from streams.app.queue import open_deliver_processors
+    from streams.kafka.loop.processor import Processor
+
+    async with open_deliver_processors(settings, is_patient=False) as processors:
+
+        async def deliver(changes: Sequence[Any]) -> list[Any]:
+            if not processors:
+                return [BadRecord("rejected", "no receiver is set: set webhook_url or ozone_url")]
+            outcomes = [outcome for each in processors for outcome in await each.stage(changes)]
+            said = "; ".join(map(str, filter(None, outcomes)))
+            return [BadRecord("rejected", said) if said else []]
+
+        yield Processor(
+            "deliver", open_cluster(settings).topics, read_change, deliver, batch_size=1, window=1
+        )

@@ -3,13 +3,16 @@
 import asyncio
 import math
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from streams.app.kafka import open_cluster
 from streams.core.failures import Outage, Refusal
 from streams.kafka.access import access_problems
 from streams.kafka.admin.topics import days_kept
-from streams.kafka.reading.ranges import group_health
+from streams.kafka.reading.ranges import group_health, oldest_among
 from streams.settings import Settings
+
+_LATE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Health:
 
 
 def workers(settings: Settings) -> list[str]:
-    return ["screen", "verify", "queue", *["deliver"] * settings.has_receiver]
+    return ["screen", "verify", "queue", *["deliver"] * bool(settings.receivers)]
 
 
 async def kafka_health(settings: Settings) -> Health:
@@ -50,10 +53,24 @@ async def triton_health(settings: Settings) -> Health:
 
 async def worker_health(settings: Settings, name: str) -> Health:
     try:
+        if name == "deliver":
+            return await _delivery_health(settings)
         group = await group_health(open_cluster(settings), name)
     except Outage as outage:
         return Health(name, False, str(outage))
     return Health(name, group.workers > 0, f"workers running: {group.workers}", group.lag)
+
+
+async def _delivery_health(settings: Settings) -> Health:
+    cluster, late = open_cluster(settings), []
+    groups = {name: await group_health(cluster, f"deliver.{name}") for name in settings.receivers}
+    for name, group in groups.items():
+        oldest = await oldest_among(cluster, group.unread)
+        if oldest and (seconds := (datetime.now(UTC) - oldest).total_seconds()) > _LATE_SECONDS:
+            late.append(f"a change has waited {seconds:.0f} s for {name}")
+    running = min(group.workers for group in groups.values())
+    detail = "; ".join([f"workers running: {running}", *late])
+    return Health("deliver", running > 0 and not late, detail, max(group.lag for group in groups.values()))
 
 
 async def database_health(settings: Settings) -> Health:

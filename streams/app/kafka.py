@@ -1,10 +1,13 @@
 """Builds the Kafka cluster's client."""
 
 from streams.app.tls import tls_context
-from streams.kafka.admin.topics import Topics
+from streams.kafka.admin.topics import RECORD_OVERHEAD, Topics
 from streams.kafka.cluster import Cluster
 from streams.kafka.security import Login, Security
 from streams.settings import Settings
+
+# Some hosted clusters refuse a topic whose messages may be over 8 MiB.
+_USUAL_POST_BYTES = 8 * 2**20 - RECORD_OVERHEAD
 
 
 def open_cluster(settings: Settings) -> Cluster:
@@ -16,7 +19,9 @@ def open_cluster(settings: Settings) -> Cluster:
         queue_days=settings.queue_days,
         label_retention_days=settings.label_retention_days,
         dead_letter_retention_days=settings.dead_letter_retention_days,
-        max_post_bytes=settings.max_record_bytes,
+        max_post_bytes=settings.max_record_bytes
+        if "max_record_bytes" in settings.model_fields_set
+        else _USUAL_POST_BYTES,
     )
     return Cluster(settings.kafka_servers, topics, _security(settings))
 

@@ -25,7 +25,7 @@ def _screen(settings: Settings) -> None:
 
     _from_zero(metrics.LABELS, ["screen"], get_args(ScreenLabel))
     _from_zero(metrics.SKIPPED, get_args(SkipKind))
-    _from_zero(metrics.OUTAGES, ["Triton"])
+    _from_zero(metrics.OUTAGES, ["Triton", "the database"])
     # Read at each scrape, so that they are right while no posts come.
     store, passages = open_evidence(settings), metrics.EVIDENCE_PASSAGES
     passages.labels("documents").set_function(lambda: len(store.current().documents or ()))
@@ -51,10 +51,8 @@ def _queue(settings: Settings) -> None:
 
 
 def _deliver(settings: Settings) -> None:
-    urls = {"webhook": settings.webhook_url, "ozone": settings.ozone_url}
-    receivers = [name for name, url in urls.items() if url]
-    _from_zero(metrics.DELIVERIES, receivers, ["accepted", "rejected"])
-    _from_zero(metrics.OUTAGES, receivers)
+    _from_zero(metrics.DELIVERIES, settings.receivers, ["accepted", "rejected"])
+    _from_zero(metrics.OUTAGES, settings.receivers)
 
 
 def _from_zero(counter: Counter, *values_of_each_label: list[str] | tuple[str, ...]) -> None:

@@ -57,7 +57,7 @@ class Distiller:
         self, examples: list[Example], recipe: Recipe
     ) -> tuple[list[TrainingPair], StudentManifest]:
         settings = self.settings
-        async with open_chat(settings) as chat:
+        async with open_chat(settings, call_budget(settings)) as chat:
             teacher: Teacher = (
                 EndpointTeacher(chat)
                 if chat

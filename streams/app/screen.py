@@ -19,7 +19,6 @@ from streams.fndclip.bundle import Bundle
 from streams.fndclip.serving import (
     InProcessModel,
     tested_scorer,
-    with_crash_guard,
 )
 from streams.intake.images import ImageLoader
 from streams.intake.posts import AnyPost
@@ -70,7 +69,7 @@ async def screen_events(
 @asynccontextmanager
 async def _served_model(settings: Settings) -> AsyncIterator[ScreenModel]:
     if settings.serve_model == "worker":
-        yield InProcessModel(with_crash_guard(published_model(settings), settings.home))
+        yield InProcessModel(published_model(settings))
         return
     from streams.app.triton import open_triton
 

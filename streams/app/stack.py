@@ -40,7 +40,9 @@ def local_stack(settings: Settings, report: Report, *, with_workers: bool) -> It
 def _worker(settings: Settings, name: str) -> Service:
     # On shared cores, the screen comes before the verifier.
     command = [*(["nice", "-n", "5"] if name == "verify" else []), *_FACTSTREAM, "worker", name]
-    return Service(f"the {name} worker", command, _is_ready(worker_health, settings, name))
+    # A receiver that is away does not keep its worker from being ready.
+    group = f"deliver.{settings.receivers[0]}" if name == "deliver" else name
+    return Service(f"the {name} worker", command, _is_ready(worker_health, settings, group))
 
 
 def _servers(settings: Settings, report: Report) -> list[Service]:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -53,29 +53,31 @@ def prepare(settings: Settings) -> None:
 async def open_verify(
     settings: Settings, store: EvidenceStore | None = None
 ) -> AsyncIterator[Stage[Escalation]]:
-    async with open_web(settings) as web, open_chat(settings) as chat:
-        reasoner = EndpointReasoner(chat, settings.endpoint_images) if chat else _local_reasoner(settings)
+    budget = call_budget(settings)
+    async with open_web(settings) as web, open_chat(settings, budget) as chat:
+        reasoner = (
+            EndpointReasoner(chat, settings.endpoint_images) if chat else _local_reasoner(settings, budget)
+        )
         captioner = settings.active_captioner
         matching = [settings.match_threshold, settings.ratings, settings.trusted_publishers]
         setup = digest(repr([*matching, match_heads(settings).version, captioner, web.setup]))
         name = f"{reasoner.name}.{setup[:6]}"
-        verifier = Verifier(reasoner, settings.strategy, web, captioner, settings.ratings, name)
+        verifier = Verifier(reasoner, budget, settings.strategy, web, captioner, settings.ratings, name)
         cache = VerdictCache(verifier, open_database(settings), settings.reuse_hours * 3600)
-        async with aclosing(cache):
-            store = store or open_evidence(settings)
-            verify = Verify(verifier, cache, store, timedelta(hours=settings.max_wait_hours))
-            if not settings.student:
-                yield verify
-                return
-            from streams.mmidr.serving import RationaleWriter
-            from streams.mmidr.student import load_student
-            from streams.stages.with_rationales import WithRationales
+        store = store or open_evidence(settings)
+        verify = Verify(verifier, cache, store, timedelta(hours=settings.max_wait_hours))
+        if not settings.student:
+            yield verify
+            return
+        from streams.mmidr.serving import RationaleWriter
+        from streams.mmidr.student import load_student
+        from streams.stages.with_rationales import WithRationales
 
-            student = await asyncio.to_thread(
-                load_student, settings.student.expanduser(), settings.writer_threads
-            )
-            writer = RationaleWriter(student, store, web, settings.captions)
-            yield WithRationales(verify, writer, settings.student_seconds)
+        student = await asyncio.to_thread(
+            load_student, settings.student.expanduser(), settings.writer_threads
+        )
+        writer = RationaleWriter(student, store, web, settings.captions)
+        yield WithRationales(verify, writer, settings.student_seconds)
 
 
 async def check_in_process(
@@ -125,7 +127,7 @@ def _calls() -> float:
 
 
 @asynccontextmanager
-async def open_chat(settings: Settings) -> AsyncIterator[Chat | None]:
+async def open_chat(settings: Settings, budget: Budget) -> AsyncIterator[Chat | None]:
     """None if no endpoint is configured."""
     if not settings.endpoint_url:
         yield None
@@ -136,10 +138,10 @@ async def open_chat(settings: Settings) -> AsyncIterator[Chat | None]:
     options = {"model": settings.endpoint_model} | settings.endpoint_options
     timeout = httpx.Timeout(None, connect=10)  # `Chat` limits the whole call.
     async with httpx.AsyncClient(base_url=url, headers=headers, timeout=timeout) as client:
-        yield Chat(client, options, settings.endpoint_timeout_seconds, call_budget(settings))
+        yield Chat(client, options, settings.endpoint_timeout_seconds, budget)
 
 
-def _local_reasoner(settings: Settings) -> LocalReasoner:
+def _local_reasoner(settings: Settings, budget: Budget) -> LocalReasoner:
     thresholds = Thresholds(settings.support_odds, settings.refute_odds)
     models = map(fingerprint, [settings.judge, settings.embedder, settings.reranker])
     return LocalReasoner(
@@ -149,7 +151,7 @@ def _local_reasoner(settings: Settings) -> LocalReasoner:
         relevance=Relevance(settings.embedder, settings.reranker),
         thresholds=thresholds,
         heads=match_heads(settings),
-        budget=call_budget(settings),
+        budget=budget,
     )
 
 
@@ -157,3 +159,9 @@ def call_budget(settings: Settings) -> Budget:
     default = _ENDPOINT_CALLS_PER_HOUR if settings.endpoint_url else None
     cap = default if settings.max_calls_per_hour is None else settings.max_calls_per_hour
     return Budget(open_database(settings), cap, settings.matched_share)
+
+
+async def room_for_checks(settings: Settings, budget: Budget) -> float:
+    return await budget.room_for_checks(
+        (EndpointReasoner if settings.endpoint_url else LocalReasoner).most_calls
+    )

@@ -10,7 +10,7 @@ from functools import partial
 import structlog
 
 from streams.app.kafka import open_cluster
-from streams.app.processors import open_processor
+from streams.app.processors import open_processors
 from streams.core.concurrency import run_concurrently
 from streams.core.liveness import watch_for_stall
 from streams.kafka.loop.worker import report_unless_outage, run_worker, start_at_the_end
@@ -47,17 +47,21 @@ def work_until_stopped(settings: Settings, name: str) -> None:
 
 
 async def _work(settings: Settings, name: str) -> None:
-    if name == "deliver" and not settings.has_receiver:
+    if name == "deliver" and not settings.receivers:
         log.info("no receiver is set, so this is a shadow run: nothing is delivered")
         await asyncio.Event().wait()
-    async with open_processor(settings, name) as processor:
-        await run_worker(open_cluster(settings), processor, partial(_prepare, settings, name))
+    async with open_processors(settings, name) as processors:
+        await run_worker(open_cluster(settings), *processors, prepare=partial(_prepare, settings, name))
 
 
 async def _prepare(settings: Settings, name: str) -> None:
-    """Only two workers need the database, so the others go on while it is away."""
+    """Only two workers wait for the database, so the others go on while it is away."""
     if name == "screen" and settings.start_from == "newest":
         await start_at_the_end(open_cluster(settings), name)
+    elif name == "deliver":
+        from streams.app.queue import prepare_delivery
+
+        await prepare_delivery(settings)
     elif name == "verify":
         from streams.app.database import open_database
         from streams.queue.binding import bind

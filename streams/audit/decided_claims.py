@@ -21,12 +21,10 @@ from streams.core.concurrency import run_concurrently
 from streams.core.events import LabelEvent
 from streams.core.evidence import DECIDED_CLAIM
 from streams.database.connection import Database
-from streams.database.events import events_of
 from streams.database.tables import claims, events, items, posts
 from streams.evidence.index import Index
 from streams.evidence.store import EvidenceStore
-from streams.queue.post_state import rank
-from streams.queue.state_store import POSTS_AT_ONCE, lock_queue
+from streams.queue.state_store import POSTS_AT_ONCE, load_states, lock_queue
 from streams.stages.retry import retry_on_outage
 
 _PAUSE_SECONDS = 0.5
@@ -121,8 +119,8 @@ async def _repeat(work: Callable[[], Awaitable[object]]) -> None:
 def _due_posts(connection: Connection) -> dict[bytes, tuple[str, LabelEvent | None]]:
     query = select(posts.c.post, posts.c.recheck).where(posts.c.recheck.is_not(None)).limit(POSTS_AT_ONCE)
     marks = dict(connection.execute(query).all())
-    found = events_of(connection, marks) if marks else {}
-    return {key: (mark, max(found.get(key, ()), key=rank, default=None)) for key, mark in marks.items()}
+    states = load_states(connection, marks.keys()) if marks else {}
+    return {key: (marks[key], state.latest) for key, state in states.items()}
 
 
 def _due_claims(connection: Connection) -> dict[str, datetime]:

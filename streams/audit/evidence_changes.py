@@ -12,7 +12,7 @@ from typing import Literal, get_args
 from streams.core.events import LabelEvent, PostPreview
 from streams.core.evidence import Document, Evidence, FactCheck, HashList, Match
 from streams.core.post import Content, Post
-from streams.core.verdict import Citation
+from streams.core.verdict import NOT_CHECKED, Citation
 from streams.evidence.corpus import review_text
 from streams.evidence.index import Index
 from streams.ragar.local.relevance import best_sentences
@@ -25,7 +25,6 @@ RecheckReason = Literal["withdrawn", "revised", "new_fact_check", "new_document"
 # Between "the same subject" and "the very point", on the scale of `Relevance`.
 _LEAST_RELEVANCE = 12
 _PASSAGES = 3
-_NOT_CHECKED = {"over_budget", "waited_too_long"}
 _REMEMBERED = 20_000
 _SHARE_OF_A_CLAIM = 0.3
 _FEW_RECORDS = 10
@@ -108,7 +107,7 @@ class EvidenceChanges:
         """Whether the label is stale, or only the post can tell. Call it first."""
         if event.label in {"escalated", "retracted"} or event.reason == "private":
             return False
-        if event.evidence == self._index.version and event.reason not in _NOT_CHECKED:
+        if event.evidence == self._index.version and event.reason not in NOT_CHECKED:
             return False
         # The event may show all of the post, which spares fetching it.
         is_shown = event.post and event.post.is_whole and not event.post.images
@@ -152,7 +151,7 @@ class EvidenceChanges:
             | {quote.document_id for quote in event.citations if self._is_reworded(quote)},
             "new_fact_check": (matching - used) & changed.ids,
             "new_document": (self._documents_on(claim) - used) & changed.ids if is_open else set(),
-            "not_checked": used if event.reason in _NOT_CHECKED else set(),
+            "not_checked": used if event.reason in NOT_CHECKED else set(),
         }
         found = (StaleLabel(event, why, tuple(sorted(changes[why]))) for why in self._reasons if changes[why])
         return next(found, None)

@@ -1,6 +1,5 @@
 """A post's history in plain words."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from streams.kafka.reading.dead_letters import DeadLetter
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import REMOVAL_REASONS, Removal
 from streams.queue.listing import ListedItem
+from streams.queue.versions import by_record
 
 MEANINGS = {
     "low_risk": "it needs no review, which does not mean that it is true",
@@ -73,10 +73,10 @@ def _outline(history: History) -> Iterator[Line]:
     if history.removed_before:
         yield Line(1, f"Records from before {_when(history.removed_before)} are no longer kept.")
 
-    by_time = sorted(history.events, key=lambda event: _version_of(event)[:2])
-    versions = [list(events) for _, events in itertools.groupby(by_time, _version_of)]
+    versions = by_record(history.events)
     for number, events in enumerate(versions, 1):
-        yield from _version(number, events, stands=len(versions) > 1 and history.events[-1] in events)
+        stands = any(history.current and event.event_id == history.current.event_id for event in events)
+        yield from _version(number, events, stands=stands and len(versions) > 1)
     if history.dead_letters:
         yield Line(0, "Records that could not be handled")
         yield from map(_letter, history.dead_letters)
@@ -88,12 +88,6 @@ def _outline(history: History) -> Iterator[Line]:
         yield from (_decision(decision, versions) for decision in history.claim_decisions)
     yield Line(0, "Review queue")
     yield Line(1, _place(history.queue, history.queue_length))
-
-
-def _version_of(event: LabelEvent) -> tuple[datetime, int, str]:
-    source = event.source
-    never = datetime.min.replace(tzinfo=UTC) if event.label != "retracted" else event.labeled_at
-    return source.timestamp if source else never, source.offset if source else 0, event.content_hash
 
 
 def _version(number: int, events: Sequence[LabelEvent], *, stands: bool) -> Iterator[Line]:
@@ -128,7 +122,8 @@ def _screening(event: LabelEvent) -> Iterator[Line]:
 
 def _check(event: LabelEvent, *, again: bool) -> Iterator[Line]:
     evidence = f" against evidence version {event.evidence}" if event.evidence else ""
-    yield Line(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}.")
+    with_images = ", once its images could be had" * (event.cause == "image_retry")
+    yield Line(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}{with_images}.")
     if event.post and event.post.words and not again:
         yield Line(2, f"The post: “{event.post.words}”{f' <{event.post.url}>' if event.post.url else ''}")
     yield from _circumstances(event)

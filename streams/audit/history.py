@@ -18,8 +18,9 @@ from streams.queue.decision import DecisionLabel, ModeratorDecision
 from streams.queue.items import QueueChange, QueueItem, Removal
 from streams.queue.letters import letters_of
 from streams.queue.listing import ListedItem, find_items, queue_length
-from streams.queue.post_state import PostState, in_order
+from streams.queue.post_state import PostState
 from streams.queue.state_store import POSTS_AT_ONCE, load_states, post_rows
+from streams.queue.versions import in_order
 
 
 class PostDecision(ModeratorDecision):
@@ -39,6 +40,7 @@ class History(Frozen):
     queue_length: int | None
     removed_before: datetime | None = Field(description="Retention has removed events from before this.")
     standing: ModeratorDecision | None = Field(exclude=True)
+    current: LabelEvent | None = Field(exclude=True)
 
 
 class PastErasure(Frozen):
@@ -78,6 +80,7 @@ def histories(connection: Connection, keys: Collection[bytes]) -> Iterator[Histo
                     queue_length=length if key in listed else None,
                     removed_before=removed_before,
                     standing=state.decision,
+                    current=state.current,
                 )
 
 

@@ -50,7 +50,7 @@ class OriginalPosts:
             yield batch
 
     async def contents(self, batch: Sequence[tuple[LabelEvent, Post | None]]) -> list[Content | WhyMissing]:
-        """Each post's content, if it still has the event's hash."""
+        """Each post's content, if it still has the event's hash, or also has images that the event awaits."""
         return await asyncio.gather(*(self._content(event, post) for event, post in batch))
 
     def _preview(self, event: LabelEvent) -> Post | None:
@@ -70,6 +70,8 @@ class OriginalPosts:
         content, skipped = await self.images.load(post)
         # The first release's hash did not cover attached text.
         if event.content_hash in {content.hash, content.model_copy(update={"attached_text": ""}).hash}:
+            return content
+        if event.awaits_images and event.post_hash == post.hash and len(skipped) < len(event.skipped_images):
             return content
         if not post.images:
             return "post_gone"  # The settings now read another text from its record.

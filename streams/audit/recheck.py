@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
@@ -16,12 +17,12 @@ from streams.core.evidence import Match
 from streams.core.fields import Frozen, digest, key_of
 from streams.core.post import Content, Post
 from streams.database.connection import Database, insert_new
-from streams.database.events import events_of, is_standing, is_undecided, read_events
+from streams.database.events import is_standing, is_undecided, read_events
 from streams.database.tables import events, rechecks
 from streams.evidence.index import Index
 from streams.kafka.records import Message, write_output
 from streams.kafka.sending import send_messages
-from streams.queue.post_state import rank
+from streams.queue.state_store import load_states
 from streams.stages.retry import retry_on_outage
 from streams.stages.screen import escalation_of
 
@@ -141,10 +142,8 @@ class Rechecker:
 
     def _prepare(self, stale: StaleLabel, post: Post | None, content: Content | WhyMissing) -> _Due:
         if post and (isinstance(content, Content) or _can_do_without_images(stale, post)):
-            return _Due(
-                stale,
-                write_output(self._escalation(stale.event, post, content), self._originals.cluster.topics),
-            )
+            escalation = escalate_again(stale.event, self._id_of(stale.event), post, content, self._index)
+            return _Due(stale, write_output(escalation, self._originals.cluster.topics))
         return _Due(stale, "post_gone" if isinstance(content, Content) else content)
 
     async def _send_all(self, due: AsyncIterable[_Due]) -> AsyncIterator[RecheckResult]:
@@ -185,36 +184,40 @@ class Rechecker:
 
     def _progress(self, connection: Connection, stale: Sequence[LabelEvent]) -> tuple[set[str], set[str]]:
         """The ids of their posts' latest events, and of those of their rechecks that have been sent."""
-        latest = {
-            max(its, key=rank).event_id
-            for its in events_of(connection, [key_of(e.post_id) for e in stale]).values()
-        }
+        states = load_states(connection, [key_of(event.post_id) for event in stale])
+        latest = {state.latest.event_id for state in states.values() if state.latest}
         sent = select(rechecks.c.event_id).where(rechecks.c.event_id.in_(list(map(self._id_of, stale))))
         return latest, set(connection.scalars(sent))
 
     def _id_of(self, event: LabelEvent) -> str:
         return digest("recheck", event.event_id, self._index.version or "")
 
-    def _escalation(self, event: LabelEvent, post: Post, content: Content | str) -> Escalation:
-        """Its event is not published. It gives the verdict a new id, and restarts `max_wait_hours`."""
-        skipped, by_lost_images = event.skipped_images, list[Match]()
-        if not isinstance(content, Content):
-            content, by_lost_images = _without_images(post), _by_images(event)
-            skipped = tuple(
-                SkippedImage(index=index, reason=_IMAGE_LOST) for index in range(len(post.images))
-            )
-        afresh = {
-            "event_id": self._id_of(event),
-            "stage": "screen",
-            "label": "escalated",
-            "reason": "recheck",
-            "cause": "recheck",
-            "labeled_at": datetime.now(UTC),
-            "evidence": self._index.version,
-            "matches": tuple(by_lost_images),
-            "skipped_images": skipped,
-        }
-        return escalation_of(event.without_words().model_copy(update=afresh), post, content, self._index)
+
+def escalate_again(
+    event: LabelEvent, id: str, post: Post, content: Content | WhyMissing, index: Index
+) -> Escalation:
+    """Its event is not published. It gives the verdict a new id, and restarts `max_wait_hours`."""
+    skipped, by_lost_images, content_hash = event.skipped_images, list[Match](), event.content_hash
+    if not isinstance(content, Content):
+        # Whether an image is gone for good, an image retry finds out.
+        lost = partial(SkippedImage, reason=_IMAGE_LOST, temporary=content == "image_gone")
+        skipped = tuple(lost(index=place) for place in range(len(post.images)))
+        content, by_lost_images = _without_images(post), _by_images(event)
+    elif event.awaits_images and len(content.images) == len(post.images):
+        skipped, content_hash = (), content.hash
+    afresh = {
+        "event_id": id,
+        "content_hash": content_hash,
+        "stage": "screen",
+        "label": "escalated",
+        "reason": "recheck",
+        "cause": "recheck",
+        "labeled_at": datetime.now(UTC),
+        "evidence": index.version,
+        "matches": tuple(by_lost_images),
+        "skipped_images": skipped,
+    }
+    return escalation_of(event.without_words().model_copy(update=afresh), post, content, index)
 
 
 def _without_images(post: Post | None) -> Content:

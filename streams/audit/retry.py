@@ -13,6 +13,7 @@ from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
 from sqlalchemy import Connection
 
 from streams.core.batches import in_batches
+from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, Refusal
 from streams.core.fields import key_of
 from streams.core.post import Source
@@ -34,9 +35,11 @@ from streams.kafka.records import (
 )
 from streams.kafka.transaction import commit, fencing_producer
 from streams.queue.items import QueueItem
+from streams.queue.later_changes import LaterChanges
 from streams.queue.letters import close_letters, letter_id, retried_among, without_erased
-from streams.queue.post_state import rank
-from streams.queue.records import LaterChanges, read_change, read_queue_input
+from streams.queue.records import read_change, read_queue_input
+from streams.queue.versions import record_rank
+from streams.stages.stage import Outcome, Stage
 
 _BATCH = 16
 
@@ -138,7 +141,7 @@ class Retrier:
         outdated = {
             source
             for source, key in of_posts.items()
-            if any(rank(event)[:3] > (False, source.timestamp, source.offset) for event in events[key])
+            if any(record_rank(event) > (False, source.timestamp, source.offset) for event in events[key])
         }
         return retried_among(connection, letters), without_erased(connection, letters), outdated
 
@@ -161,16 +164,15 @@ class Retrier:
         if isinstance(change := read_change(record), BadRecord):
             return True
         has_expired = isinstance(change.entry, QueueItem) and change.entry.expires_at <= datetime.now(UTC)
-        # Letters are not in the order of their records, which `LaterChanges` counts on.
-        return not (has_expired or await LaterChanges(self._cluster).supersede(change))
+        async with aclosing(LaterChanges(self._cluster)) as later:
+            return not (has_expired or await later.supersede(change))
 
     async def _run(self, topic: str, records: Sequence[ConsumerRecord]) -> list[Processed]:
         topics = self._cluster.topics
         if topic in topics.inputs_of("queue"):
             return [self._for_the_queue_worker(record) for record in records]
-        processor = await self._processor_of(
-            {topics.escalations: "verify", topics.queue: "deliver"}.get(topic, "screen")
-        )
+        name = next((name for name in ("verify", "deliver") if topic in topics.inputs_of(name)), "screen")
+        processor = await self._processor_of(name)
         batches = in_batches(records, processor.batch_size)
         results = [result for batch in batches for result in await processor.run(batch)]
         return [processor.refused(r) if _position(r.record) in self._too_large else r for r in results]
@@ -198,6 +200,19 @@ class Retrier:
                 )
             self._too_large.add(place)
             raise _TooLarge
+
+
+def refusing_over_budget(verify: Stage[Escalation]) -> Stage[Escalation]:
+    """A letter must not be closed without its check."""
+
+    async def checked(escalations: Sequence[Escalation]) -> Sequence[Outcome]:
+        outcomes = await verify(escalations)
+        outputs = (output for each in outcomes if not isinstance(each, BadRecord) for output in each)
+        if any(isinstance(output, LabelEvent) and output.reason == "over_budget" for output in outputs):
+            raise Refusal("max_calls_per_hour is used up, so the other letters stay open; retry them later")
+        return outcomes
+
+    return checked
 
 
 def _position(of: DeadLetter | ConsumerRecord) -> Position:

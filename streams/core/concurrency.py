@@ -2,6 +2,8 @@
 
 import asyncio
 import functools
+import heapq
+import itertools
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -56,3 +58,37 @@ def image_pool() -> ThreadPoolExecutor:
 
 async def run_in(pool: ThreadPoolExecutor, work: Callable[..., T], *arguments: object) -> T:
     return await asyncio.wrap_future(pool.submit(work, *arguments))
+
+
+class PriorityLimit:
+    """Admits `size` jobs at once. Of those that wait, the lowest number goes first, and then the oldest."""
+
+    def __init__(self, size: int) -> None:
+        self._free, self._size = size, size
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
+
+    def resize(self, size: int) -> None:
+        self._free, self._size = self._free + size - self._size, size
+        self._admit()
+
+    async def acquire(self, priority: int) -> None:
+        admitted = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (priority, next(self._arrivals), admitted))
+        self._admit()
+        try:
+            await admitted
+        except asyncio.CancelledError:
+            if not admitted.cancelled():
+                self.release()
+            raise
+
+    def release(self) -> None:
+        self._free += 1
+        self._admit()
+
+    def _admit(self) -> None:
+        while self._waiting and self._free > 0:
+            if not (admitted := heapq.heappop(self._waiting)[2]).cancelled():
+                self._free -= 1
+                admitted.set_result(None)

@@ -1,5 +1,6 @@
 """The stages' outputs: label events, and escalations to the verifier."""
 
+import operator
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal, Self, get_args
@@ -31,6 +32,9 @@ class SkippedImage(Frozen):
 
     index: int
     reason: str
+    temporary: bool = Field(
+        False, description="Whether the failure may pass, so it is tried again.", exclude_if=operator.not_
+    )
 
 
 class PostPreview(Frozen):
@@ -69,6 +73,12 @@ class LabelEvent(Frozen):
     post_id: str
     author: str | None = None
     content_hash: str
+    post_hash: str | None = Field(
+        None,
+        description="If the post has images: a hash of its text and their addresses, not their bytes.",
+        exclude_if=operator.not_,
+    )
+    is_private: bool = Field(False, exclude_if=operator.not_)
     stage: Literal["screen", "verify"]
     label: ScreenLabel | VerdictLabel
     risk: float | None = None
@@ -103,6 +113,14 @@ class LabelEvent(Frozen):
     def is_last(self) -> bool:
         """Whether no further label follows for this version of the post."""
         return self.label != "escalated"
+
+    @property
+    def is_risky(self) -> bool:
+        return self.risk is not None and self.risk >= (self.threshold or 0)
+
+    @property
+    def awaits_images(self) -> bool:
+        return any(image.temporary for image in self.skipped_images)
 
     def verified(
         self,

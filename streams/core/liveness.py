@@ -27,13 +27,25 @@ def watch_for_stall() -> Iterator[None]:
         del _began[work]
 
 
+@contextmanager
+def not_stalled() -> Iterator[None]:
+    """For a wait whose cause is watched itself. The work's clock starts anew after it."""
+    if (work := _own_work.get()) in _began:
+        _began[work] = float("inf")
+    try:
+        yield
+    finally:
+        if work in _began:
+            _began[work] = time.monotonic()
+
+
 def reset_stall_clock() -> None:
     """After an outage, resets the stall clock of this work and of work that began later."""
     in_line = itertools.dropwhile(lambda work: work is not _own_work.get(), _began)
-    _began.update(dict.fromkeys(in_line, time.monotonic()))
+    _began.update({work: max(_began[work], time.monotonic()) for work in in_line})
 
 
 def stalled_seconds() -> float:
     """How long the oldest watched work has been under way. Any thread may ask."""
     now = time.monotonic()
-    return now - min(_began.copy().values(), default=now)
+    return now - min([now, *_began.copy().values()])

@@ -52,6 +52,11 @@ class Post(Frozen):
     revision: Id | None = None
     """The platform's name for this version of the post, such as a Bluesky record's cid."""
 
+    @property
+    def hash(self) -> str:
+        """Unlike its content's, it does not depend on whether the images can be had."""
+        return digest(self.text, self.attached_text, *self.images)
+
 
 class LabelledPost(Post):
     """A post with the right answer: `label` for the screen, `verdict` for the verifier."""

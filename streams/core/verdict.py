@@ -9,6 +9,8 @@ from streams.core.fields import Frozen
 VerdictLabel = Literal["supported", "refuted", "unverified"]
 VerifyLabel = Literal[VerdictLabel, "low_risk"]
 """A check ends `low_risk` if the post only resembled a known claim, or argues against a false one."""
+NOT_CHECKED = frozenset({"over_budget", "waited_too_long", "reasoner_failed"})
+"""The reasons of an `unverified` label that say nothing of the post."""
 StrategyName = Literal["torag", "corag", "subquestions"]
 
 

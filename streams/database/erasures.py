@@ -1,12 +1,13 @@
 """Which posts and authors have been erased, and which accounts deleted."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, MutableMapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
 from sqlalchemy import Connection, select
 
+from streams.core.erasure import Erasure
 from streams.core.events import LabelEvent
 from streams.core.fields import key_of
 from streams.database.events import author_of
@@ -15,7 +16,7 @@ from streams.database.tables import erasures
 
 @dataclass(frozen=True)
 class Erased:
-    latest: dict[tuple[str, bytes], datetime] = field(default_factory=dict)
+    latest: MutableMapping[tuple[str, bytes], datetime] = field(default_factory=dict)
     """The time of each, by its kind and key."""
 
     @classmethod
@@ -29,6 +30,13 @@ class Erased:
     def concerning(cls, connection: Connection, events: Iterable[LabelEvent]) -> Self:
         ids = {id for event in events for id in (event.post_id, author_of(event)) if id}
         return cls.load(connection, list(map(key_of, ids)))
+
+    def add(self, erasure: Erasure) -> None:
+        key = erasure.kind, bytes.fromhex(erasure.key)
+        self.latest[key] = max(erasure.at, self.latest.get(key, erasure.at))
+
+    def withdraws(self, event: LabelEvent) -> bool:
+        return self.covers_event(event) or self.is_of_deleted_account(event)
 
     def covers(self, post_id: str | None, author: str | None, seen_at: datetime) -> bool:
         """A post stays erased for good. An author's later posts are not erased."""

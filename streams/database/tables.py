@@ -24,7 +24,7 @@ from sqlalchemy import (
 
 from streams.core.events import EARLIEST, LATEST
 
-REVISION = "1"
+REVISION = "2"
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
@@ -214,6 +214,17 @@ dead_letters = Table(
     _required("body", AnyText, doc="Its headers and its post's id. The record itself stays in Kafka."),
 )
 rechecks = Table("rechecks", metadata, _key("event_id", Text), _required("sent_at", Moment, index=True))
+retries = Table(
+    "retries",
+    metadata,
+    _key("post", LargeBinary),
+    _key("cause", Text),
+    _required("event", BigInteger, doc="The event that calls for it."),
+    _required("since", Moment, doc="When the fault was first met."),
+    Column("due_at", Moment, doc="Null once it has been made, or given up."),
+    Column("batch", Text, doc="Names the Kafka transaction that its outputs were last given to."),
+)
+_index_where_set(retries.c.due_at)
 samples = Table("samples", metadata, _key("post", LargeBinary), _required("labeled_at", Moment, index=True))
 
 calls = Table("calls", metadata, _key("id", Text), _required("at", Moment, index=True))

@@ -45,6 +45,10 @@ pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=Fa
 class BadImage(Exception):
     """This image cannot be used. The post is judged on the rest, and its event says so."""
 
+    def __init__(self, reason: str, *, temporary: bool = False) -> None:
+        super().__init__(reason)
+        self.temporary = temporary
+
 
 def check_size(data: bytes, max_pixels: int) -> int:
     """The work of decoding it, in pixels. Refuses an image that is over a limit, and decodes nothing."""

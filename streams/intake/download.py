@@ -123,11 +123,13 @@ class Downloader:
 
 def _failure(response: httpx.Response, deadline: float) -> BadImage:
     """There is no retry if `Retry-After` is past the deadline."""
-    busy, seconds = _Busy(f"HTTP {response.status_code}"), retry_after(response)
-    busy.pause = seconds or None
+    reason, seconds = f"HTTP {response.status_code}", retry_after(response.headers)
     may_pass = response.is_server_error or response.status_code in {408, 429}
-    in_time = asyncio.get_running_loop().time() + seconds < deadline
-    return busy if may_pass and in_time else BadImage(str(busy))
+    if not (may_pass and asyncio.get_running_loop().time() + seconds < deadline):
+        return BadImage(reason, temporary=may_pass)
+    busy = _Busy(reason, temporary=True)
+    busy.pause = seconds or None
+    return busy
 
 
 @contextmanager

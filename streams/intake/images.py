@@ -65,7 +65,7 @@ class ImageLoader:
         allowance = _Allowance(_BYTES_A_POST // max(len(post.images), 1), self._limits.max_image_pixels)
         loaded = await run_concurrently(*(self._try_image(each, post.id, allowance) for each in post.images))
         skipped = tuple(
-            SkippedImage(index=index, reason=str(image))
+            SkippedImage(index=index, reason=str(image), temporary=image.temporary)
             for index, image in enumerate(loaded)
             if isinstance(image, BadImage)
         )
@@ -110,7 +110,8 @@ class ImageLoader:
             is_costly = pixels > _COSTLY_PIXELS
             return _Loaded(data, await self._smaller_copy(data, allowance.bytes_each) if is_costly else data)
         except BadImage as error:
-            return BadImage(str(error))  # Without the traceback, which holds on to the bytes.
+            # Without the traceback, which holds on to the bytes.
+            return BadImage(str(error), temporary=error.temporary)
 
     async def _smaller_copy(self, data: bytes, max_bytes: int) -> bytes:
         """One at a time, so that costly images take one core and the memory of one."""

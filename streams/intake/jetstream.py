@@ -1,15 +1,26 @@
 """Bluesky's Jetstream, in both of its versions."""
 
+import functools
+import re
+from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
 
+from pydantic import TypeAdapter, ValidationError
+
 from streams.core.failures import BadRecord
+from streams.core.fields import Timestamp
 from streams.core.post import SkipKind, Skipped
 from streams.intake.format import InputFormat, as_list, ground_truth, join_pieces, nested
 from streams.intake.rows import Row, as_row
 from streams.text.normalize import has_words
 
 _POSTS = "app.bsky.feed.post"
+# A record's key is usually a TID: microseconds since 1970, and ten more bits, in base 32.
+_TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+_TID = re.compile(f"[{_TID_DIGITS}]{{13}}")
+_DATES = TypeAdapter(list[Timestamp])
 _SKIPPED: dict[str, SkipKind] = {
     "app.bsky.feed.like": "like",
     "app.bsky.feed.repost": "repost",
@@ -63,11 +74,26 @@ def _fields(message: Row) -> Row | Skipped | BadRecord:
             "text": f"{in_text}\n\n{text}".strip() if in_text else text,
             "attached_text": join_pieces([*descriptions, attached]),
             "images": _images(did, media),
-            # The record's own `createdAt` is whatever the client says.
-            "created_at": nested(event, "time") or nested(event, "time_us"),
+            "created_at": _created_at(nested(event, "time") or nested(event, "time_us"), rkey, record),
             "lang": next(iter(as_list(nested(record, "langs"))), None),
         }
     )
+
+
+def _created_at(received: object, rkey: str, record: object) -> object:
+    """When Jetstream received the post, unless both its key and its record say that it is older by a day.
+
+    After a resync, an account's history comes again as new posts, and nothing else marks it. It is not
+    skipped, because the client chooses both dates, and could so keep any post from being checked.
+    """
+    if not _TID.fullmatch(rkey):
+        return received
+    microseconds = functools.reduce(lambda n, digit: n * 32 + _TID_DIGITS.index(digit), rkey, 0) >> 10
+    with suppress(ValidationError):
+        keyed, written, seen = _DATES.validate_python([microseconds, nested(record, "createdAt"), received])
+        if max(keyed, written) < seen - timedelta(days=1):
+            return max(keyed, written).isoformat()
+    return received
 
 
 def _with_full_links(record: object) -> str:

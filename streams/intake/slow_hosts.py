@@ -19,6 +19,9 @@ _SHORT_WAIT, _BETWEEN_PROBES, _MEMORY = 1 / 20, 3, 6
 class NoAnswer(BadImage, Retryable):
     """The fault may be on either side."""
 
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, temporary=True)
+
 
 class SlowHosts:
     """A circuit breaker. A URL that timed out gets only a short wait for a while.

@@ -26,11 +26,11 @@ async def wait_for_access(cluster: Cluster, stage: str) -> None:
 
 
 async def _is_granted(admin: AdminClient, acl: Acl, input_topic: str) -> bool:
+    is_prefix = acl.pattern == "prefixed"
     match acl.resource:
         case "topic":
             return await admin.may_use_topic(acl.name, acl.operation)
         case "group":
-            return await admin.may_use_group(acl.name, acl.operation)
+            return await admin.may_use_group(acl.name + "webhook" * is_prefix, acl.operation)
         case "transactional-id":
-            rest_of_an_id = f"{input_topic}.0" if acl.pattern == "prefixed" else ""
-            return await admin.may_transact(acl.name + rest_of_an_id)
+            return await admin.may_transact(acl.name + f"{input_topic}.0" * is_prefix)

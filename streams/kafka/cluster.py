@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, OffsetAndMetadata, TopicPartition
 from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
@@ -119,6 +119,11 @@ class Cluster:
 
     async def committed(self, group: str, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, int]:
         """The group's offsets, where it has any. A consumer's own `committed()` may be stale."""
+        return {key: each.offset for key, each in (await self.last_commits(group, partitions)).items()}
+
+    async def last_commits(
+        self, group: str, partitions: Sequence[TopicPartition]
+    ) -> dict[TopicPartition, OffsetAndMetadata]:
         async with self.admin() as admin, self.with_timeout():
             while True:
                 try:
@@ -129,7 +134,7 @@ class Cluster:
                 else:
                     # A coordinator that is still loading leaves partitions out.
                     if offsets.keys() >= set(partitions):
-                        return {key: value.offset for key, value in offsets.items() if value.offset >= 0}
+                        return {key: value for key, value in offsets.items() if value.offset >= 0}
                 await asyncio.sleep(0.1)
 
     async def _missing(self, admin: AdminClient) -> list[str]:

@@ -74,7 +74,7 @@ def write_output(output: Output, topics: Topics) -> Message:
     if isinstance(output, LabelEvent):
         return Message(topics.labels, output.post_id.encode(), value, (), milliseconds(output.labeled_at))
     # Keyed by content, so that the copies of a post meet at one verify worker.
-    return Message(topics.escalations, output.event.content_hash.encode(), value)
+    return Message(topics.escalations_for(output.event.reason), output.event.content_hash.encode(), value)
 
 
 def write_erasure(erasure: Erasure, topics: Topics) -> Message:

@@ -38,7 +38,7 @@ async def commit(
     producer: AIOKafkaProducer,
     messages: Sequence[Message],
     group: str,
-    offsets: Mapping[TopicPartition, int],
+    offsets: Mapping[TopicPartition, int | tuple[int, str]],
 ) -> Message | None:
     """Writes all or nothing. If the broker refuses a message as too large, it aborts and gives that one.
 

@@ -61,7 +61,7 @@ class EndpointTeacher:
     async def _ask(self, context: PostContext, label: Label) -> Explanation | None:
         prompt = f"{_TASK}\n{PROMPTS['endpoint']}"
         try:
-            reply = await self._chat.ask(prompt, context.fields | {"label": label}, Explained, matched=False)
+            reply = await self._chat.ask(prompt, context.fields | {"label": label}, Explained)
         except Rejected:
             return None
         except Abstention as abstention:
@@ -84,7 +84,7 @@ class LocalTeacher:
             paid = []
             try:
                 for one in batch:
-                    async with self._budget.call(matched=False):
+                    async with self._budget.call():
                         paid.append(one)
             finally:
                 explanations = teacher.explanations(

@@ -31,6 +31,7 @@ _BY_POST = (
     tables.decisions,
     tables.claim_matches,
     tables.samples,
+    tables.retries,
     dead_letters,
     findings,
 )

@@ -1,5 +1,6 @@
 """The queue's items, and their removals."""
 
+import operator
 from datetime import datetime, timedelta
 from typing import Literal, Self
 
@@ -50,6 +51,9 @@ class QueueItem(Frozen):
     labeled_at: datetime
     expires_at: datetime
     reopened_at: datetime | None = Field(None, description="When a decision on the post was taken back.")
+    returns: int = Field(
+        0, description="How often this content had this label before, and lost it.", exclude_if=operator.not_
+    )
     source: Source | None
 
     @classmethod

@@ -34,7 +34,7 @@ def maintain(connection: Connection, retention: Retention) -> None:
         update_installation(connection, removed_before=oldest)
     is_settled = posts.c.changed_at.is_(None) & or_(posts.c.mark.is_(None), ~posts.c.mark.startswith("item"))
     gone = _delete(connection, posts, posts.c.labeled_at, oldest, is_settled)
-    for table in tables.decisions, tables.claim_matches, tables.samples:
+    for table in tables.decisions, tables.claim_matches, tables.samples, tables.retries:
         connection.execute(delete(table).where(table.c.post.in_(gone)))
     has_posts = select(posts).where(posts.c.claim_id == claims.c.id).exists()
     gone = _delete(connection, claims, claims.c.changed_at, oldest, claims.c.decision.is_(None) & ~has_posts)

@@ -3,40 +3,18 @@
 It does not depend on their order or on repeats, so the queue survives crashes and late verdicts.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import NamedTuple
 
 from streams.core.events import LabelEvent
+from streams.core.verdict import NOT_CHECKED
 from streams.queue.claims import RATINGS, Claim, inherited_decision, inherits
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QUEUED, QueueChange, QueueItem, Removal, RemovalReason, is_urgent
-
-_NOT_CHECKED = {"over_budget", "waited_too_long", "reasoner_failed"}
-
-
-class Rank(NamedTuple):
-    """A post's current event is the one that ranks highest."""
-
-    is_delete: bool
-    posted_at: datetime
-    offset: int
-    is_verdict: bool
-    labeled_at: datetime
-    event_id: str
-
-
-def rank(event: LabelEvent) -> Rank:
-    """A delete is final. Otherwise the newest version wins, and within a version, the latest verdict."""
-    is_delete, is_verdict = event.label == "retracted", event.stage == "verify"
-    offset = event.source.offset if event.source else 0
-    return Rank(is_delete, event.posted_at, offset, is_verdict, event.labeled_at, event.event_id)
-
-
-def in_order(events: Iterable[LabelEvent]) -> list[LabelEvent]:
-    return sorted(events, key=rank)
+from streams.queue.versions import Events, counted, versions_of
 
 
 @dataclass(frozen=True)
@@ -50,11 +28,28 @@ class PostState:
     claim: Claim | None = None
 
     @cached_property
-    def valid(self) -> list[LabelEvent]:
-        """Without verdicts that rest on a decision which has been undone."""
-        valid = [event for event in self.events if event.stage == "screen" or not self._undone_for(event)]
+    def versions(self) -> list[list[LabelEvent]]:
+        """All the events of each, oldest first."""
+        return versions_of(self.events, lambda version: bool(self._decision_on(version)))
+
+    @cached_property
+    def latest(self) -> LabelEvent | None:
+        """The event that would stand, if no decision had been undone."""
+        return counted(self.versions[-1])[-1] if self.versions else None
+
+    @cached_property
+    def _valid_by_version(self) -> list[list[LabelEvent]]:
+        """The events that count, without verdicts that rest on a decision which has been undone."""
         unchecked = {"stage": "screen", "label": "escalated"}
-        return valid or [event.model_copy(update=unchecked) for event in self.events[-1:]]
+        return [
+            [event for event in events if event.stage == "screen" or not self._undone_for(event)]
+            or [events[-1].model_copy(update=unchecked)]
+            for events in map(counted, self.versions)
+        ]
+
+    @cached_property
+    def valid(self) -> list[LabelEvent]:
+        return [event for version in self._valid_by_version for event in version]
 
     @property
     def current(self) -> LabelEvent | None:
@@ -67,13 +62,12 @@ class PostState:
     @cached_property
     def version(self) -> list[LabelEvent]:
         """The events of the newest content, even if the post has been deleted since."""
-        shown = [event for event in self.valid if event.label != "retracted"]
-        return [e for e in shown if (e.source, e.content_hash) == (shown[-1].source, shown[-1].content_hash)]
+        return next((each for each in reversed(self._valid_by_version) if each[0].label != "retracted"), [])
 
     @property
     def checked(self) -> LabelEvent | None:
         """The event that says which claim the post makes. A check that was skipped says nothing new."""
-        made = [e for e in self.version if e.stage == "verify" and e.reason not in _NOT_CHECKED]
+        made = [e for e in self.version if e.stage == "verify" and e.reason not in NOT_CHECKED]
         return next(reversed(made or self.version), None)
 
     @cached_property
@@ -90,7 +84,7 @@ class PostState:
 
     def needs_recheck(self, since: datetime) -> bool:
         """Whether its last check did not know how its claims now stand. One from before `since` is left."""
-        latest = self.events[-1] if self.events else None
+        latest = self.latest
         if not latest or latest.stage != "verify" or latest.labeled_at < since:
             return False
         ours = {m.claim_id: m for m in latest.matches if m.claim_id and m.claim_id in self.matched}
@@ -125,7 +119,7 @@ class PostState:
         reopened_at = self._reopened_at
         item = QueueItem.of(current, lifetime, self.claim.id if self.claim else None, reopened_at)
         if item and item.expires_at > now:
-            return item
+            return item.model_copy(update={"returns": self._returns(current)})
         if reopened_at and not (item and item.expires_at > reopened_at):
             return removal("undone", reopened_at, f"{current.post_id} {reopened_at.timestamp()}")
         if item:
@@ -133,6 +127,11 @@ class PostState:
         if current.label == "supported":
             return removal("supported", current.labeled_at)
         return removal("downgraded" if current.stage == "verify" else "edited", current.labeled_at)
+
+    def _returns(self, current: LabelEvent) -> int:
+        shown = (e for e in self.valid if e.is_last or e.content_hash != current.content_hash)
+        stays = itertools.groupby((event.content_hash, event.label, is_urgent(event)) for event in shown)
+        return sum(stay[:2] == (current.content_hash, current.label) for stay, _ in stays) - 1
 
     def _occasion(self, decision: ModeratorDecision) -> str:
         """Differs each time that one decision comes to stand, or receivers would drop it as a repeat."""
@@ -145,7 +144,7 @@ class PostState:
             [
                 first.post_id,
                 first.posted_at.timestamp(),
-                rank(first).offset,
+                first.source.offset if first.source else 0,
                 first.content_hash,
                 decision.id,
                 own and own.id,
@@ -155,9 +154,11 @@ class PostState:
 
     @cached_property
     def _own_decision(self) -> ModeratorDecision | None:
-        return next(
-            (d for d in reversed(self.decisions) if self.version and d.covers(self.version[-1])), None
-        )
+        shown = (each for each in reversed(self.versions) if each[0].label != "retracted")
+        return self._decision_on(next(shown, []))
+
+    def _decision_on(self, version: Events) -> ModeratorDecision | None:
+        return next((d for d in reversed(self.decisions) if any(map(d.covers, version))), None)
 
     @cached_property
     def _reopened_at(self) -> datetime | None:

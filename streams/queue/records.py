@@ -1,8 +1,6 @@
 """How the queue and the moderators' decisions are written as Kafka records, and read back."""
 
-from collections import OrderedDict, defaultdict
-
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord
 from pydantic import ValidationError
 
 from streams.core.erasure import Erasure
@@ -11,9 +9,7 @@ from streams.core.failures import BadRecord
 from streams.core.post import Skipped
 from streams.database.events import StoredEvent
 from streams.kafka.admin.topics import Topics
-from streams.kafka.cluster import Cluster
 from streams.kafka.reading.dead_letters import DeadLetter, read_letter
-from streams.kafka.reading.ranges import read_ranges, retained_offsets
 from streams.kafka.records import Message, PostReader, read_label, read_model, source_of
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QueueChange, QueueItem, Removal
@@ -43,32 +39,6 @@ def read_change(record: ConsumerRecord) -> QueueChange | BadRecord:
     if isinstance(entry, BadRecord):
         return entry
     return QueueChange(entry=entry, was_urgent=headers.get("urgent") == b"true", record=source_of(record))
-
-
-class LaterChanges:
-    """Looks ahead in the queue topic. It reads each record once, and remembers only those still to come."""
-
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self._read_to: dict[TopicPartition, int] = {}
-        self._last_offsets = defaultdict[TopicPartition, OrderedDict[bytes, int]](OrderedDict)
-
-    async def supersede(self, change: QueueChange) -> bool:
-        """Whether the post has changed again since."""
-        if not (at := change.record):
-            return False
-        partition = TopicPartition(at.topic, at.partition)
-        async with self._cluster.paused_consumer([partition]) as consumer:
-            end = (await retained_offsets(self._cluster, consumer, [partition]))[partition].stop
-        last, start = self._last_offsets[partition], max(self._read_to.get(partition, 0), at.offset + 1)
-        async for records in read_ranges(self._cluster, {partition: range(start, end)}):
-            for record in records:
-                last[record.key] = record.offset
-                last.move_to_end(record.key)
-        self._read_to[partition] = max(start, end)
-        while last and next(iter(last.values())) <= at.offset:
-            last.popitem(last=False)
-        return change.entry.post_id.encode() in last
 
 
 def write_decision(decision: ModeratorDecision, topics: Topics) -> Message:

@@ -128,7 +128,9 @@ def store_events(
     counted = (row for _, row in new.values() if row["post"] not in with_row)
     recount(connection, [CountedAs._make(map(row.get, CountedAs._fields)) for row in counted], [])
     repeated = select(events.c.post).where(events.c.post.in_(keys)).group_by(events.c.post)
-    checked = (post for (post, _), (event, _) in new.items() if event.stage == "verify" or event.matches)
+    checked = (
+        post for (post, _), (e, _) in new.items() if e.stage == "verify" or e.matches or e.awaits_images
+    )
     update_posts(
         connection, [*with_row, *checked, *connection.scalars(repeated.having(func.count() > 1))], lifetime
     )
@@ -170,7 +172,7 @@ def _count(decision: ModeratorDecision, state: PostState | None) -> None:
     label = decision.label or "undo"
     if not state:
         metrics.DECISIONS.labels("claim", label).inc()
-    elif not ((current := state.current) and decision.covers(current)):
+    elif not ((current := state.current) and any(map(decision.covers, state.versions[-1]))):
         metrics.DECISIONS.labels("none", label).inc()
         log.warning("a decision does not cover the post as it now is", decision=decision.id)
     elif not any(d.label == label and d.rank < decision.rank and d.covers(current) for d in state.decisions):

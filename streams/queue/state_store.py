@@ -20,8 +20,10 @@ from streams.queue.claim_store import assign_claims, forget_words, load_claims, 
 from streams.queue.counts import recount
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QUEUED, QueueChange, QueueItem, is_urgent
-from streams.queue.post_state import PostState, in_order
+from streams.queue.post_state import PostState
 from streams.queue.redaction import redacted
+from streams.queue.retries import schedule
+from streams.queue.versions import in_order
 
 Events = Mapping[bytes, Sequence[LabelEvent]]
 
@@ -77,6 +79,7 @@ def _update(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) 
     redactions = _redact(connection, states, events)
     states |= {key: replace(states[key], events=in_order(its)) for key, its in redactions.items()}
     _note_matches(connection, states)
+    schedule(connection, states, now - lifetime)
 
     lifetimes = _remove_items(connection, rows)
     changes = {key: state.change(now, lifetimes.get(key, lifetime)) for key, state in states.items()}
@@ -183,10 +186,10 @@ def _row(
 
 def _recheck_mark(state: PostState, since: datetime) -> str | None:
     """It changes whenever another check is called for."""
-    if not state.needs_recheck(since):
+    if not (state.latest and state.needs_recheck(since)):
         return None
     claims = [state.claim, *(state.matched.get(id) for id in sorted(_matched_ids(state.events)))]
-    return digest(state.events[-1].event_id, *(str(claim.changed_at) for claim in claims if claim))
+    return digest(state.latest.event_id, *(str(claim.changed_at) for claim in claims if claim))
 
 
 def _decision_columns(state: PostState) -> dict[str, Any]:

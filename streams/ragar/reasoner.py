@@ -6,6 +6,7 @@ from datetime import date
 from typing import Literal, Protocol
 
 from streams.core.evidence import Passage
+from streams.core.failures import Outage
 from streams.core.verdict import Citation, Dropped, Step, VerifyLabel
 from streams.evidence.matching.matcher import ClaimMatch
 
@@ -41,14 +42,16 @@ class Abstention(Exception):
         return Conclusion("unverified", str(self), self.reason)
 
 
+class Unanswered(Outage):
+    """A request keeps failing. Only an answer to another post's can show that this post is the cause."""
+
+
 @dataclass(frozen=True)
 class ParsedPost:
     text: str
     image_text: str = ""
     images: tuple[bytes, ...] = ()
     day: date | None = None
-    matched: bool = False
-    """Whether a trusted fact-check covers it, which lets it use the reserved share of the budget."""
 
     @property
     def words(self) -> str:
@@ -111,6 +114,8 @@ class Reasoner(Protocol):
     """The model, and whatever else of the reasoner's own can change a verdict."""
     prompts: str
     """The version of its prompts."""
+    most_calls: int
+    """What a whole check is expected to take of the budget, at most."""
 
     async def write_claim(self, post: ParsedPost) -> Claim | None:
         """What the post asserts, in text and images together. None if there is nothing to check."""

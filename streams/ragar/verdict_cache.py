@@ -1,12 +1,14 @@
 """Copies of a post are checked once, even while the first is still being checked."""
 
 import asyncio
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 
 from sqlalchemy import Connection, delete, select
 
 from streams.core.fields import digest, key_of
+from streams.core.verdict import NOT_CHECKED
 from streams.database.connection import Database, upsert
 from streams.database.tables import findings
 from streams.evidence.matching.excerpts import excerpts_of, sections_of
@@ -17,7 +19,13 @@ from streams.ragar.verifier import Finding, Request, Verifier
 _RELEASE = version("factstream")
 _WEB_SECONDS = 3600
 _LONGEST_SECONDS = 10**9
-_AT_ONCE = 4
+
+
+@dataclass
+class _Check:
+    task: asyncio.Task[Finding]
+    posts: int = 0
+    """Those that wait for it."""
 
 
 class VerdictCache:
@@ -27,25 +35,27 @@ class VerdictCache:
         self._verifier, self._database = verifier, database
         # The web changes without telling us.
         self._seconds = min(seconds, _WEB_SECONDS) if verifier.web.configured else seconds
-        self._slots = asyncio.Semaphore(_AT_ONCE)
-        self._in_flight: dict[str, asyncio.Task[Finding]] = {}
+        self._in_flight: dict[str, _Check] = {}
 
     async def check(self, request: Request, post_id: str) -> Finding:
         """A finding is stored as the first post's, and is erased with it."""
         key = await asyncio.to_thread(self._key, request)
         is_copy = key in self._in_flight
         if not is_copy:
-            self._in_flight[key] = asyncio.create_task(self._check_once(key, request, post_id))
-            self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
-        # Others may be waiting for it, so the check outlives a caller that is cancelled.
-        finding = await asyncio.shield(self._in_flight[key])
+            self._in_flight[key] = _Check(asyncio.create_task(self._check_once(key, request, post_id)))
+        check = self._in_flight[key]
+        check.posts += 1
+        try:
+            finding = await asyncio.shield(check.task)
+        finally:
+            check.posts -= 1
+            # The check outlives a caller that is cancelled only while a copy waits for it.
+            if not check.posts:
+                del self._in_flight[key]
+                check.task.cancel()
+                await asyncio.gather(check.task, return_exceptions=True)
         VERDICTS_REUSED.inc(is_copy)
         return finding.model_copy(update={"evidence": request.index.version})
-
-    async def aclose(self) -> None:
-        for task in self._in_flight.values():
-            task.cancel()
-        await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
 
     def _key(self, request: Request) -> str:
         method = [_RELEASE, self._verifier.strategy, self._verifier.name, self._verifier.reasoner.prompts]
@@ -67,9 +77,8 @@ class VerdictCache:
         if self._seconds and (finding := await self._database.read(self._recall, key)):
             VERDICTS_REUSED.inc()
             return finding
-        async with self._slots:
-            finding = await self._verifier.check(request)
-        if self._seconds and finding.reason not in {"over_budget", "reasoner_failed"}:
+        finding = await self._verifier.check(request)
+        if self._seconds and finding.reason not in NOT_CHECKED:
             await self._database.write(self._remember, key, finding, post_id)
         return finding
 

@@ -15,6 +15,7 @@ from streams.evidence.matching.excerpts import Excerpt
 from streams.evidence.photos import PhotoMatch
 from streams.evidence.ratings import Rating
 from streams.evidence.web import WebSearch
+from streams.ragar.budget import Budget, require_whole_check
 from streams.ragar.claims import CHARACTERS_READ, normalize_post, statements
 from streams.ragar.known_claims import (
     KnownClaim,
@@ -68,6 +69,7 @@ class Result(NamedTuple):
 @dataclass(frozen=True)
 class Verifier:
     reasoner: Reasoner
+    budget: Budget
     strategy: StrategyName
     web: WebSearch
     captioner: str | None
@@ -80,6 +82,11 @@ class Verifier:
         return index.version is not None or self.web.configured
 
     async def check(self, request: Request) -> Finding:
+        matched = any(match.trusted for match in request.confirmed.matches)
+        async with self.budget.for_check(self.reasoner.most_calls, matched=matched):
+            return await self._check(request)
+
+    async def _check(self, request: Request) -> Finding:
         index, confirmed = request.index, request.confirmed
         post = await asyncio.to_thread(_parse, request)
         if not self.has_sources(index):
@@ -136,6 +143,7 @@ class Verifier:
         self, request: Request, post: ParsedPost, known: Sequence[KnownClaim]
     ) -> Result:
         """RAGAR, on the part of the post that was matched, or else on the claim that the reasoner finds."""
+        require_whole_check()
         search, claim = Search(request.index, self.web), None
         try:
             if known:
@@ -186,7 +194,6 @@ def _parse(request: Request) -> ParsedPost:
         image_text=normalize_post("\n".join(request.image_texts)),
         images=request.content.images[:IMAGES_SHOWN],
         day=request.day,
-        matched=any(match.trusted for match in request.confirmed.matches),
     )
 
 

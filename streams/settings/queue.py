@@ -9,6 +9,8 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 from streams.core.fields import Frozen
 from streams.settings.evidence import SecretUrl
 
+RECEIVERS = ("webhook", "ozone")
+
 
 def _check_webhook_secret(secret: SecretStr) -> SecretStr:
     key = secret.get_secret_value().strip()
@@ -46,5 +48,5 @@ class QueueSettings(Frozen):
         return timedelta(days=self.queue_days)
 
     @property
-    def has_receiver(self) -> bool:
-        return bool(self.webhook_url or self.ozone_url)
+    def receivers(self) -> list[str]:
+        return [name for name in RECEIVERS if getattr(self, f"{name}_url")]

@@ -66,5 +66,4 @@ class Verify:
 
 
 def _is_match_only(screened: LabelEvent) -> bool:
-    is_risky = screened.risk is not None and screened.risk >= (screened.threshold or 0)
-    return screened.reason in {"match", "recheck"} and not is_risky
+    return screened.reason in {"match", "recheck"} and not screened.is_risky

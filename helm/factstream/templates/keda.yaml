@@ -47,11 +47,12 @@ spec:
           stabilizationWindowSeconds: 600
           policies: [{ type: Pods, value: 1, periodSeconds: 300 }]
   triggers:
+    {{- range $suffix := $isScreen | ternary (list "") (list "" "-recheck" "-match") }}
     - type: kafka
       metadata:
         bootstrapServers: {{ nospace $settings.kafka_servers | quote }}
         consumerGroup: "{{ $prefix }}.{{ $stage }}"
-        topic: {{ $isScreen | ternary $posts (printf "%s.escalations" $prefix) | quote }}
+        topic: {{ $isScreen | ternary $posts (printf "%s.escalations%s" $prefix $suffix) | quote }}
         lagThreshold: {{ int $own.scaling.lag | quote }}
         offsetResetPolicy: {{ and $isScreen (eq (toString $settings.start_from) "newest") | ternary "latest" "earliest" }}
         # KEDA's default, 1.0, is older than any client that Kafka 4 supports.
@@ -65,5 +66,6 @@ spec:
       {{- if $references }}
       authenticationRef: { name: {{ $name }}-kafka }
       {{- end }}
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -27,14 +27,18 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
             Acl("transactional-id", f"{topics.group_of(stage)}.", "Write", "prefixed"),
         ]
 
+    escalations = topics.escalations_in_order
     binding = [*_on_topics("Read", topics.database), *_on_topics("Write", topics.database)]
     workers = {
-        "screen": loop("screen", topics.labels, topics.escalations, topics.erasures),
-        # It also sends recent posts through again when a claim is decided.
+        "screen": [
+            *loop("screen", topics.labels, *escalations, topics.erasures),
+            *_on_topics("Read", topics.database),
+        ],
+        # It also sends posts through again, and looks for those that were deleted while they waited.
         "verify": [
-            *loop("verify", topics.labels, topics.escalations),
+            *loop("verify", topics.labels, *escalations),
             *binding,
-            *_on_topics("Read", topics.posts),
+            *_on_topics("Read", topics.posts, topics.labels, topics.erasures),
         ],
         "queue": [
             *loop("queue", topics.queue, topics.labels),
@@ -42,10 +46,10 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
             *_on_topics("Read", topics.queue),
             Acl("transactional-id", topics.group_of("queue"), "Write"),
         ],
-        "deliver": loop("deliver"),
+        "deliver": [*loop("deliver"), Acl("group", f"{topics.group_of('deliver')}.", "Read", "prefixed")],
     }
     every_topic = {topics.posts, *topics.managed()}
-    written = topics.escalations, topics.decisions, topics.erasures
+    written = *escalations, topics.decisions, topics.erasures
     retry = [
         *_on_topics("Read", *every_topic),
         *_on_topics("Write", topics.labels, topics.dead_letters, *written),

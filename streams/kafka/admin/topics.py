@@ -7,6 +7,7 @@ from dataclasses import dataclass
 RETRY = "retry"
 _DAY_MS = 86_400_000
 _POST_DAYS = 7
+_URGENT_REASONS = ("match", "recheck")
 # Room for a record's key, headers and framing.
 RECORD_OVERHEAD = 16_384
 
@@ -33,6 +34,14 @@ class Topics:
         return f"{self.prefix}.escalations"
 
     @property
+    def escalations_in_order(self) -> list[str]:
+        """Each kind of escalation has a topic, so that none waits behind a less urgent kind."""
+        return [self.escalations_for(reason) for reason in (*_URGENT_REASONS, "risk")]
+
+    def escalations_for(self, reason: str | None) -> str:
+        return f"{self.escalations}-{reason}" if reason in _URGENT_REASONS else self.escalations
+
+    @property
     def labels(self) -> str:
         return f"{self.prefix}.labels"
 
@@ -57,14 +66,14 @@ class Topics:
         return f"{self.prefix}.database"
 
     def inputs_of(self, stage: str) -> list[str]:
-        """The main one first."""
+        """The main one first. A stage with several groups names each as in `deliver.webhook`."""
         inputs = {
             "screen": [self.posts],
-            "verify": [self.escalations],
+            "verify": self.escalations_in_order[::-1],
             "queue": [self.labels, self.decisions, self.dead_letters, self.erasures],
             "deliver": [self.queue],
         }
-        return inputs[stage]
+        return inputs[stage.partition(".")[0]]
 
     def partitions_of(self, topic: str) -> int:
         return 1 if topic in {self.erasures, self.database} else self.partitions
@@ -84,7 +93,7 @@ class Topics:
             "max.message.bytes": str(self.max_post_bytes + RECORD_OVERHEAD)
         }
         return ({} if self.own_posts else {self.posts: posts}) | {
-            self.escalations: _kept(min(_POST_DAYS, longest)),
+            **{name: _kept(min(_POST_DAYS, longest)) for name in self.escalations_in_order},
             self.labels: _kept(min(self.label_retention_days, longest)),
             self.decisions: _kept(min(self.label_retention_days, longest)),
             self.dead_letters: _kept(min(self.dead_letter_retention_days, longest)),

@@ -1,4 +1,4 @@
-"""Back-pressure: the most that one worker holds, over all its partitions."""
+"""Back-pressure: the most that one worker holds of a topic, over all its partitions."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,14 +6,15 @@ from contextlib import asynccontextmanager
 
 _BYTES = 32 * 2**20
 _BATCHES = 16
+_RECORDS = 256
 _FETCHES_AT_ONCE = 2
 
 
 class InFlightLimit:
     """Fetches under way may exceed it, so that a record of any size gets through."""
 
-    def __init__(self, window: int) -> None:
-        self._most_batches = max(_BATCHES, 2 * window)
+    def __init__(self, window: int, batch_size: int) -> None:
+        self._most_batches = max(_BATCHES, 2 * window, _RECORDS if batch_size == 1 else 0)
         self._bytes = self._batches = 0
         self._fetches = asyncio.Semaphore(_FETCHES_AT_ONCE)
         self._freed = asyncio.Event()

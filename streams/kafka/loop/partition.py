@@ -54,7 +54,8 @@ class PartitionLoop:
         structlog.contextvars.bind_contextvars(partition=self._partition.partition)
         name, (topic, number) = self._processor.name, self._partition
         is_main = topic == self._cluster.topics.inputs_of(name)[0]
-        labels = name, str(number) if is_main else f"{topic.rpartition('.')[2]}-{number}"
+        kind = name.partition(".")[2] if is_main else topic.rpartition(".")[2]
+        labels = self._processor.role, f"{kind}-{number}" if kind else str(number)
         self._lag = metrics.CONSUMER_LAG.labels(*labels)
         try:
             await retry_on_outage(self._run_as_owner)
@@ -92,7 +93,7 @@ class PartitionLoop:
         self._committed = kept.start if offset is None else offset
         if (lost := kept.start - self._committed) > 0:
             log.error("retention removed records before they were read", lost=lost, from_offset=offset)
-            metrics.RECORDS_EXPIRED.labels(self._processor.name).inc(lost)
+            metrics.RECORDS_EXPIRED.labels(self._processor.role).inc(lost)
         if offset is None or lost > 0:
             # From here on, any record that is removed unread is noticed, and only once.
             await self._commit(producer, [], kept.start, is_start=True)

@@ -55,6 +55,7 @@ class Positions(Protocol):
 @dataclass(frozen=True)
 class Processor(Generic[Input]):
     name: str
+    """Of its consumer group: the worker's role, and for a deliver worker a dot and the receiver."""
     topics: Topics
     read: Callable[[ConsumerRecord], Input | BadRecord | Skipped]
     stage: Stage[Input]
@@ -67,6 +68,12 @@ class Processor(Generic[Input]):
     """If they are behind the group's offsets, the records between are read again, without outputs."""
     single_task: Callable[[], Coroutine[Any, Any, None]] | None = None
     """Work for one worker of the group. It runs beside the loop of the first partition, until cancelled."""
+    on_assigned: Callable[[int], None] | None = None
+    """Is told how many partitions of its main topic the worker now has."""
+
+    @property
+    def role(self) -> str:
+        return self.name.partition(".")[0]
 
     async def run(self, records: Sequence[ConsumerRecord]) -> list[Processed]:
         """Calls the stage inside its five wrappers, which stand here from the outside in."""
@@ -77,10 +84,10 @@ class Processor(Generic[Input]):
         async def call_stage(batch: Sequence[Input]) -> Sequence[Outcome]:
             with (
                 watch_for_stall(),  # 4. `/livez` fails if the call hangs.
-                metrics.STAGE_SECONDS.labels(self.name).time(),  # 5. The call is timed.
+                metrics.STAGE_SECONDS.labels(self.role).time(),  # 5. The call is timed.
             ):
                 outcomes = await self.stage(batch)
-            metrics.BATCH_SIZE.labels(self.name).observe(len(batch))
+            metrics.BATCH_SIZE.labels(self.role).observe(len(batch))
             return outcomes
 
         good = [item for item in inputs if not isinstance(item, BadRecord | Skipped)]
@@ -105,12 +112,12 @@ class Processor(Generic[Input]):
     def count(self, results: Sequence[Processed]) -> None:
         """Call it once the results are committed."""
         now, labels = time.time(), Counter[str]()
-        waits = metrics.POST_TO_LABEL_SECONDS.labels(self.name)
+        waits = metrics.POST_TO_LABEL_SECONDS.labels(self.role)
         for record, source, outcome, _, _ in results:
             if isinstance(outcome, Skipped):
                 metrics.SKIPPED.labels(outcome.kind).inc()
             elif isinstance(outcome, BadRecord):
-                metrics.DEAD_LETTERS.labels(self.name, outcome.cause).inc()
+                metrics.DEAD_LETTERS.labels(self.role, outcome.cause).inc()
                 log.warning("dead letter", offset=record.offset, cause=outcome.cause, detail=str(outcome))
             else:
                 for event in outcome:
@@ -119,7 +126,7 @@ class Processor(Generic[Input]):
                         _count_reason_and_risk(event)
                         waits.observe(max(now - source.timestamp.timestamp(), 0))
         for label, count in labels.items():
-            metrics.LABELS.labels(self.name, label).inc(count)
+            metrics.LABELS.labels(self.role, label).inc(count)
 
     def _read(self, record: ConsumerRecord) -> Input | BadRecord | Skipped:
         try:

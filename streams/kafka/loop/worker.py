@@ -1,13 +1,17 @@
 """A worker: a member of a consumer group that runs one loop for each partition it is given."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.coordinator.assignors.range import RangePartitionAssignor
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError
 
+from streams.core.concurrency import run_concurrently
 from streams.core.failures import Outage
 from streams.core.liveness import watch_for_stall
 from streams.kafka.access import wait_for_access
@@ -15,7 +19,7 @@ from streams.kafka.cluster import Cluster
 from streams.kafka.loop.in_flight import InFlightLimit
 from streams.kafka.loop.partition import PartitionLoop
 from streams.kafka.loop.processor import Processor
-from streams.kafka.transaction import fencing_producer
+from streams.kafka.transaction import commit, fencing_producer
 from streams.stages.retry import retry_on_outage
 
 _SESSION_SECONDS = 10
@@ -27,14 +31,17 @@ log = structlog.get_logger()
 
 
 async def run_worker(
-    cluster: Cluster, processor: Processor[Any], prepare: Callable[[], Awaitable[object]] | None = None
+    cluster: Cluster, *processors: Processor[Any], prepare: Callable[[], Awaitable[object]] | None = None
 ) -> None:
     """Runs until cancelled, and waits whenever Kafka is down. A bug that any record sets off ends it.
 
-    `prepare` is called before the worker joins its group, once the topics exist.
+    The processors are of one role. `prepare` is called before they join their groups, once the topics exist.
     """
-    await wait_for_access(cluster, processor.name)
-    await retry_on_outage(lambda: _run_in_group(cluster, processor, prepare))
+    await wait_for_access(cluster, processors[0].role)
+    await retry_on_outage(cluster.create_topics)
+    if prepare:
+        await retry_on_outage(prepare)
+    await run_concurrently(*(retry_on_outage(partial(_run_in_group, cluster, each)) for each in processors))
 
 
 def report_unless_outage(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -56,15 +63,27 @@ async def start_at_the_end(cluster: Cluster, stage: str) -> None:
     log.warning("the group has no offsets, so it starts after the newest record", start_from="newest")
 
 
-async def _run_in_group(
-    cluster: Cluster, processor: Processor[Any], prepare: Callable[[], Awaitable[object]] | None
-) -> None:
+async def split_group(cluster: Cluster, stage: str, in_use: Sequence[str], every: Sequence[str]) -> None:
+    """The groups `in_use` go on from the offsets of the stage's old group, unless one of `every` has any."""
+    topics = cluster.topics
+    partitions = await cluster.partitions(*topics.inputs_of(stage))
+
+    async def has_begun() -> bool:
+        return any([await cluster.committed(topics.group_of(name), partitions) for name in every])
+
+    if (shared := await cluster.committed(topics.group_of(stage), partitions)) and not await has_begun():
+        async with fencing_producer(cluster, f"{topics.group_of(stage)}.start") as producer:
+            for name in [] if await has_begun() else in_use:
+                await commit(cluster, producer, [], topics.group_of(name), shared)
+
+
+async def _run_in_group(cluster: Cluster, processor: Processor[Any]) -> None:
     await cluster.create_topics()
-    if prepare:
-        await prepare()
     # This consumer only holds the membership and reads nothing, so slow work cannot cause a rebalance.
     async with cluster.consumer(
         group_id=cluster.topics.group_of(processor.name),
+        # By range, a worker gets as many partitions of each topic. Older workers know only the other.
+        partition_assignment_strategy=(RangePartitionAssignor, RoundRobinPartitionAssignor),
         heartbeat_interval_ms=1000,
         session_timeout_ms=_SESSION_SECONDS * 1000,
         max_poll_interval_ms=_POLL_INTERVAL_SECONDS * 1000,
@@ -91,14 +110,18 @@ class _Loops(ConsumerRebalanceListener):  # type: ignore[misc]
         # A member that is leaving can still be given partitions. Their loops would fence the true owners.
         if self._closed:
             return
-        partitions, limit = sorted(assigned), InFlightLimit(self._processor.window)
+        partitions, processor = sorted(assigned), self._processor
+        limits = {topic: InFlightLimit(processor.window, processor.batch_size) for topic, _ in partitions}
         self._member.pause(*partitions)
-        loops = [PartitionLoop(self._cluster, self._processor, partition, limit) for partition in partitions]
+        main = self._cluster.topics.inputs_of(processor.name)[0]
+        numbers = [number for topic, number in partitions if topic == main]
+        if processor.on_assigned:
+            processor.on_assigned(len(numbers))
+        loops = [PartitionLoop(self._cluster, processor, each, limits[each.topic]) for each in partitions]
         self._tasks += [asyncio.create_task(loop.run()) for loop in loops]
-        main = self._cluster.topics.inputs_of(self._processor.name)[0]
-        if self._processor.single_task and TopicPartition(main, 0) in partitions:
-            self._tasks.append(asyncio.create_task(self._processor.single_task()))
-        log.info("working", partitions=[number for topic, number in partitions if topic == main])
+        if processor.single_task and 0 in numbers:
+            self._tasks.append(asyncio.create_task(processor.single_task()))
+        log.info("working", partitions=numbers)
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         await self._stop()

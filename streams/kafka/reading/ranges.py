@@ -1,7 +1,8 @@
 """Reads ranges of a topic, and a consumer group's lag."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from dataclasses import dataclass
+from contextlib import aclosing
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -10,12 +11,14 @@ from streams.kafka.cluster import Cluster
 from streams.kafka.records import from_milliseconds, milliseconds
 
 Record = ConsumerRecord
+READING = {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 20}
 
 
 @dataclass(frozen=True)
 class GroupHealth:
     workers: int
     lag: int
+    unread: Mapping[TopicPartition, range] = field(default_factory=dict, compare=False)
 
 
 async def read_topic(
@@ -41,16 +44,25 @@ async def read_ranges(
     cluster: Cluster, spans: Mapping[TopicPartition, range]
 ) -> AsyncGenerator[list[ConsumerRecord], None]:
     """The committed records in these ranges of offsets, in batches."""
-    if not (unread := {partition: span.stop for partition, span in spans.items() if span}):
-        return
-    async with cluster.consumer(auto_offset_reset="earliest", fetch_max_wait_ms=50) as consumer:
-        consumer.assign(list(unread))
-        for partition in unread:
-            consumer.seek(partition, spans[partition].start)
-        while unread:
-            async with cluster.with_timeout():
-                records = await _next_records(consumer, unread)
-            yield records
+    if partitions := [partition for partition, span in spans.items() if span]:
+        async with cluster.paused_consumer(partitions, **READING) as consumer:
+            async for records in read_with(cluster, consumer, spans):
+                yield records
+
+
+async def read_with(
+    cluster: Cluster, consumer: AIOKafkaConsumer, spans: Mapping[TopicPartition, range]
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """The same, on a consumer that is assigned their partitions."""
+    unread = {partition: span.stop for partition, span in spans.items() if span}
+    consumer.pause(*consumer.assignment())
+    for partition in unread:
+        consumer.seek(partition, spans[partition].start)
+        consumer.resume(partition)
+    while unread:
+        async with cluster.with_timeout():
+            records = await _next_records(consumer, unread)
+        yield records
 
 
 async def _next_records(
@@ -68,6 +80,16 @@ async def _next_records(
             del unread[partition]
         if records or finished:
             return records
+
+
+async def offsets_since(
+    cluster: Cluster, partitions: list[TopicPartition], since: datetime
+) -> dict[TopicPartition, int]:
+    """Of each one's first record from that time on, or else of its end."""
+    async with cluster.paused_consumer(partitions) as consumer, cluster.with_timeout():
+        ends: dict[TopicPartition, int] = await consumer.end_offsets(partitions)
+        firsts = await consumer.offsets_for_times(dict.fromkeys(partitions, max(milliseconds(since), 0)))
+    return ends | {partition: first.offset for partition, first in firsts.items() if first}
 
 
 async def retained_offsets(
@@ -103,7 +125,18 @@ async def group_health(cluster: Cluster, stage: str) -> GroupHealth:
     committed = await cluster.committed(group, list(kept))
     async with cluster.admin() as admin, cluster.with_timeout():
         (description,) = await admin.describe_consumer_groups([group])
+    unread = {key: range(max(committed.get(key, 0), span.start), span.stop) for key, span in kept.items()}
     return GroupHealth(
         workers=len(description.to_object()["groups"][0]["members"]),
-        lag=sum(len(range(max(committed.get(key, 0), kept[key].start), kept[key].stop)) for key in kept),
+        lag=sum(map(len, unread.values())),
+        unread=unread,
     )
+
+
+async def oldest_among(cluster: Cluster, spans: Mapping[TopicPartition, range]) -> datetime | None:
+    """The time of the oldest of their first records."""
+    times = []
+    for partition, span in spans.items():
+        async with aclosing(read_ranges(cluster, {partition: span})) as batches:
+            times += [from_milliseconds(first.timestamp) for first in (await anext(batches, []))[:1]]
+    return min(times, default=None)

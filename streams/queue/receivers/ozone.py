@@ -4,12 +4,13 @@ import base64
 import json
 import re
 
-import httpx
+import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 
 from streams.core.failures import BadRecord
+from streams.core.fields import digest
 from streams.queue.items import REMOVAL_REASONS, QueueItem, Removal
-from streams.queue.receivers.client import ReceiverClient
+from streams.queue.receivers.client import ReceiverClient, Response
 
 _RECORD = re.compile(r"at://did:[^/]+/[^/]+/[^/]+")
 _COMMENT_CHARACTERS = 2000
@@ -22,9 +23,9 @@ class _Error(BaseModel):
 class Ozone:
     name = "ozone"
 
-    def __init__(self, client: httpx.AsyncClient, url: str, did: str, password: str) -> None:
+    def __init__(self, session: aiohttp.ClientSession, url: str, did: str, password: str) -> None:
         endpoint = f"{url.rstrip('/')}/xrpc/tools.ozone.moderation.emitEvent"
-        self._client, self._did = ReceiverClient(self.name, client, endpoint), did
+        self._client, self._did = ReceiverClient(self.name, session, endpoint), did
         self._headers = {"authorization": f"Basic {base64.b64encode(f'admin:{password}'.encode()).decode()}"}
 
     async def send(self, entry: QueueItem | Removal) -> None:
@@ -39,11 +40,17 @@ class Ozone:
             "subject": {"$type": "com.atproto.repo.strongRef", "uri": entry.post_id, "cid": entry.revision},
             "createdBy": self._did,
             "modTool": {"name": "factstream"},
-            "externalId": entry.change_id,
+            "externalId": _report_id(entry) if isinstance(entry, QueueItem) else entry.change_id,
         }
         response = await self._client.post(json.dumps(body), self._headers)
         if not response.is_success and (error := _error_name(response)) != "DuplicateExternalId":
-            raise BadRecord("rejected", f"Ozone answered {response.status_code} {error}".strip())
+            raise BadRecord("rejected", f"Ozone answered {response.status} {error}".strip())
+
+
+def _report_id(item: QueueItem) -> str:
+    """Any report reopens a closed case. So it names the content and its label, and not our event."""
+    reopened = item.reopened_at and item.reopened_at.timestamp()
+    return digest(item.post_id, item.content_hash, item.label, repr([item.returns, reopened]))
 
 
 def _report(item: QueueItem) -> dict[str, str]:
@@ -67,7 +74,7 @@ def _comment(removal: Removal) -> dict[str, str]:
     }
 
 
-def _error_name(response: httpx.Response) -> str:
+def _error_name(response: Response) -> str:
     try:
         return _Error.model_validate_json(response.content).error
     except ValidationError:

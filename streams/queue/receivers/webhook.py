@@ -2,8 +2,9 @@
 
 import json
 from datetime import UTC, datetime
+from http import HTTPStatus
 
-import httpx
+import aiohttp
 import standardwebhooks
 
 from streams.core.failures import BadRecord, Outage
@@ -15,8 +16,8 @@ from streams.queue.receivers.client import ReceiverClient
 class Webhook:
     name = "webhook"
 
-    def __init__(self, client: httpx.AsyncClient, url: str, secret: str) -> None:
-        self._client, self._signer = ReceiverClient(self.name, client, url), standardwebhooks.Webhook(secret)
+    def __init__(self, session: aiohttp.ClientSession, url: str, secret: str) -> None:
+        self._client, self._signer = ReceiverClient(self.name, session, url), standardwebhooks.Webhook(secret)
         self._is_gone = False
 
     async def send(self, entry: QueueItem | Removal) -> None:
@@ -35,5 +36,5 @@ class Webhook:
         }
         response = await self._client.post(body, headers)
         if not response.is_success:
-            self._is_gone |= response.status_code == httpx.codes.GONE
-            raise BadRecord("rejected", f"the webhook answered {response.status_code}")
+            self._is_gone |= response.status == HTTPStatus.GONE
+            raise BadRecord("rejected", f"the webhook answered {response.status}")

@@ -1,8 +1,11 @@
 """One structured call to a chat endpoint. It ends in a whole, valid reply, an `Abstention` or an `Outage`."""
 
+import asyncio
 import base64
 import json
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx
@@ -11,12 +14,12 @@ from pydantic import BaseModel, ValidationError
 
 from streams.core.failures import Outage
 from streams.core.fields import digest
-from streams.http_calls import HttpService, Retryable, retrying
+from streams.http_calls import RetryAfter
 from streams.metrics import REASONER_CALLS, REASONER_TOKENS
 from streams.ragar.budget import Budget
 from streams.ragar.endpoint.replies import Completion
 from streams.ragar.prompts import as_data
-from streams.ragar.reasoner import Abstention
+from streams.ragar.reasoner import Abstention, Unanswered
 
 AnyReply = TypeVar("AnyReply", bound=BaseModel)
 Request = dict[str, Any]
@@ -29,6 +32,8 @@ _REFUSALS: dict[int | None, str] = {
     **dict.fromkeys([401, 403], "endpoint_key"),
     404: "endpoint_url and endpoint_model",
 }
+# A server that sheds load says so to some requests while it answers others, so they get more rounds of tries.
+_OVERLOADED, _ROUNDS_IF_OVERLOADED = {502, 503, 504, 529}, 5
 
 
 class Rejected(Abstention):
@@ -38,27 +43,38 @@ class Rejected(Abstention):
         super().__init__("reasoner_failed", f"The endpoint answers others, but for this post {detail}.")
 
 
-class _Failed(Retryable):
+class _Failed(Exception):
     def __init__(self, detail: str, status: int | None = None) -> None:
         super().__init__(detail)
         self.status = status
 
 
+@dataclass
+class _Failing:
+    since: float
+    rounds: int = 0
+    """Those that have failed since another request, sent after `since`, was answered."""
+
+
 class Chat:
     def __init__(self, client: httpx.AsyncClient, options: Request, seconds: float, budget: Budget) -> None:
-        self._service, self._budget = HttpService(_SERVICE, client, seconds, max_retry_after=86400), budget
+        self._client, self._seconds, self._budget = client, seconds, budget
+        self._retry_after = RetryAfter(_SERVICE, longest_seconds=86400)
         defaults = {"temperature": 0, "seed": 0, "max_tokens": 1000}
         self.options = {name: value for name, value in (defaults | options).items() if value is not None}
         # After an outage of any service a check starts again. It must not pay for its calls again.
         self._replies: LRUCache[str, str] = LRUCache(1024)
+        self._failing: LRUCache[str, _Failing] = LRUCache(1024)
+        self._answered_at = float("-inf")
+        """When the latest request that was about a post, and was answered, was sent."""
 
     async def ask(
-        self, prompt: str, data: object, model: type[AnyReply], matched: bool, images: Sequence[bytes] = ()
+        self, prompt: str, data: object, model: type[AnyReply], images: Sequence[bytes] = ()
     ) -> AnyReply:
         """`prompt` is ours. `data` is other people's text, and travels as JSON in a message of its own."""
         request = self._request(prompt, data, model, images)
         key = digest(json.dumps(request))
-        content = self._replies.get(key) or await self._complete(request, matched)
+        content = self._replies.get(key) or await self._complete(request, key)
         try:
             reply = model.model_validate_json(content)
         except ValidationError:
@@ -82,48 +98,68 @@ class Chat:
             "response_format": {"type": "json_schema", "json_schema": schema},
         }
 
-    async def _complete(self, request: Request, matched: bool) -> str:
-        """An endpoint that fails for all is an `Outage`. A request that alone fails is `Rejected`."""
-        pauses = iter(_PAUSES)
-
-        @retrying(attempts=len(_PAUSES) + 1, timeout=None)
-        async def attempt() -> str:
-            try:
-                return _content(await self._send(request, matched))
-            except _Failed as failure:
-                failure.pause = pause = next(pauses, None)
-                if failure.status == 429:
-                    if pause is None:
-                        raise Outage(_SERVICE, str(failure)) from None
-                elif failure.status in _REFUSALS or pause is None:
-                    await self._probe(request, matched)
+    async def _complete(self, request: Request, key: str) -> str:
+        """An overloaded server may answer a probe, so only other posts' requests can show that it works."""
+        failing = self._failing.get(key)
+        has_answered_others = bool(failing and self._answered_at > failing.since)
+        try:
+            completion = await self._send_with_retries(request, key)
+        except _Failed as failure:
+            if failure.status in _REFUSALS:
+                await self._probe(request)
+                raise Rejected(str(failure)) from None
+            if failure.status == 429:
+                raise Outage(_SERVICE, str(failure)) from None
+            if failing and has_answered_others:
+                failing.rounds += 1
+                if failing.rounds >= (_ROUNDS_IF_OVERLOADED if failure.status in _OVERLOADED else 1):
+                    self._failing.pop(key, None)
                     raise Rejected(str(failure)) from None
-                elif pause == _PAUSES[-1]:
-                    # Good probes before and after the last attempt rule out an outage.
-                    await self._probe(request, matched)
-                raise
+            raise Unanswered(_SERVICE, str(failure)) from None
+        self._failing.pop(key, None)
+        return _content(completion)
 
-        return await attempt()
+    async def _send_with_retries(self, request: Request, key: str) -> Completion:
+        pauses = iter(_PAUSES)
+        while True:
+            sent_at = time.monotonic()
+            try:
+                completion = await self._send(request)
+            except _Failed as failure:
+                if failure.status in _REFUSALS or (pause := next(pauses, None)) is None:
+                    raise
+                self._failing.setdefault(key, _Failing(time.monotonic()))
+                await asyncio.sleep(pause)
+            else:
+                self._answered_at = max(self._answered_at, sent_at)
+                return completion
 
-    async def _probe(self, request: Request, matched: bool) -> None:
-        """Raises `Outage` unless the same request, with nothing of the post in it, is answered."""
+    async def _probe(self, request: Request) -> None:
+        """Tells a refusal of the post from one of our settings, which is an `Outage`."""
         prompt, _ = request["messages"]
         try:
-            await self._send(request | {"messages": [prompt, {"role": "user", "content": "{}"}]}, matched)
+            await self._send(request | {"messages": [prompt, {"role": "user", "content": "{}"}]})
         except _Failed as failure:
             advice = f"; check {_REFUSALS[failure.status]}" if failure.status in _REFUSALS else ""
             raise Outage(_SERVICE, f"{failure}{advice}") from None
 
-    async def _send(self, request: Request, matched: bool) -> Completion:
-        await self._service.wait(at_most=self._service.timeout)
-        async with self._budget.call(matched):
+    async def _send(self, request: Request) -> Completion:
+        """A call that gets no answer is paid for, as the model may have done the work."""
+        await self._retry_after.wait(at_most=self._seconds)
+        async with self._budget.call() as reservation:
             try:
-                response = await self._service.post("chat/completions", json=request)
-            except httpx.ConnectError:
+                async with asyncio.timeout(self._seconds):  # httpx's own only limits silence.
+                    response = await self._client.post("chat/completions", json=request)
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                reservation.refund()
                 raise Outage(_SERVICE, "no connection; check endpoint_url") from None
             except (httpx.HTTPError, TimeoutError) as error:
                 raise _Failed(f"it gave no answer ({type(error).__name__})") from None
-            completion = self._read(response)
+            try:
+                completion = self._read(response)
+            except _Failed:
+                reservation.refund()
+                raise
         REASONER_CALLS.labels("endpoint").inc()
         if completion.usage:
             REASONER_TOKENS.labels("input").inc(completion.usage.prompt_tokens)
@@ -134,7 +170,7 @@ class Chat:
         """An error's body stays out of our messages: it may repeat the key, or the post."""
         status = response.status_code
         if not response.is_success:
-            self._service.back_off(response)
+            self._retry_after.note(response.headers)
             raise _Failed(f"it answered {status}", status)
         try:
             return Completion.model_validate_json(response.content)

@@ -18,7 +18,16 @@ from streams.ragar.endpoint.chat import AnyReply, Chat, Rejected
 from streams.ragar.prompt_injection import without_injections
 from streams.ragar.prompts import Prompts
 from streams.ragar.quotes import cite
-from streams.ragar.reasoner import Answer, Claim, Conclusion, ParsedPost, Question, ReadStance, SearchResults
+from streams.ragar.reasoner import (
+    Answer,
+    Claim,
+    Conclusion,
+    ParsedPost,
+    Question,
+    ReadStance,
+    SearchResults,
+    Unanswered,
+)
 from streams.ragar.search import interleave
 
 _PROMPTS = Prompts(__file__)
@@ -29,6 +38,7 @@ _PASSAGES = 8
 
 class EndpointReasoner:
     prompts = _PROMPTS.version
+    most_calls = 10
 
     def __init__(self, chat: Chat, send_images: bool) -> None:
         self._chat, self._send_images = chat, send_images
@@ -36,16 +46,22 @@ class EndpointReasoner:
         self.name = f"{chat.options['model']}@{digest(options)[:8]}"
 
     async def write_claim(self, post: ParsedPost) -> Claim | None:
+        """A model that takes no images still gets their words, and the verifier adds a caption."""
         if post.images and self._send_images:
-            # A model that takes no images still gets their words, and the verifier adds a caption.
             with suppress(Rejected):
+                try:
+                    return await self._write_claim(post, post.images)
+                except Unanswered:
+                    # If the words alone are answered, the images are to blame when they fail again.
+                    await self._claim_of_words(post)
                 return await self._write_claim(post, post.images)
+        return await self._claim_of_words(post)
+
+    async def _claim_of_words(self, post: ParsedPost) -> Claim | None:
         return await self._write_claim(post, ()) if post.words else None
 
     async def _write_claim(self, post: ParsedPost, images: Sequence[bytes]) -> Claim | None:
-        reply = await self._chat.ask(
-            _prompt("claim"), _post(post), replies.WrittenClaim, post.matched, images
-        )
+        reply = await self._chat.ask(_prompt("claim"), _post(post), replies.WrittenClaim, images)
         if not reply.claim.strip():
             return None
         text = reply.claim.strip()
@@ -60,7 +76,7 @@ class EndpointReasoner:
             "reviewed_claims": [check.claim[:MAX_CLAIM_CHARACTERS] for check in checks],
             "reviewed_on": [check.published and str(check.published.date()) for check in checks],
         }
-        reply = await self._chat.ask(_prompt("stance"), data, replies.Stances, post.matched)
+        reply = await self._chat.ask(_prompt("stance"), data, replies.Stances)
         return reply.stances if len(reply.stances) == len(matches) else ["does_not_assert"] * len(matches)
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:
@@ -108,7 +124,7 @@ class EndpointReasoner:
     async def _call(self, step: str, model: type[AnyReply], claim: Claim, **data: object) -> AnyReply:
         about = {"claim": claim.text, "image": claim.image_context, "posted_on": str(claim.post.day or "")}
         data = {name: value for name, value in (about | data).items() if value}
-        return await self._chat.ask(_prompt(step), data, model, claim.post.matched)
+        return await self._chat.ask(_prompt(step), data, model)
 
 
 def _prompt(step: str) -> str:

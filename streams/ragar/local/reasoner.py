@@ -77,6 +77,7 @@ class LocalReasoner:
     heads: Heads
     budget: Budget
     prompts: str = _RULES
+    most_calls: int = 16
     _outputs: LRUCache[tuple[str, str, str], Vector] = field(default_factory=lambda: LRUCache(1024))
 
     async def write_claim(self, post: ParsedPost) -> Claim | None:
@@ -105,21 +106,21 @@ class LocalReasoner:
         if not (model := stance_model(said, claim)):
             return "unknown_language"
         claim = scene_of(claim) if post.images else claim
-        features = await self._features(model, post, said, claim)
+        features = await self._features(model, said, claim)
         if model.answers(self.heads, "disputes", features):
             return "disputes"
         if is_set_apart or model.answers(self.heads, "doubts", features):
             return "doubts"
         if flips_a_sign(said, claim) or not model.answers(self.heads, "states", features):
             return "does_not_assert"
-        is_same = _judgement(await self._run(model.model, post, claim, said)).supports >= _SURE
+        is_same = _judgement(await self._run(model.model, claim, said)).supports >= _SURE
         return "asserts" if is_same else "asserts_more"
 
     async def _by_remark_alone(
         self, together: DetailedStance, model: StanceModel, post: ParsedPost, excerpt: Excerpt, claim: str
     ) -> DetailedStance:
         """Read with an image's words, a warning can pass for agreement, and anger at others for a denial."""
-        remark = await self._features(model, post, _as_said(excerpt.remark), CLAIM_FOR_A_REMARK)
+        remark = await self._features(model, _as_said(excerpt.remark), CLAIM_FOR_A_REMARK)
         doubt = self.heads[model.head("remark_doubts")](remark)
         if doubt < 0.5 and together != "disputes":
             return together
@@ -129,8 +130,8 @@ class LocalReasoner:
             return "doubts" if denies else "disputes"
         return "disputes" if denies or (together == "disputes" and doubt >= _PLAIN_DOUBT) else "doubts"
 
-    async def _features(self, model: StanceModel, post: ParsedPost, said: str, claim: str) -> Features:
-        judged = await self._run(model.model, post, said, claim)
+    async def _features(self, model: StanceModel, said: str, claim: str) -> Features:
+        judged = await self._run(model.model, said, claim)
         return await asyncio.to_thread(model.features, said, claim, judged)
 
     async def ask(self, claim: Claim, kept: Sequence[Answer], count: int) -> list[Question]:
@@ -163,8 +164,8 @@ class LocalReasoner:
 
     async def decide(self, claim: Claim, kept: Sequence[Answer]) -> Conclusion:
         closest = _closest(kept)
-        alone = {pair: await self._judge(claim, _as_read(pair), claim.text) for pair in closest}
-        return weigh(alone, await self._judge(claim, _as_read(*closest), claim.text), self.thresholds)
+        alone = {pair: await self._judge(_as_read(pair), claim.text) for pair in closest}
+        return weigh(alone, await self._judge(_as_read(*closest), claim.text), self.thresholds)
 
     async def review(self, claim: Claim, kept: Sequence[Answer], draft: Conclusion) -> Conclusion:
         closest = _closest(kept)
@@ -183,20 +184,18 @@ class LocalReasoner:
         post = claim.post.words[: 2 * MAX_CLAIM_CHARACTERS]
         if len(parts_of(post)) < 2:
             return False
-        return (
-            await self._judge(claim, post, "The author does not believe this story.")
-        ).supports >= _SUSPECT
+        return (await self._judge(post, "The author does not believe this story.")).supports >= _SUSPECT
 
-    async def _judge(self, claim: Claim, premise: str, hypothesis: str) -> Judgement:
-        return _judgement(await self._run(self.judge, claim.post, premise, hypothesis))
+    async def _judge(self, premise: str, hypothesis: str) -> Judgement:
+        return _judgement(await self._run(self.judge, premise, hypothesis))
 
-    async def _run(self, model: str, post: ParsedPost, premise: str, hypothesis: str) -> Vector:
+    async def _run(self, model: str, premise: str, hypothesis: str) -> Vector:
         def run() -> Vector:
             with _one_at_a_time:
                 return text_model(JUDGE, model, self.judge_threads)(premise, hypothesis)
 
         if (output := self._outputs.get((model, premise, hypothesis))) is None:
-            async with self.budget.call(post.matched):
+            async with self.budget.call():
                 output = await asyncio.to_thread(run)
             REASONER_CALLS.labels("local").inc()
             self._outputs[model, premise, hypothesis] = output

@@ -1,0 +1,47 @@
+"""Sends a post that was not checked to the verifier again, when there is room for it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from streams.audit.originals import OriginalPosts, is_private
+from streams.audit.recheck import escalate_again
+from streams.audit.retry_sender import Outputs
+from streams.core.fields import digest, key_of
+from streams.evidence.store import EvidenceStore
+from streams.kafka.reading.ranges import group_health
+from streams.kafka.records import Message, write_output
+from streams.queue.retries import Retry
+
+_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class CheckRetry:
+    originals: OriginalPosts
+    store: EvidenceStore
+    room_in_budget: Callable[[], Awaitable[float]]
+    verifies_private_posts: bool
+
+    async def room(self) -> int:
+        """None while earlier ones still wait, since the budget does not count those yet."""
+        cluster = self.originals.cluster
+        if not (room := int(min(await self.room_in_budget(), _AT_ONCE))):
+            return 0
+        unread, topic = (
+            (await group_health(cluster, "verify")).unread,
+            cluster.topics.escalations_for("recheck"),
+        )
+        return 0 if any(span for key, span in unread.items() if key.topic == topic) else room
+
+    async def attempt(self, due: Sequence[Retry]) -> Outputs:
+        outputs = {retry.post: list[Message]() for retry in due}
+        index, topics = await asyncio.to_thread(self.store.current), self.originals.cluster.topics
+        async for batch in self.originals.posts(retry.event for retry in due):
+            allowed = [(e, post) for e, post in batch if self.verifies_private_posts or not is_private(post)]
+            for (event, post), content in zip(allowed, await self.originals.contents(allowed), strict=True):
+                if post:
+                    id = digest("retry", event.event_id)
+                    escalation = await asyncio.to_thread(escalate_again, event, id, post, content, index)
+                    outputs[key_of(event.post_id)].append(write_output(escalation, topics))
+        return outputs

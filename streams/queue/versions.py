@@ -1,0 +1,117 @@
+"""Which of a post's records are versions of it, and which of their events count.
+
+A record that repeats the version before it is part of that version. A record that was not wholly read is
+left out, while it would clear the verdict on that version.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from streams.core.events import LabelEvent
+from streams.core.verdict import NOT_CHECKED
+from streams.queue.items import QUEUED
+
+Events = Sequence[LabelEvent]
+
+
+class Rank(NamedTuple):
+    is_delete: bool
+    posted_at: datetime
+    offset: int
+    is_verdict: bool
+    labeled_at: datetime
+    event_id: str
+
+
+def rank(event: LabelEvent) -> Rank:
+    """A delete comes last. Otherwise the newest record does, and within a record, the latest verdict."""
+    is_delete, is_verdict = event.label == "retracted", event.stage == "verify"
+    offset = event.source.offset if event.source else 0
+    return Rank(is_delete, event.posted_at, offset, is_verdict, event.labeled_at, event.event_id)
+
+
+def record_rank(event: LabelEvent) -> tuple[bool, datetime, int]:
+    return rank(event)[:3]
+
+
+def in_order(events: Iterable[LabelEvent]) -> list[LabelEvent]:
+    return sorted(events, key=rank)
+
+
+def by_record(events: Events) -> list[list[LabelEvent]]:
+    """Of events that are in order."""
+    return [list(its) for _, its in itertools.groupby(events, lambda e: e.source or e.content_hash)]
+
+
+def versions_of(events: Events, is_decided: Callable[[Events], bool]) -> list[list[LabelEvent]]:
+    """Each version's events, oldest version first. `events` are in order."""
+    versions: list[list[LabelEvent]] = []
+    for record in by_record(events):
+        if versions and _repeats(record, versions[-1]):
+            versions[-1] += record
+        elif not (versions and _clears_unread(record, versions[-1], is_decided(versions[-1]))):
+            versions.append(record)
+    return versions
+
+
+def counted(version: Events) -> list[LabelEvent]:
+    """Those of its events that say something new. The last of them stands."""
+    if len(version) == 1:
+        return list(version)
+    kept = list(itertools.takewhile(lambda e: e.stage == "screen", by_record(version)[0]))
+    least_skipped = min((len(e.skipped_images) for e in kept if e.is_last), default=float("inf"))
+    for event in sorted(version[len(kept) :], key=lambda e: (e.labeled_at, rank(e))):
+        skipped = len(event.skipped_images)
+        if not kept or _is_news(event, kept[-1], least_skipped):
+            kept.append(event)
+        elif _is_first_of_equals(event, kept[-1]):
+            kept[-1] = event
+        if event.is_last and event.reason not in NOT_CHECKED:
+            least_skipped = min(least_skipped, skipped)
+    return kept
+
+
+def _is_news(event: LabelEvent, standing: LabelEvent, least_skipped: float) -> bool:
+    differs = _finding(event) != _finding(standing)
+    if event.cause == "recheck":
+        return differs or event.reason not in NOT_CHECKED
+    if len(event.skipped_images) > least_skipped:
+        return False
+    if event.stage == "screen":
+        return differs and event.is_last and len(event.skipped_images) < least_skipped
+    return standing.stage == "screen" or (differs and event.reason not in {*NOT_CHECKED, "withdrawn"})
+
+
+def _is_first_of_equals(event: LabelEvent, standing: LabelEvent) -> bool:
+    """Two repeats that are checked together end in any order, but are published in their records' order."""
+    is_equal = (event.content_hash, _finding(event)) == (standing.content_hash, _finding(standing))
+    return is_equal and not standing.cause and record_rank(event) < record_rank(standing)
+
+
+def _finding(event: LabelEvent) -> object:
+    matches = {(match.id, match.rating, match.stance, match.says_more) for match in event.matches}
+    return event.label, event.reason, matches
+
+
+def _best_read(events: Events) -> LabelEvent:
+    return min(reversed(events), key=lambda event: len(event.skipped_images))
+
+
+def _repeats(record: Events, version: Events) -> bool:
+    new, old = _best_read(record), _best_read(version)
+    if "retracted" in (new.label, old.label) or new.is_private != old.is_private:
+        return False
+    is_partial = bool(new.skipped_images or old.skipped_images)
+    has_same_addresses = bool(new.post_hash) and new.post_hash == old.post_hash
+    return new.content_hash == old.content_hash or (is_partial and has_same_addresses)
+
+
+def _clears_unread(record: Events, version: Events, is_decided: bool) -> bool:
+    if not (read := _best_read(record)).skipped_images or read.is_private:
+        return False
+    new, old = counted(record)[-1], counted(version)[-1]
+    if old.label not in QUEUED or (read.skipped_images == old.skipped_images and not read.awaits_images):
+        return False  # There is no verdict to clear, or it did not rest on these images either.
+    return not (new.label in {"refuted", old.label} or (new.label in QUEUED and is_decided))
