@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from streams.app.kafka import open_cluster
 from streams.core.failures import Refusal
 from streams.settings import Settings, load_settings
 
@@ -50,3 +51,13 @@ def test_every_setting_is_documented():
 def test_a_home_may_start_with_a_tilde(monkeypatch):
     monkeypatch.setenv("FACTSTREAM_HOME", "~/elsewhere")
     assert load_settings().home == Path.home() / "elsewhere"
+
+
+def test_no_topic_asks_for_messages_over_8_mib_unless_the_user_does(monkeypatch):
+    def largest():
+        configs = open_cluster(load_settings()).topics.managed().values()
+        return max(int(config.get("max.message.bytes", 0)) for config in configs)
+
+    assert largest() == 8 * 2**20
+    monkeypatch.setenv("FACTSTREAM_MAX_RECORD_BYTES", str(16 * 2**20))
+    assert largest() > 16 * 2**20

@@ -130,11 +130,12 @@ def test_each_pod_accepts_its_settings_and_keda_connects_as_the_workers_do(examp
 
     cluster, given = open_cluster(settings["screen"]), settings["screen"]
     for scaled in of_kind(objects, "ScaledObject"):
-        name, (trigger,) = scaled["spec"]["scaleTargetRef"]["name"], scaled["spec"]["triggers"]
+        name, triggers = scaled["spec"]["scaleTargetRef"]["name"], scaled["spec"]["triggers"]
+        trigger = triggers[-1]
         stage, asked = "verify" if name.endswith("verify") else "screen", trigger["metadata"]
         assert "replicas" not in objects["Deployment", name]["spec"]
         assert asked["consumerGroup"] == cluster.topics.group_of(stage)
-        assert [asked["topic"]] == cluster.topics.inputs_of(stage)
+        assert [each["metadata"]["topic"] for each in triggers] == cluster.topics.inputs_of(stage)
         assert (asked["tls"] == "enable") == given.kafka_uses_tls
         login = objects["TriggerAuthentication", trigger["authenticationRef"]["name"]]["spec"]
         parameters = {reference["parameter"] for references in login.values() for reference in references}

@@ -1,66 +1,46 @@
 """A chat endpoint that plays the language model, and misbehaves when told to."""
 
 import json
-import threading
 import time
 import zlib
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.faults.posts import SLOW
+from tests.faults.stand_ins import StandIn
 
 TIMEOUT_SECONDS = 8
 # The calls of a verdict then take longer than a worker's poll interval.
 _SLOW_CALL_SECONDS = 4.5
 
 
-class Endpoint(ThreadingHTTPServer):
+class Endpoint(StandIn):
+    """Its `trouble` may also be "a web page" or "nonsense". A request without a post meets none."""
+
+    silent_seconds = TIMEOUT_SECONDS + 1
+
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.trouble = None
-        self.troubled = 0
-        """How many calls have met trouble."""
+        super().__init__()
         self.garbled = []
         """The questions to which a sound completion gave a senseless answer."""
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def trouble_for(self, body):
+        return None if json.loads(body)["messages"][1]["content"] == "{}" else self.trouble
+
+    def answer(self, _, body):
+        request = json.loads(body)
+        content = request["messages"][1]["content"]
+        asked = content if isinstance(content, str) else content[-1]["text"]
+        if self.trouble == "a web page":
+            return 200, b"<html>Down for maintenance</html>"
+        if self.trouble == "nonsense":
+            self.garbled.append(asked)
+            return _completion("As a language model, {{{")
+        time.sleep(_SLOW_CALL_SECONDS if SLOW in asked else 0)
+        step = request["response_format"]["json_schema"]["name"]
+        return _completion(json.dumps(_reply(step, json.loads(asked)) if asked != "{}" else {}))
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        with suppress(ConnectionError, json.JSONDecodeError):  # The caller was killed.
-            self._answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-
-    def _answer(self, request):
-        asked, trouble = request["messages"][1]["content"], self.server.trouble
-        self.server.troubled += bool(trouble)
-        match trouble:
-            case "429" | "500":
-                self._send(int(trouble), '{"error": {"message": "not now"}}')
-            case "a web page":
-                self._send(200, "<html>Down for maintenance</html>")
-            case "nonsense":
-                self.server.garbled.append(asked)
-                self._complete("As a language model, {{{")
-            case "nothing":
-                time.sleep(TIMEOUT_SECONDS + 1)
-            case None:
-                time.sleep(_SLOW_CALL_SECONDS if SLOW in asked else 0)
-                step = request["response_format"]["json_schema"]["name"]
-                self._complete(json.dumps(_reply(step, json.loads(asked)) if asked != "{}" else {}))
-
-    def _complete(self, content):
-        self._send(200, json.dumps({"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}))
-
-    def _send(self, status, body):
-        self.send_response(status)
-        if status == 429:
-            self.send_header("Retry-After", "1")
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *_):
-        pass
+def _completion(content):
+    return 200, json.dumps({"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}).encode()
 
 
 def _reply(step, data):
@@ -68,7 +48,7 @@ def _reply(step, data):
     verdict = {"verdict": ["refuted", "refuted", "supported", "unverified"][luck % 4], "explanation": "So."}
     match step:
         case "WrittenClaim":
-            return {"image_context": "", "claim": data["post"]}
+            return {"image_context": "", "claim": data.get("post", data.get("words_in_image", ""))}
         case "Stances":
             return {"stances": ["does_not_assert"] * len(data["reviewed_claims"])}
         case "Questions":

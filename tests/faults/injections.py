@@ -9,7 +9,7 @@ from functools import partial
 import psutil
 import psycopg
 
-from tests.faults.posts import SLOW
+from tests.faults.posts import KILLS_THE_MODEL, KILLS_THE_WORKER, SLOW
 from tests.faults.rig import until
 
 
@@ -60,7 +60,7 @@ async def join_and_leave(role, run):
         await asyncio.to_thread(worker.stop)
         run.rig.workers.remove(worker)
     run.stop_seconds.append(time.monotonic() - asked)
-    if process.returncode:
+    if process.returncode not in {0, -signal.SIGSEGV}:
         run.rig.trouble[f"{worker.name} ended with {process.returncode} after SIGTERM"] += 1
 
 
@@ -119,17 +119,41 @@ async def drop_database_connections(run):
         await asyncio.sleep(run.random.uniform(0, 0.5))
 
 
-async def endpoint_answers(trouble, run):
-    endpoint, before = run.rig.endpoint, run.rig.endpoint.troubled
+async def _in_trouble(stand_in, trouble, run, records):
+    """Until some seconds after a request has met it, or for a minute if none comes."""
+    before, deadline = stand_in.troubled, time.monotonic() + 60
 
     async def was_met():
-        return endpoint.troubled > before
+        return stand_in.troubled > before or time.monotonic() > deadline
 
-    endpoint.trouble = trouble
-    run.send(run.posts.rumour())
-    await until(was_met, "a call to the endpoint")
+    stand_in.trouble = trouble
+    run.send(*records)
+    await until(was_met, "a request")
     await asyncio.sleep(run.random.uniform(5, 10))
-    endpoint.trouble = None
+    stand_in.trouble = None
+    run.unmet += stand_in.troubled == before
+
+
+async def endpoint_answers(trouble, run):
+    await _in_trouble(run.rig.endpoint, trouble, run, [run.posts.rumour()])
+
+
+async def image_host_answers(trouble, run):
+    await _in_trouble(run.rig.image_host, trouble, run, run.posts.each_with_image())
+
+
+async def receiver_answers(name, trouble, run):
+    await _in_trouble(getattr(run.rig, name), trouble, run, [run.posts.rumour() for _ in range(8)])
+
+
+async def unwanted_items(run):
+    run.send(*(run.posts.unwanted() for _ in range(4)))
+
+
+async def repeat_input(count, run):
+    """As when a firehose reconnects, and goes on from an earlier cursor."""
+    await asyncio.sleep(run.random.uniform(0, 10))
+    run.send_again(count)
 
 
 async def slow_verdict(run):
@@ -140,8 +164,8 @@ async def output_too_large(run):
     run.send(run.posts.too_large())
 
 
-async def poison_post(run):
-    run.send(run.posts.poison())
+async def poison_post(name, run):
+    run.send(run.posts.poison(name))
 
 
 def _of_worker(role):
@@ -154,9 +178,10 @@ def _of_worker(role):
 
 # A round takes a fault from each lane, and injects them together.
 LANES = [
-    _of_worker("screen"),
+    _of_worker("screen") | {"a post crashes the screen worker": partial(poison_post, KILLS_THE_WORKER)},
     _of_worker("verify"),
     _of_worker("queue"),
+    _of_worker("deliver"),
     {"the database killed": kill_database, "the database's connections dropped": drop_database_connections},
     {
         "a broker killed": kill_broker,
@@ -165,16 +190,29 @@ LANES = [
         "Triton restarted": restart_triton,
         "Triton killed three times": kill_triton_thrice,
         "model process killed": kill_model_process,
-        "a post crashes the model": poison_post,
+        "a post crashes the model": partial(poison_post, KILLS_THE_MODEL),
     },
     {
         **{
             f"endpoint answers {trouble}": partial(endpoint_answers, trouble)
-            for trouble in ["429", "500", "a web page", "nonsense", "nothing"]
+            for trouble in ["429", "500", "503", "a web page", "nonsense", "nothing"]
         },
         "slow verdict": slow_verdict,
         "output too large": output_too_large,
     },
+    {
+        f"image host answers {trouble}": partial(image_host_answers, trouble)
+        for trouble in ["503", "429", "nothing", "a hang-up"]
+    },
+    {
+        **{
+            f"{name} answers {trouble}": partial(receiver_answers, name, trouble)
+            for name in ["webhook", "ozone"]
+            for trouble in ["404", "503", "nothing", "too late"]
+        },
+        "the webhook knows no such post": unwanted_items,
+    },
+    {f"the last {count} records come again": partial(repeat_input, count) for count in [50, 500]},
 ]
 FAULTS = {name: fault for lane in LANES for name, fault in lane.items()}
 

@@ -4,10 +4,13 @@ import asyncio
 import os
 import re
 import shutil
+import signal
 import subprocess
+import sys
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 from aiokafka.admin import NewTopic
@@ -20,21 +23,24 @@ from streams.kafka.reading.ranges import group_health
 from streams.local.kafka import Quorum, kafka_service
 from streams.local.process import Service
 from streams.local.triton import MODEL_REPOSITORY, triton_service
-from streams.settings import PREFIX, Settings
+from streams.settings import PREFIX, load_settings
 from tests.faults.endpoint import TIMEOUT_SECONDS, Endpoint
-from tests.faults.posts import MAX_ESCALATION_BYTES, POISON
+from tests.faults.posts import KILLS_THE_MODEL, MAX_ESCALATION_BYTES
+from tests.faults.stand_ins import ImageHost, Ozone, Webhook
+from tests.faults.worker import WITHOUT
 from tests.stack import COMMAND, free_ports, local_settings
 
 _ROOT = Path(__file__).parents[2]
 _EVIDENCE = _ROOT / "examples/evidence.jsonl"
-_WORKERS = ["screen", "screen", "verify", "verify", "queue", "queue"]
+ROLES = ["screen", "verify", "queue", "deliver"]
+GROUPS = ["screen", "verify", "queue", "deliver.webhook", "deliver.ozone"]
 # Added to a copy of the model repository: a segmentation fault in the real model's process.
 _WEAKNESS = f"""
 import ctypes
 from streams.fndclip.scorer import Scorer
 
 def _weak(self, contents, score=Scorer.score):
-    if any({POISON!r} in content.text for content in contents):
+    if any({KILLS_THE_MODEL!r} in content.text for content in contents):
         ctypes.string_at(0)
     return score(self, contents)
 
@@ -43,8 +49,9 @@ Scorer.score = _weak
 
 
 class Rig:
-    def __init__(self, folder, brokers, partitions, postgresql):
+    def __init__(self, folder, brokers, partitions, postgresql, without):
         self.folder, self.endpoint, self.postgresql = folder, Endpoint(), postgresql
+        self.image_host, self.webhook, self.ozone = ImageHost(), Webhook(), Ozone()
         self.trouble = Counter()
         """What went wrong with the workers themselves."""
         self.in_hand = set()
@@ -52,21 +59,27 @@ class Rig:
         ports = free_ports(2 * brokers)
         self.variables = local_settings(folder / "home") | {
             "FACTSTREAM_KAFKA_SERVERS": ",".join(f"127.0.0.1:{port}" for port in ports[:brokers]),
-            "FACTSTREAM_DATABASE_URL": postgresql.new_database(),
             "FACTSTREAM_PARTITIONS": str(partitions),
-            "FACTSTREAM_ENDPOINT_URL": self.endpoint.url,
+            "FACTSTREAM_ENDPOINT_URL": f"{self.endpoint.url}/v1",
             "FACTSTREAM_ENDPOINT_MODEL": "stand-in",
             "FACTSTREAM_ENDPOINT_TIMEOUT_SECONDS": str(TIMEOUT_SECONDS),
             "FACTSTREAM_MAX_CALLS_PER_HOUR": "1000000",
             "FACTSTREAM_STUCK_SECONDS": "90",
             "FACTSTREAM_CAPTIONS": "false",
             "FACTSTREAM_CONFIG": os.devnull,
+            "FACTSTREAM_IMAGE_HOSTS": f'["{self.image_host.address}"]',
+            "FACTSTREAM_WEBHOOK_URL": self.webhook.url,
+            "FACTSTREAM_WEBHOOK_SECRET": "whsec_" + "A" * 32,
+            "FACTSTREAM_OZONE_URL": self.ozone.url,
+            "FACTSTREAM_OZONE_DID": "did:plc:labeller",
+            "FACTSTREAM_OZONE_PASSWORD": "password",
+            "PYTHONPATH": str(_ROOT),
+            WITHOUT: " ".join(without),
         }
         # The caller's own settings could point the faults' workers at a live stream.
         for name in [name for name in os.environ if name.startswith(PREFIX)]:
             del os.environ[name]
-        self.settings = Settings(**{k.removeprefix(PREFIX).lower(): v for k, v in self.variables.items()})
-        self.cluster, self.database = open_cluster(self.settings), open_database(self.settings)
+        self._use_topics("faults")
         self.brokers = self._brokers(ports[:brokers], Quorum(dict(enumerate(ports[brokers:], 1))))
         self.triton, self._triton_failure = self._triton(), None
         self.workers, self._hired = [], 0
@@ -78,20 +91,42 @@ class Rig:
         await asyncio.to_thread(subprocess.run, adding, env=environment, check=True, capture_output=True)
         await until(self.brokers_are_in_step, "the brokers to start")
         await until(self._create_topics, "the topics")
-        for role in _WORKERS:
+        for role in ROLES * 2:
             self.add_worker(role)
         await until(self.is_whole, "the workers to start")
+
+    async def start_afresh(self):
+        """On the same servers, with new topics, a new database, and no receiver."""
+        for worker in self.workers:
+            worker.process.kill()
+            worker.stop()
+        self.workers = []
+        self.variables |= {"FACTSTREAM_WEBHOOK_URL": "", "FACTSTREAM_OZONE_URL": "", WITHOUT: ""}
+        self._use_topics("calm")
+        await self.cluster.create_topics()
+        for role in ROLES[:3]:
+            self.add_worker(role)
+
+    def _use_topics(self, prefix):
+        self.variables |= {
+            "FACTSTREAM_TOPIC_PREFIX": prefix,
+            "FACTSTREAM_DATABASE_URL": self.postgresql.new_database(),
+        }
+        with patch.dict(os.environ, self.variables):
+            self.settings = load_settings()
+        self.cluster, self.database = open_cluster(self.settings), open_database(self.settings)
 
     def stop(self):
         for service in [*self.workers, self.triton, *self.brokers]:
             if service.running:
                 service.process.kill()
             service.stop()
-        self.endpoint.shutdown()
+        for stand_in in self.endpoint, self.image_host, self.webhook, self.ozone:
+            stand_in.shutdown()
 
     def add_worker(self, role):
         self._hired += 1
-        name, command = f"{role}-{self._hired}", [*COMMAND, "worker", role]
+        name, command = f"{role}-{self._hired}", [sys.executable, "-m", "tests.faults.worker", "worker", role]
         worker = Service(name, command, log=self.folder / f"{name}.log", environment=self.variables)
         worker.start()
         self.workers.append(worker)
@@ -100,7 +135,8 @@ class Rig:
         return [worker for worker in self.workers if worker.name.startswith(role)]
 
     async def members(self, role):
-        return (await group_health(self.cluster, role)).workers
+        groups = [group for group in GROUPS if group.startswith(role)]
+        return min([(await group_health(self.cluster, group)).workers for group in groups])
 
     async def supervise(self):
         async with httpx.AsyncClient(trust_env=False, timeout=1) as client:
@@ -133,7 +169,7 @@ class Rig:
         return count == len(self.brokers) and all(in_step)
 
     async def is_whole(self):
-        for role in set(_WORKERS):
+        for role in ROLES:
             if await self.members(role) != len(self.workers_of(role)):
                 return False
         return await self.triton_answers()
@@ -142,7 +178,8 @@ class Rig:
         if worker.name in self.in_hand or worker not in self.workers:
             return
         if not worker.running:
-            self.trouble[f"{worker.name} ended by itself"] += 1
+            if not (worker.name.startswith("screen") and worker.process.returncode == -signal.SIGSEGV):
+                self.trouble[f"{worker.name} ended by itself"] += 1
             worker.start()
         elif addresses := re.findall(r"http://\S+/livez", worker.log.read_text()):
             with suppress(httpx.TransportError):
@@ -152,7 +189,9 @@ class Rig:
     async def _create_topics(self):
         topics, limit = self.cluster.topics, {"max.message.bytes": str(MAX_ESCALATION_BYTES)}
         async with self.cluster.admin() as admin, self.cluster.with_timeout():
-            small = NewTopic(topics.escalations, topics.partitions, len(self.brokers), topic_configs=limit)
+            small = NewTopic(
+                topics.escalations_for("match"), topics.partitions, len(self.brokers), topic_configs=limit
+            )
             await admin.create_topics([small])
         await self.cluster.create_topics()
         return True

@@ -1,5 +1,6 @@
 """Whom the crash guard blames, in processes that really die. test_faults.py crashes the real model."""
 
+import asyncio
 import multiprocessing
 import os
 import resource
@@ -10,10 +11,12 @@ import pytest
 from streams.core.failures import BadRecord
 from streams.core.post import Content
 from streams.core.score import Score
+from streams.crash_notes import CrashNotes
 from streams.fndclip.crashes import CrashGuard
+from streams.stages.crashes import CrashIsolator
 
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["pytest", "streams.fndclip.crashes"])
+_PROCESSES.set_forkserver_preload(["pytest", "streams.fndclip.crashes", "streams.stages.crashes"])
 MATES = ["first", "second", "third"]
 
 
@@ -28,10 +31,28 @@ def _serve(folder, texts, fatal, death, answers):
     answers.put([score.cause if isinstance(score, BadRecord) else score.model for score in scores])
 
 
-def one_life(folder, texts, fatal=None, death=signal.SIGKILL):
+def _work(folder, texts, fatal, death, answers):
+    """As a worker does, with batches that overlap."""
+
+    async def stage(batch):
+        await asyncio.sleep(0.01)
+        if fatal == "any" or fatal in batch:
+            signal.raise_signal(death)
+        return batch
+
+    async def work():
+        isolator = CrashIsolator(stage, CrashNotes(folder), str, lambda _: "canary")
+        batches = await asyncio.gather(isolator(texts[:2]), isolator(texts[2:]))
+        return [each.cause if isinstance(each, BadRecord) else each for batch in batches for each in batch]
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    answers.put(asyncio.run(work()))
+
+
+def one_life(folder, texts, fatal=None, death=signal.SIGKILL, target=_serve):
     """What a new process makes of each text, or None if it dies. It dies on `fatal`, or on "any"."""
     answers = _PROCESSES.SimpleQueue()
-    process = _PROCESSES.Process(target=_serve, args=(folder, texts, fatal, death, answers))
+    process = _PROCESSES.Process(target=target, args=(folder, texts, fatal, death, answers))
     process.start()
     process.join()
     assert process.exitcode in {0, -death}
@@ -69,3 +90,17 @@ def test_a_death_is_forgotten_after_a_day(tmp_path):
         os.utime(note, (0, 0))
     assert one_life(tmp_path, ["poison"]) == ["poison"]
     assert len(list(tmp_path.iterdir())) == 1, "only the last process's own, empty note is left"
+
+
+@pytest.mark.parametrize(("death", "lives"), [(signal.SIGSEGV, 3), (signal.SIGKILL, 7)])
+def test_only_the_post_that_kills_a_worker_is_set_aside(tmp_path, death, lives):
+    batch = ["first", "poison", "second", "third"]
+    for _ in range(lives):
+        assert one_life(tmp_path, batch, "poison", death, _work) is None
+    assert one_life(tmp_path, batch, "poison", death, _work) == ["first", "stage_failed", "second", "third"]
+
+
+def test_a_worker_that_dies_on_everything_blames_no_post(tmp_path):
+    for _ in range(8):
+        assert one_life(tmp_path, MATES, "any", signal.SIGSEGV, _work) is None
+    assert one_life(tmp_path, MATES, target=_work) == MATES

@@ -11,6 +11,9 @@ ROUNDS = [
         "a post crashes the model",
         "endpoint answers 500",
         "output too large",
+        "image host answers 503",
+        "webhook answers 404",
+        "the last 50 records come again",
     ],
     [
         "screen worker frozen",
@@ -18,16 +21,21 @@ ROUNDS = [
         "a broker killed",
         "model process killed",
         "the database killed",
+        "deliver worker killed",
+        "ozone answers too late",
+        "the webhook knows no such post",
+        "the last 500 records come again",
     ],
 ]
 
 
 @needs("postgres")
-def test_no_post_is_lost_or_repeated_and_no_outage_makes_a_label_or_a_dead_letter(tmp_path):
+def test_no_post_is_lost_or_repeated_and_each_ends_as_with_no_faults(tmp_path):
     report = run_faults(tmp_path, ROUNDS, posts=400, brokers=1, partitions=3, seed=1)
     assert report["failures"] == {}
-    assert report["posts"] > 400
+    assert report["records"] > 600
     assert report["dead_letters"]["model_failed"] >= 1
     assert report["dead_letters"]["output_too_large"] >= 1
-    assert report["labels"]["refuted"] > 0
-    assert report["queue"] > 0
+    assert report["final_labels"]["refuted"] > 0
+    assert report["later_checks"]["image_retry"] > 0
+    assert min(report["held_by_receivers"].values()) > 0

@@ -322,3 +322,19 @@ def test_a_wrong_mapping_is_refused_when_the_settings_load(monkeypatch, mapping,
     monkeypatch.setenv("FACTSTREAM_FORMAT", format)
     with pytest.raises(Refusal, match=words):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    ("rkey", "written", "day"),
+    [
+        ("3l3qo2vutsw2b", "2024-09-09T19:46:02.102Z", "2024-09-09"),
+        ("3l3qo2vutsw2b", "2027-01-31T03:04:00Z", "2027-01-31"),
+        ("3l3qo2vutsw2b", "whenever", "2027-01-31"),
+        ("self", "2024-09-09T19:46:02.102Z", "2027-01-31"),
+        ("zzzzzzzzzzzzz", "2024-09-09T19:46:02.102Z", "2027-01-31"),
+    ],
+)
+def test_history_that_a_resync_sends_again_keeps_its_own_date(rkey, written, day):
+    record = commit({"text": "The bridge fell today.", "createdAt": written}, version=2)
+    record["payload"]["rkey"] = rkey
+    assert str(read("jetstream", record).created_at.date()) == day

@@ -307,3 +307,17 @@ async def test_the_content_has_the_posts_attached_text():
     async with ImageLoader(Limits()) as loader:
         content, _ = await loader.load(Post(id="a", text="Look", attached_text="A pier"))
     assert (content.text, content.attached_text) == ("Look", "A pier")
+
+
+async def test_only_a_failure_that_may_pass_is_temporary(httpserver):
+    statuses = [503, 429, 404, 403]
+    for status in statuses:
+        httpserver.expect_request(f"/{status}").respond_with_data(
+            status=status, headers={"Retry-After": "99"}
+        )
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        refused = f"http://localhost:{closed.getsockname()[1]}/a"
+    images = (refused, *(httpserver.url_for(f"/{status}") for status in statuses), "data:,text")
+    async with ImageLoader(Limits(image_hosts=["localhost"])) as loader:
+        _, skipped = await loader.load(Post(id="a", images=images))
+    assert [image.temporary for image in skipped] == [True, True, True, False, False, False]

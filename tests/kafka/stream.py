@@ -7,7 +7,8 @@ from types import SimpleNamespace
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
-from streams.app.processors import open_processor
+from streams.app.database import open_database
+from streams.app.processors import open_processors
 from streams.kafka.cluster import Cluster
 from streams.kafka.reading.ranges import read_topic
 from streams.kafka.records import Message, write_output
@@ -22,6 +23,7 @@ class Stream:
 
     def __post_init__(self):
         self.topics, self._worked = self.cluster.topics, set()
+        self.database = open_database(load_settings())
 
     def write(self, messages, partition=None, **options):
         async def run():
@@ -44,9 +46,9 @@ class Stream:
     def decide(self, *made):
         self.write(Message(self.topics.decisions, None, json.dumps(each).encode()) for each in made)
 
-    def read(self, topic):
+    def read(self, *topics):
         async def run():
-            return [record async for batch in read_topic(self.cluster, topic) for record in batch]
+            return [r for topic in topics async for batch in read_topic(self.cluster, topic) for r in batch]
 
         return asyncio.run(run())
 
@@ -71,7 +73,7 @@ class Stream:
 
     def _process(self, name, records):
         async def run():
-            async with open_processor(load_settings(), name) as processor:
+            async with open_processors(load_settings(), name) as (processor,):
                 return await processor.run(records)
 
         results = asyncio.run(run())

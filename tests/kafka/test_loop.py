@@ -103,9 +103,11 @@ async def test_an_old_owner_that_wakes_up_repeats_nothing(cluster):
 
     partition, outages = TopicPartition(cluster.topics.posts, 0), {"service": "Kafka"}
     await produce(cluster, [post("a"), post("b")])
-    async with running(PartitionLoop(cluster, processor(cluster, frozen), partition, InFlightLimit(3)).run()):
+    async with running(
+        PartitionLoop(cluster, processor(cluster, frozen), partition, InFlightLimit(3, 4)).run()
+    ):
         await holding.wait()
-        async with running(PartitionLoop(cluster, processor(cluster), partition, InFlightLimit(3)).run()):
+        async with running(PartitionLoop(cluster, processor(cluster), partition, InFlightLimit(3, 4)).run()):
             await drained(cluster)
         before = REGISTRY.get_sample_value("factstream_outages_total", outages)
         wake.set()
@@ -216,10 +218,14 @@ async def test_from_newest_skips_the_past_once_and_reads_a_partition_that_is_add
 
     monkeypatch.setattr("streams.kafka.loop.worker._METADATA_SECONDS", 0.5)
     await produce(cluster, [post("past")])
-    async with running(run_worker(cluster, processor(cluster), partial(start_at_the_end, cluster, "screen"))):
+    async with running(
+        run_worker(cluster, processor(cluster), prepare=partial(start_at_the_end, cluster, "screen"))
+    ):
         await joined()
     await produce(cluster, [post("while stopped")])
-    async with running(run_worker(cluster, processor(cluster), partial(start_at_the_end, cluster, "screen"))):
+    async with running(
+        run_worker(cluster, processor(cluster), prepare=partial(start_at_the_end, cluster, "screen"))
+    ):
         await drained(cluster)
         async with cluster.admin() as admin:
             await admin.create_partitions({cluster.topics.posts: NewPartitions(3)})

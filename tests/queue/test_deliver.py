@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 from werkzeug import Response
 
-from streams.app.queue import open_deliver_processor
+from streams.app.queue import open_deliver_processors
 from streams.core.failures import Outage, Refusal
 from streams.kafka.reading.ranges import read_topic
 from streams.queue.items import QueueChange, QueueItem, Removal, is_urgent
@@ -35,8 +35,9 @@ def removed(post_id, was_urgent=True, revision=None):
 
 
 async def deliver(*changes):
-    async with open_deliver_processor(load_settings()) as processor:
-        return await processor.stage(changes)
+    """The outcomes of each receiver in turn."""
+    async with open_deliver_processors(load_settings()) as processors:
+        return [(await each.stage([change]))[0] for each in processors for change in changes]
 
 
 class Hook:
@@ -108,9 +109,8 @@ async def test_a_receiver_that_is_down_loses_nothing_and_one_that_rejects_makes_
         eventually(lambda: len(hook.accepted) == 3)
         assert worker.metric("factstream_outages_total", service="webhook") == 2
 
-    assert hook.accepted == [("added", "a"), ("added", "b"), ("removed", "deleted")]
-    assert len(set(hook.ids[:3])) == 1
-    assert len(set(hook.ids)) == 4
+    assert sorted(hook.accepted) == [("added", "a"), ("added", "b"), ("removed", "deleted")]
+    assert (len(hook.ids), len(set(hook.ids))) == (6, 4)
     (letter,) = [r async for batch in read_topic(cluster, cluster.topics.dead_letters) for r in batch]
     assert (letter.key, dict(letter.headers)["detail"]) == (b"unwanted", b"the webhook answered 422")
     assert "secret-path" not in worker.log.read_text()
@@ -135,8 +135,8 @@ async def test_only_refuted_and_matched_posts_are_delivered_unless_all_are_asked
 )
 async def test_a_webhook_that_asks_to_be_left_alone_is(hook, answer):
     hook.answers = [answer]
-    async with open_deliver_processor(load_settings()) as processor:
-        (webhook,) = processor.stage.receivers
+    async with open_deliver_processors(load_settings()) as (processor,):
+        webhook = processor.stage.receiver
         await asyncio.gather(webhook.send(added("a").entry), return_exceptions=True)
         with pytest.raises(Outage):
             await webhook.send(added("b").entry)
@@ -145,7 +145,8 @@ async def test_a_webhook_that_asks_to_be_left_alone_is(hook, answer):
 
 async def test_ozone_gets_one_report_and_hears_of_its_withdrawal(ozone):
     item = added(URI, revision="bafy")
-    assert await deliver(item, item, removed(URI, revision="bafy"), removed("p1")) == [[]] * 4
+    rechecked = item.model_copy(update={"entry": item.entry.model_copy(update={"event_id": "later"})})
+    assert await deliver(item, rechecked, removed(URI, revision="bafy"), removed("p1")) == [[]] * 4
     report, comment = ozone.values()
     assert report["reportType"] == "com.atproto.moderation.defs#reasonMisleading"
     assert report["comment"] == "factstream: refuted. Not so.\nhttps://example.org/bridge"
@@ -153,7 +154,7 @@ async def test_ozone_gets_one_report_and_hears_of_its_withdrawal(ozone):
 
 
 async def test_what_ozone_cannot_take_still_reaches_the_webhook_once(ozone, hook):
-    not_bluesky, invalid = await deliver(added("p1"), added(URI, revision="no cid"))
+    *_, not_bluesky, invalid = await deliver(added("p1"), added(URI, revision="no cid"))
     assert "at:// URI" in str(not_bluesky)
     assert str(invalid) == "Ozone answered 400 InvalidRequest"
     assert hook.accepted == [("added", "p1"), ("added", URI)]
@@ -162,7 +163,6 @@ async def test_what_ozone_cannot_take_still_reaches_the_webhook_once(ozone, hook
 @pytest.mark.parametrize(
     ("variables", "words"),
     [
-        ({}, "no receiver is set"),
         ({"WEBHOOK_URL": "https://example.org"}, "needs webhook_secret"),
         ({"WEBHOOK_URL": "example.org/hunter2", "WEBHOOK_SECRET": "hunter2"}, "http.s. URL.*base64"),
         ({"OZONE_URL": "https://example.org"}, "needs ozone_did"),

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QueueItem
-from streams.queue.post_state import PostState, in_order
+from streams.queue.post_state import PostState
+from streams.queue.versions import in_order
 from tests.audit.events import checked, minute, screened
 
 DAY = timedelta(days=1)

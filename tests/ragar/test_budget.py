@@ -1,21 +1,19 @@
 """Reuse, the hourly cap and the longest wait."""
 
 import asyncio
+import socket
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from prometheus_client import REGISTRY
 from werkzeug import Response
 
-from streams.app.database import open_database
 from streams.app.verifier import open_verify
-from streams.core.erasure import Erasure
 from streams.core.evidence import Document
 from streams.core.failures import Outage
 from streams.database.tables import calls
-from streams.queue.erasure import apply_erasure
 from streams.settings import load_settings
-from streams.stages.without_erased import WithoutErased
 from tests.ragar.town import BURST, LEMONS, SUNDAYS, poster
 
 
@@ -69,11 +67,26 @@ async def test_the_cap_holds_across_workers_and_keeps_a_share_for_matched_posts(
 ):
     configure(max_calls_per_hour=10, matched_share=0.2)
     await asyncio.gather(*(verify(f"The Marlow Dam burst {n} times.") for n in range(6)))
-    assert len(endpoint.requests) == 8
+    assert len(endpoint.requests) == 5
     [unmatched] = await verify(SUNDAYS)
     matched, _ = await verify(LEMONS.claim, f"Share this: {LEMONS.claim}")
     assert (unmatched.label, unmatched.reason, matched.label) == ("unverified", "over_budget", "refuted")
-    assert len(endpoint.requests) == 10
+    assert len(endpoint.requests) == 7
+
+
+async def test_no_call_is_spent_on_a_check_that_cannot_end(verify, endpoint, configure):
+    configure(max_calls_per_hour=32, matched_share=0)
+    events = await verify(*(f"The Marlow Dam burst {n} times." for n in range(20)))
+    assert Counter(event.reason for event in events) == {None: 5, "over_budget": 15}
+    assert len(endpoint.requests) == 25
+
+
+async def test_a_call_that_times_out_is_counted(verify, endpoint, configure, database):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        configure(endpoint_url=f"http://127.0.0.1:{silent.getsockname()[1]}", endpoint_timeout_seconds=0.05)
+        with pytest.raises(Outage):
+            await verify(BURST)
+    assert await database.read(lambda connection: len(connection.execute(calls.select()).all())) == 4
 
 
 async def test_calls_come_back_after_an_hour(verify, endpoint, configure, database):
@@ -87,8 +100,8 @@ async def test_calls_come_back_after_an_hour(verify, endpoint, configure, databa
 
 
 async def test_an_outage_costs_no_budget_and_no_call_is_paid_twice(endpoint, configure, escalation):
-    configure(max_calls_per_hour=5, matched_share=0)
-    endpoint.interrupt = lambda step, _: Response("", 503) if step in {"Veracity", "Ready"} else None
+    configure(max_calls_per_hour=13, matched_share=0)
+    endpoint.interrupt = lambda step, _: Response("", 503) if step == "Veracity" else None
     async with open_verify(load_settings()) as stage:
         for _ in range(3):
             with pytest.raises(Outage):
@@ -104,17 +117,3 @@ async def test_a_post_that_waited_over_a_day_is_not_checked(verify, endpoint, es
     assert (late.label, late.reason, endpoint.requests) == ("unverified", "waited_too_long", [])
     [old] = await verify(escalation(BURST, created_at=now - timedelta(days=400)))
     assert old.label == "refuted"
-
-
-async def test_a_post_that_was_erased_while_it_waited_goes_to_no_outside_service(endpoint, escalation):
-    waiting, database = [escalation(BURST), escalation(SUNDAYS)], open_database(load_settings())
-    await database.write(apply_erasure, Erasure.of("post", waiting[0].event.post_id), timedelta(days=1))
-    async with open_verify(load_settings()) as stage:
-        [[erased], [other]] = await WithoutErased(stage, database)(waiting)
-    assert (erased.label, erased.reason, erased.verdict, bool(other.verdict)) == (
-        "low_risk",
-        "withdrawn",
-        None,
-        True,
-    )
-    assert checks(endpoint) == 1

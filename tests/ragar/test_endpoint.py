@@ -8,17 +8,21 @@ from email.utils import formatdate
 
 import httpx
 import pytest
+import stamina
 from prometheus_client import REGISTRY
 from werkzeug import Response
 
+from streams.app.verifier import check_in_process, open_verify
 from streams.core.evidence import Document
 from streams.core.failures import Outage
+from streams.core.post import Post
 from streams.database.connection import Database
 from streams.ragar.budget import Budget
 from streams.ragar.endpoint import replies
 from streams.ragar.endpoint.chat import Chat
 from streams.ragar.endpoint.reasoner import EndpointReasoner
 from streams.ragar.reasoner import Abstention, ParsedPost
+from streams.settings import load_settings
 from tests.ragar.llama import llama_server
 from tests.ragar.town import BURST, DAM, INJECTION, LEMONS, SUNDAYS, poster
 
@@ -128,11 +132,26 @@ async def test_an_endpoint_that_never_answers_is_an_outage(verify, endpoint, con
         await verify(BURST)
 
 
-@pytest.mark.parametrize("status", [400, 403, 500])
-async def test_a_post_that_alone_fails_does_not_hold_up_the_others(verify, endpoint, status):
+@pytest.mark.parametrize("status", [400, 403, 500, 503])
+async def test_a_post_that_alone_fails_does_not_hold_up_the_others(endpoint, status, tmp_path):
     endpoint.interrupt = lambda _, body: Response("", status) if SUNDAYS in json.dumps(body) else None
-    poison, other = await verify(SUNDAYS, BURST)
+    posts = [Post(id="poison", text=SUNDAYS), Post(id="other", text=BURST)]
+    with stamina.set_testing(True, attempts=10, cap=True):
+        poison, other = [event async for event in check_in_process(load_settings(), posts, tmp_path)]
     assert (poison.label, poison.reason, other.label) == ("unverified", "reasoner_failed", "refuted")
+
+
+@pytest.mark.parametrize("status", [500, 503])
+async def test_an_endpoint_that_answers_only_a_probe_is_away(endpoint, escalation, status):
+    async with open_verify(load_settings()) as stage:
+        await stage([escalation(SUNDAYS)])
+        endpoint.interrupt = lambda step, _: None if step == "Ready" else Response("", status)
+        for _ in range(8):
+            with pytest.raises(Outage, match=str(status)):
+                await stage([escalation(BURST)])
+        endpoint.interrupt = lambda *_: None
+        [[event]] = await stage([escalation(BURST)])
+    assert event.label == "refuted"
 
 
 @pytest.mark.parametrize("header", [lambda: "1", lambda: formatdate(time.time() + 2, usegmt=True)])
@@ -159,13 +178,13 @@ async def test_images_go_as_data_uris(verify, endpoint, escalation):
     assert event.verdict.image_context == "A poster."
 
 
-@pytest.mark.parametrize("send_images", [True, False])
+@pytest.mark.parametrize(("send_images", "status"), [(True, 400), (True, 500), (False, 400)])
 async def test_a_model_that_takes_no_images_gets_their_words_and_a_caption(
-    verify, endpoint, escalation, configure, monkeypatch, send_images
+    verify, endpoint, escalation, configure, monkeypatch, send_images, status
 ):
     configure(endpoint_images=send_images, captions=True)
     monkeypatch.setattr("streams.ragar.verifier.caption", lambda *_: "A white sign.")
-    endpoint.interrupt = lambda _, body: Response("", 400) if "image_url" in json.dumps(body) else None
+    endpoint.interrupt = lambda _, body: Response("", status) if "image_url" in json.dumps(body) else None
     [event] = await verify(escalation(BURST, poster("Marlow, today")))
     assert (event.label, event.verdict.image_context) == ("refuted", "A white sign.")
     assert ("image_url" in json.dumps(endpoint.requests)) == send_images
@@ -227,7 +246,7 @@ async def test_a_real_server_takes_each_schema_and_says_when_it_cut_a_reply_off(
             client, {"model": "smollm2", "max_tokens": 2}, 300, Budget(Database(home / "database"), None, 0)
         )
         with pytest.raises(Abstention, match="cut off"):
-            await chat.ask("Reply in JSON.", BURST, getattr(replies, shape), matched=False)
+            await chat.ask("Reply in JSON.", BURST, getattr(replies, shape))
 
 
 async def test_an_endpoint_that_refuses_one_of_our_schemas_is_an_outage_and_no_label(verify, endpoint):

@@ -1,0 +1,146 @@
+"""Repeated records, and those that were not wholly read."""
+
+from datetime import timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import select
+
+from streams.core.events import SkippedImage
+from streams.database.tables import retries
+from streams.queue.items import QueueItem
+from tests.audit.events import checked, minute, screened
+from tests.queue.stored import match
+from tests.queue.test_post_state import decision, entry
+
+AWAY = (SkippedImage(index=0, reason="HTTP 503", temporary=True),)
+GONE = (SkippedImage(index=0, reason="HTTP 404"),)
+
+
+def record(at, label, content="same", skipped=(), **fields):
+    """Its events. Without its image, the same post has another content hash."""
+    is_verdict = label in {"refuted", "unverified", "supported"}
+    first = screened("p", at, "escalated" if is_verdict else label, skipped_images=skipped, post_hash=content)
+    first = first.model_copy(update={"content_hash": content + " in part" * bool(skipped), **fields})
+    return [first, checked(first, at + 0.5, label)] if is_verdict else [first]
+
+
+def later(event, at, label, cause, **fields):
+    again = {
+        "event_id": f"{cause} {at}",
+        "cause": cause,
+        "content_hash": event.post_hash,
+        "skipped_images": (),
+    }
+    return checked(event.model_copy(update=again), at, label).model_copy(update=fields)
+
+
+@given(
+    st.sampled_from(["refuted", "unverified"]),
+    st.lists(st.sampled_from(["whole", "waiting", "image away", "image gone", "not checked"]), max_size=4),
+    st.booleans(),
+    st.data(),
+)
+def test_a_post_that_comes_again_changes_nothing(label, repeats, is_decided, data):
+    first = record(0, label) + [decision(1, content_hash="same")] * is_decided
+    again = []
+    for at, how in enumerate(repeats, 2):
+        screen, verdict = record(at, label)
+        again += {
+            "whole": [screen, verdict],
+            "waiting": [screen],
+            "image away": record(at, "low_risk", skipped=AWAY),
+            "image gone": record(at, "unverified", skipped=GONE),
+            "not checked": [
+                screen,
+                verdict.model_copy(update={"label": "unverified", "reason": "over_budget"}),
+            ],
+        }[how]
+    assert entry(*data.draw(st.permutations(first + again))) == entry(*first)
+
+
+def test_repeats_that_are_checked_together_give_one_item_whichever_ends_first():
+    (first, _), second = record(0, "refuted"), record(1, "refuted")
+    slow = checked(first, 9)
+    assert entry(first, slow, *second) == entry(first, slow)
+
+
+def test_a_repeat_that_is_found_otherwise_counts_and_so_does_one_that_is_private():
+    assert entry(*record(0, "low_risk"), *record(2, "refuted")).label == "refuted"
+    assert entry(*record(0, "refuted"), *record(2, "supported")).reason == "supported"
+    assert entry(*record(0, "refuted"), *record(2, "unscored", is_private=True)).reason == "edited"
+
+
+@pytest.mark.parametrize("label", ["low_risk", "unscored", "escalated", "unverified"])
+@pytest.mark.parametrize("skipped", [AWAY, GONE])
+def test_an_edit_that_was_not_wholly_read_clears_no_verdict_until_it_is(label, skipped):
+    first, edit = record(0, "refuted"), record(2, label, "edited", skipped)
+    assert entry(*first, *edit) == entry(*first)
+    assert entry(*first, *edit, later(edit[0], 5, "low_risk", "image_retry")).reason == "downgraded"
+
+
+def test_such_an_edit_stands_if_it_needs_review_itself_or_the_image_was_always_gone():
+    assert (
+        entry(*record(0, "refuted"), *record(2, "refuted", "edited", AWAY)).content_hash == "edited in part"
+    )
+    assert (
+        entry(*record(0, "refuted"), decision(1), *record(2, "unverified", "edited", AWAY)).label
+        == "unverified"
+    )
+    assert (
+        entry(*record(0, "refuted", skipped=GONE), *record(2, "low_risk", "edited", GONE)).reason == "edited"
+    )
+
+
+def test_a_verdict_without_the_image_does_not_replace_one_with_it_and_a_decision_covers_both():
+    first, _ = record(0, "unverified", skipped=AWAY)
+    events = [first, later(first, 2, "refuted", "image_retry"), checked(first, 3, "unverified")]
+    assert entry(*events).label == "refuted"
+    assert entry(*events, decision(4, content_hash=first.content_hash)).reason == "decided"
+
+
+def test_content_that_returns_to_the_queue_says_so_and_a_recheck_does_not():
+    first = record(0, "refuted")
+    assert entry(*first, later(first[0], 2, "refuted", "recheck")).returns == 0
+    for between in "low_risk", "escalated":
+        item = entry(*first, *record(2, between, "edited"), *record(4, "refuted"))
+        assert (type(item), item.returns) == (QueueItem, 1)
+
+
+def due(stored):
+    return stored.read(lambda c: dict(c.execute(select(retries.c.cause, retries.c.due_at)).all()))
+
+
+def test_an_image_is_tried_again_until_it_is_read_or_its_post_changes(stored):
+    stored.add(record(0, "low_risk", skipped=GONE))
+    assert due(stored) == {}
+    stored.add(partial := record(1, "low_risk", "edited", AWAY))
+    assert due(stored) == {"image_retry": minute(1) + timedelta(seconds=15)}
+    stored.add(later(partial[0], 2, "refuted", "image_retry"))
+    assert due(stored) == {}
+    stored.add(record(3, "low_risk", "again", AWAY), record(4, "retracted"))
+    assert due(stored) == {}
+
+
+@pytest.mark.parametrize(
+    ("reason", "matches", "is_retried"),
+    [
+        ("over_budget", (match(),), True),
+        ("waited_too_long", (match(),), True),
+        ("reasoner_failed", (), True),
+        ("over_budget", (), False),
+        ("too_little_evidence", (match(),), False),
+    ],
+)
+def test_a_check_that_was_not_made_is_tried_again_ever_later(stored, reason, matches, is_retried):
+    first, verdict = record(0, "unverified")
+    failed = {"reason": reason, "matches": matches}
+    stored.add(first, verdict.model_copy(update=failed))
+    assert bool(due(stored)) == is_retried
+    if is_retried:
+        item = stored.items()
+        stored.add(later(first, 10.5, "unverified", "recheck", **failed))
+        assert (due(stored), stored.items()) == ({"recheck": minute(30.5)}, item)
+        stored.add(later(first, 31, "refuted", "recheck"))
+        assert due(stored) == {}
