@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -14,6 +15,7 @@ from streams.evidence.claimreview import claim_reviews
 from streams.evidence.hash_lists import is_hash_list, read_hashes
 from streams.evidence.pages import Page, read_page
 from streams.evidence.ratings import read_rating
+from streams.intake.binary import binary_kind
 from streams.intake.images import from_folder
 from streams.intake.posts import split_cell
 from streams.intake.rows import Row, as_row, read_records, validate
@@ -32,7 +34,11 @@ def _html(path: Path) -> Page:
 
 
 _PROSE = {".txt": _text, ".md": _markdown, ".markdown": _markdown, ".html": _html, ".htm": _html}
-_UNREAD = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".zip", ".gz"}
+_SAVE_AS_TEXT = "save it as text, HTML or CSV, in UTF-8"
+_FIXES = {
+    "a picture": "to add a known photo, name it under `images` in a fact-check",
+    "compressed": "unpack it",
+}
 
 _VERDICT_NAME = re.compile(
     r"\b(verdicts?|(review|textual)?ratings?|label|ruling|veracity|truth|factuality|true|false|fake|hoax|"
@@ -65,8 +71,8 @@ def file_id(path: Path) -> str:
 
 
 def _read_file(path: Path, limits: Limits) -> list[tuple[str, Evidence | BadRecord]]:
-    if path.suffix.lower() in _UNREAD:
-        return [(str(path), BadRecord("not_text", "this format is not read; save it as text, HTML or CSV"))]
+    if kind := _binary_kind(path):
+        return [(str(path), BadRecord("not_text", f"the file is {kind}; {_FIXES.get(kind, _SAVE_AS_TEXT)}"))]
     if _PROSE.get(path.suffix.lower(), _text) is _text and is_hash_list(path):
         return [(str(path), record) for record in _read_hash_list(path)]
     if path.suffix.lower() in _PROSE:
@@ -82,6 +88,15 @@ def _read_file(path: Path, limits: Limits) -> list[tuple[str, Evidence | BadReco
     }
     found = ((place, record) for place, row in rows for record in _from_row(row, verdict_columns))
     return [(place, _with_image_paths(record, path.parent, limits)) for place, record in found]
+
+
+def _binary_kind(path: Path) -> str | None:
+    """A pipe can be read only once, so it is left to its reader, as is a file that cannot be opened."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return binary_kind(path, file.peek())
+    return None
 
 
 def _with_image_paths(record: Evidence | BadRecord, folder: Path, limits: Limits) -> Evidence | BadRecord:

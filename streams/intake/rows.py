@@ -6,7 +6,6 @@ import io
 import itertools
 import json
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -16,6 +15,7 @@ from pydantic_core import from_json
 
 from streams.core.failures import BadRecord, Refusal, describe
 from streams.core.post import Limits
+from streams.intake.binary import binary_kind
 from streams.intake.tables import as_header, rounded_id, table_rows
 
 T = TypeVar("T", bound=BaseModel)
@@ -24,8 +24,6 @@ Rows = Iterator[tuple[str, Row | BadRecord]]
 
 STANDARD_INPUT = Path("-")
 _BLANK = codecs.BOM_UTF8 + b" \t\r\n"
-# How gzip, zip (a workbook too), Zstandard, bzip2, xz and Parquet files begin.
-_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"BZh9", b"\xfd7zXZ", b"PAR1\x15")
 _LONGEST_KEY = 1000
 _LONGEST_HEADER = 100_000
 # A code such as `1e345678` has neither a point nor a sign.
@@ -35,7 +33,8 @@ _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+e\+?|e\+)\d+", re.IGNORECASE)
 def read_records(path: Path, limits: Limits, id_column: str = "id") -> Rows:
     """Each record with its place, such as `posts.csv line 3`. A bad record does not stop the rest."""
     try:
-        stream = sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
+        # Not `sys.stdin`: Python aborts if a thread is still reading that when it exits.
+        stream = open(0, "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")  # noqa: SIM115
     except OSError as error:
         raise Refusal(f"cannot read {path}: {error.strerror}") from None
     with stream:
@@ -104,24 +103,32 @@ def _an_object(value: object) -> Row | BadRecord:
     return value if isinstance(value, dict) else BadRecord("invalid", "the record is not a JSON object")
 
 
-def _records(stream: BinaryIO, path: Path, limits: Limits, id_column: str) -> Rows:
-    head = []
-    for line in stream:
-        head.append(line)
-        if line.strip(_BLANK):
-            break
+def _records(stream: io.BufferedReader, path: Path, limits: Limits, id_column: str) -> Rows:
+    if kind := binary_kind(path, stream.peek()):
+        raise Refusal(f"{path} is {kind}; give JSON Lines or CSV, as plain UTF-8 text")
+    head = _through_next_line(stream)
     start = b"".join(head)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise Refusal(f"{path} is not UTF-8; save it as UTF-8")
-    if start.startswith(_PACKED):
-        raise Refusal(f"{path} is compressed or binary; unpack it, or save it as JSON Lines or CSV")
     first = start.lstrip(_BLANK).rstrip()
     if _starts_a_table(first, path, id_column):
         lines = itertools.chain(_text(io.BytesIO(start), "utf-8-sig"), _text(stream, "utf-8"))
         return ((f"line {number}", row) for number, row in table_rows(lines, path, id_column))
     if first and _starts_a_document(first, path):
-        return _json_document(start + stream.read(), path, limits)
+        head += _through_next_line(stream)
+        if not _is_cut_off(first, head[-1]):
+            return _json_document(b"".join(head) + stream.read(), path, limits)
     return _json_lines(itertools.chain(head, stream), limits)
+
+
+def _through_next_line(stream: BinaryIO) -> list[bytes]:
+    """Any blank lines, and then one that is not."""
+    lines = []
+    for line in stream:
+        lines.append(line)
+        if line.strip(_BLANK):
+            break
+    return lines
 
 
 def _text(stream: BinaryIO, encoding: str) -> Iterator[str]:
@@ -150,6 +157,12 @@ def _is_unfinished(line: bytes) -> bool:
     except (ValueError, RecursionError) as error:
         return isinstance(error, json.JSONDecodeError) and error.pos == len(error.doc)
     return False
+
+
+def _is_cut_off(first: bytes, second: bytes) -> bool:
+    """A whole record follows that cannot go on with the first. A pipe is then not held until its end."""
+    is_record = second.startswith(b"{") and isinstance(load_json(second), dict)
+    return first.startswith(b"{") and is_record and not _is_unfinished(first + second.rstrip())
 
 
 def _json_lines(lines: Iterable[bytes], limits: Limits) -> Rows:
