@@ -1,5 +1,6 @@
 """Results go to standard output, as a table on a terminal and JSON Lines otherwise. The rest is stderr."""
 
+import asyncio
 import json
 import os
 import re
@@ -20,17 +21,18 @@ from rich.text import Text
 
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Notice
+from streams.text.controls import CONTROLS, TERMINAL_COMMANDS, escape_encoded_controls
 
 Column = str | Callable[[Any], object]
 """A field's name, or a function of the row."""
 
-_CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _ROWS_IN_A_TABLE = 200
+_LIVE_TABLE_SECONDS = 0.5
 
 
 def sanitized(text: object) -> Text:
     """Without markup, and without control characters that a terminal would obey."""
-    return Text(_CONTROL_CHARACTERS.sub(" ", str(text)))
+    return Text(CONTROLS.sub(" ", str(text)).replace("\t", " "))
 
 
 def eprint(message: object) -> None:
@@ -53,8 +55,13 @@ class Problems:
 
 
 @contextmanager
-def printer(*fields: str, sort_by: str = "", **columns: Column) -> Iterator[Callable[[Any], None]]:
-    """Gives a function that prints one row, a pydantic model or a dict. The arguments shape the table."""
+def printer(
+    *fields: str, sort_by: str = "", live: bool = False, **columns: Column
+) -> Iterator[Callable[[Any], None]]:
+    """Gives a function that prints one row, a pydantic model or a dict. The arguments shape the table.
+
+    A table waits for more rows. One that is `live` waits only for a moment, and needs an event loop.
+    """
     if not sys.stdout.isatty():
         yield print_json
         return
@@ -74,6 +81,8 @@ def printer(*fields: str, sort_by: str = "", **columns: Column) -> Iterator[Call
         rows.append(row)
         if len(rows) == _ROWS_IN_A_TABLE:
             flush()
+        elif live and len(rows) == 1:
+            asyncio.get_running_loop().call_later(_LIVE_TABLE_SECONDS, flush)
 
     try:
         yield add
@@ -82,7 +91,7 @@ def printer(*fields: str, sort_by: str = "", **columns: Column) -> Iterator[Call
 
 
 def print_rows(rows: Iterable[Any], *fields: str, **columns: Column) -> None:
-    with printer(*fields, sort_by="", **columns) as show:
+    with printer(*fields, sort_by="", live=False, **columns) as show:
         for row in rows:
             show(row)
 
@@ -106,9 +115,18 @@ def print_json(result: object) -> None:
     write(f"{line}\n".encode(errors="replace"))
 
 
-def write(data: bytes) -> None:
+def write_csv(data: bytes) -> None:
+    """CSV has no escapes of its own, so off a terminal only what could run a command there is changed."""
+    if sys.stdout.isatty():
+        write(data.replace(b"\r\n", b"\n"))
+    else:
+        write(data, TERMINAL_COMMANDS)
+
+
+def write(data: bytes, controls: re.Pattern[str] = CONTROLS) -> None:
+    """Controls are escaped in a pipe or a file too, as `head` or `cat` may bring them to a terminal."""
     try:
-        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.write(escape_encoded_controls(data, controls))
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)  # As any filter does when piped to `head`.
@@ -149,9 +167,11 @@ def _in_words(value: object, between: str = ", ") -> str:
     return between.join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
 
-async def print_events(events: AsyncIterable[LabelEvent | BadRecord], problems: Problems) -> None:
+async def print_events(
+    events: AsyncIterable[LabelEvent | BadRecord], problems: Problems, *, live: bool = False
+) -> None:
     with printer(
-        post="post_id", stage="stage", label="label", risk=risk_cell, why=_why, sort_by="post_id"
+        post="post_id", stage="stage", label="label", risk=risk_cell, why=_why, sort_by="post_id", live=live
     ) as show:
         async for event in events:
             if isinstance(event, BadRecord):

@@ -108,18 +108,18 @@ async def _print(
     from streams.app.database import checked_database
     from streams.app.kafka import open_cluster
     from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, select_events
-    from streams.cli.output import print_events, write
+    from streams.cli.output import print_events, write, write_csv
     from streams.core.memory import collect_less_often
 
     batches = select_events(open_cluster(settings), await checked_database(settings), selection, problems.add)
     if not format and sys.stdout.isatty():
         await print_events((event async for batch in batches for event, _ in batch), problems)
         return
-    header, encode = (CSV_HEADER, as_csv) if format == "csv" else (b"", as_json_lines)
+    header, encode, show = (CSV_HEADER, as_csv, write_csv) if format == "csv" else (b"", as_json_lines, write)
     collect_less_often()
-    write(header)
+    show(header)
     async for batch in batches:
-        write(encode(batch))
+        show(encode(batch))
 
 
 async def _rescore(
