@@ -53,8 +53,11 @@ async def through_kafka(contents: list[Content]) -> list[LabelEvent]:
         for content in contents:
             yield as_post(content)
 
-    sender, events = Sender(open_cluster(load_settings())), []
-    assert not [failure async for failure in sender.send(posts())]
+    failures, events = [], []
+    sender = Sender(open_cluster(load_settings()), failures.append, wait=True)
+    await sender.start()
+    await sender.send(posts())
+    assert not failures
     async for event in sender.follow():
         assert isinstance(event, LabelEvent)
         events.append(event)

@@ -17,25 +17,29 @@ def send(
 ) -> None:
     """Produce posts to Kafka, keyed by id. Image files travel inside the post.
 
+    From a pipe, each post is sent as soon as its line is read.
+
     Example: factstream send examples/posts.jsonl --wait
     """
     import asyncio
 
-    from streams.app.health import all_health
     from streams.app.kafka import open_cluster
-    from streams.app.posts import read_post_file
+    from streams.app.posts import records_to_send
     from streams.cli.output import Problems, eprint, print_events
-    from streams.core.post import Post
-    from streams.intake.images import ImageLoader
+    from streams.core.concurrency import run_concurrently
     from streams.kafka.sending import Sender
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
-    sender = Sender(open_cluster(settings))
+    sender = Sender(open_cluster(settings), problems.add, wait=wait)
 
     async def explain_long_waits() -> None:
+        from streams.app.health import all_health
+
         while True:
             await asyncio.sleep(15)
+            if not sender.waiting:
+                continue
             # The other rows name what is set up wrongly, and are not processes.
             absent = [
                 h.part
@@ -47,19 +51,21 @@ def send(
                 + (f"; not running: {', '.join(absent)}" if absent else "")
             )
 
-    async def run() -> None:
-        async with ImageLoader(settings, posts.parent) as images:
-            readable = read_post_file(posts, Post, settings, format, problems.add, deleted := list[str]())
-            async for failure in sender.send(await images.embed_files(post) for post in readable):
-                problems.add(failure)
-        if deleted:
-            await sender.delete_accounts(deleted)
-            eprint(f"deletions of accounts sent: {len(deleted)}")
-        eprint(f"posts sent: {len(sender.waiting)}")
-        if wait:
-            explaining = asyncio.create_task(explain_long_waits())
-            await print_events(sender.follow(), problems)
-            explaining.cancel()
+    async def send_all() -> None:
+        await sender.send(records_to_send(posts, settings, format, problems.add))
+        if sender.deletions_sent:
+            eprint(f"deletions of accounts sent: {sender.deletions_sent}")
+        eprint(f"posts sent: {sender.posts_sent}")
 
+    async def run() -> None:
+        await sender.start()
+        if not wait:
+            await send_all()
+            return
+        explaining = asyncio.create_task(explain_long_waits())
+        await run_concurrently(send_all(), print_events(sender.follow(), problems, live=not is_file))
+        explaining.cancel()
+
+    is_file = posts.is_file()
     asyncio.run(run())
     problems.exit_if_any()

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -38,21 +38,18 @@ def parse_tombstone(key: bytes | None) -> Post | BadRecord:
 
 
 def read_posts(
-    path: Path,
-    model: type[AnyPost],
-    limits: Limits,
-    format: InputFormat = NATIVE,
-    on_skip: Callable[[Skipped], None] = lambda _: None,
+    path: Path, model: type[AnyPost], limits: Limits, format: InputFormat = NATIVE
 ) -> Iterator[AnyPost | BadRecord]:
-    """The posts of a file. One that cannot be read is named by its line. `on_skip` gets the other records."""
+    return (each for each in parse_file(path, model, limits, format) if not isinstance(each, Skipped))
+
+
+def parse_file(
+    path: Path, model: type[AnyPost], limits: Limits, format: InputFormat
+) -> Iterator[AnyPost | Skipped | BadRecord]:
+    """What each record of a file holds. One that cannot be read is named by its line."""
     for place, record in read_records(path, limits, format.id_column):
         post = _read(model, record, limits, format)
-        if isinstance(post, BadRecord):
-            yield BadRecord(post.cause, f"{place}: {post}")
-        elif not isinstance(post, Skipped):
-            yield post
-        else:
-            on_skip(post)
+        yield BadRecord(post.cause, f"{place}: {post}") if isinstance(post, BadRecord) else post
 
 
 def _read(

@@ -1,23 +1,25 @@
 """Sends records outside a transaction. For posts, it can wait for their labels."""
 
 import asyncio
+import itertools
 import json
-from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
+from contextlib import suppress
 from typing import Any, cast
 
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.errors import MessageSizeTooLargeError
 
 from streams.core.events import LabelEvent
-from streams.core.failures import BadRecord, Cause
-from streams.core.post import Post, Skipped
+from streams.core.failures import BadRecord, Cause, Report
+from streams.core.post import AccountDeletion, Post, Skipped
 from streams.kafka.admin.topics import RECORD_OVERHEAD
 from streams.kafka.cluster import Cluster
 from streams.kafka.reading.dead_letters import read_letter
 from streams.kafka.records import SENT_HEADER, Message, read_label
 
 _UNCONFIRMED_SENDS = 512
+_CONFIRM_SECONDS = 0.5
 
 
 async def send_messages(cluster: Cluster, messages: Iterable[Message]) -> None:
@@ -28,43 +30,42 @@ async def send_messages(cluster: Cluster, messages: Iterable[Message]) -> None:
 
 
 class Sender:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster, self._topics = cluster, cluster.topics
+    """Call `start`, and then `send`. With `wait`, `follow` runs beside `send`, or after it."""
+
+    def __init__(self, cluster: Cluster, report: Report, *, wait: bool) -> None:
+        self._cluster, self._topics, self._report, self._wait = cluster, cluster.topics, report, wait
         self._ends: dict[TopicPartition, int] = {}
+        self._unconfirmed: list[tuple[str | None, asyncio.Future[Any]]] = []
+        """Each send with its post's id. The deletion of an account has none."""
+        self._confirming = asyncio.Lock()
+        self._has_sent_all = False
+        self.posts_sent = self.deletions_sent = 0
         self.waiting: dict[tuple[int, int], str] = {}
-        """The id of each post that is sent and has not ended, by its partition and offset."""
+        """With `wait`, the id of each post that is sent and has not ended, by its partition and offset."""
 
-    async def send(self, posts: AsyncIterable[Post]) -> AsyncIterator[BadRecord]:
-        """Produces the posts, keyed by id, and gives those that could not be sent."""
+    async def start(self) -> None:
         await self._cluster.create_topics()
-        outputs = await self._cluster.partitions(self._topics.labels, self._topics.dead_letters)
-        async with self._cluster.consumer() as consumer, self._cluster.with_timeout():
-            self._ends = await consumer.end_offsets(outputs)
-        limit = self._topics.max_post_bytes
-        sends: deque[tuple[str, asyncio.Future[Any]]] = deque()
-        async with self._cluster.producer(max_request_size=limit + RECORD_OVERHEAD) as producer:
-            async for post in posts:
-                value = post.model_dump_json(exclude_defaults=True).encode()
-                if len(value) > limit:
-                    yield BadRecord("over_limit", f"post {post.id} is over max_record_bytes ({limit})")
-                    continue
-                async with self._cluster.with_timeout():
-                    key = post.id.encode()
-                    sent = await producer.send(self._topics.posts, value, key, headers=[SENT_HEADER])
-                sends.append((post.id, sent))
-                if len(sends) > _UNCONFIRMED_SENDS and (failure := await self._confirm(*sends.popleft())):
-                    yield failure
-            for send in sends:
-                if failure := await self._confirm(*send):
-                    yield failure
+        if self._wait:
+            outputs = await self._cluster.partitions(self._topics.labels, self._topics.dead_letters)
+            async with self._cluster.paused_consumer(outputs) as consumer, self._cluster.with_timeout():
+                self._ends = await consumer.end_offsets(outputs)
 
-    async def delete_accounts(self, authors: Iterable[str]) -> None:
-        """Call it after `send`: it deletes the posts that were sent before."""
-        records = ((author, json.dumps({"op": "delete_account", "author": author})) for author in authors)
-        topic = self._topics.posts
-        await send_messages(
-            self._cluster, (Message(topic, k.encode(), v.encode(), [SENT_HEADER]) for k, v in records)
-        )
+    async def send(self, records: AsyncIterable[Post | AccountDeletion]) -> None:
+        """Produces each as it comes, and reports those that could not be sent."""
+        largest = self._topics.max_post_bytes + RECORD_OVERHEAD
+        async with self._cluster.producer(max_request_size=largest) as producer:
+            producing = asyncio.create_task(self._produce_all(producer, records))
+            try:
+                # A failure must also be noticed while no more records come.
+                while not producing.done():
+                    await asyncio.wait([producing], timeout=_CONFIRM_SECONDS)
+                    await self._confirm()
+                await producing
+                await self._confirm()
+            finally:
+                producing.cancel()
+                await asyncio.gather(producing, return_exceptions=True)
+        self._has_sent_all = True
 
     async def follow(self) -> AsyncIterator[LabelEvent | BadRecord]:
         """The labels and dead letters of the posts sent, until each has had its last."""
@@ -72,18 +73,61 @@ class Sender:
             consumer.assign(list(self._ends))
             for partition, offset in self._ends.items():
                 consumer.seek(partition, offset)
-            while self.waiting:
-                if ending := self._outcome_of(await consumer.getone()):
-                    yield ending
+            while self.waiting or not self._has_sent_all:
+                fetched = await consumer.getmany(timeout_ms=100)
+                await self._confirm()  # A label may be here before its post is in `waiting`.
+                for record in itertools.chain(*fetched.values()):
+                    if ending := self._outcome_of(record):
+                        yield ending
 
-    async def _confirm(self, post_id: str, send: asyncio.Future[Any]) -> BadRecord | None:
+    async def _produce_all(
+        self, producer: AIOKafkaProducer, records: AsyncIterable[Post | AccountDeletion]
+    ) -> None:
+        kinds: dict[str | None, type] = {}
+        """What was lately sent for each author."""
+        async for record in records:
+            # A deletion covers its author's posts in every partition, up to and with its own millisecond.
+            must_be_later = kinds.get(record.author, type(record)) is not type(record)
+            if must_be_later or max(len(kinds), len(self._unconfirmed)) >= _UNCONFIRMED_SENDS:
+                await self._confirm()
+                await asyncio.sleep(0.001)
+                kinds.clear()
+            kinds[record.author] = type(record)
+            await self._produce(producer, record)
+
+    async def _produce(self, producer: AIOKafkaProducer, record: Post | AccountDeletion) -> None:
+        post_id, limit = None, self._topics.max_post_bytes
+        if isinstance(record, AccountDeletion):
+            key, value = record.author, json.dumps({"op": "delete_account", "author": record.author}).encode()
+        else:
+            key = post_id = record.id
+            if len(value := record.model_dump_json(exclude_defaults=True).encode()) > limit:
+                self._report(BadRecord("over_limit", f"post {post_id} is over max_record_bytes ({limit})"))
+                return
         async with self._cluster.with_timeout():
-            try:
-                written = await send
-            except MessageSizeTooLargeError:
-                return BadRecord("over_limit", f"post {post_id} is over the topic's max.message.bytes")
-        self.waiting[written.partition, written.offset] = post_id
-        return None
+            sent = await producer.send(self._topics.posts, value, key.encode(), headers=[SENT_HEADER])
+        self._unconfirmed.append((post_id, sent))
+
+    async def _confirm(self) -> None:
+        """Returns once the broker has answered for all that was sent before the call."""
+        async with self._confirming:
+            sends, self._unconfirmed = self._unconfirmed, []
+            for post_id, send in sends:
+                if not send.done() or send.exception():
+                    async with self._cluster.with_timeout():
+                        with suppress(MessageSizeTooLargeError):
+                            await send
+                self._count(post_id, send)
+
+    def _count(self, post_id: str | None, send: asyncio.Future[Any]) -> None:
+        if send.exception():
+            self._report(BadRecord("over_limit", f"post {post_id} is over the topic's max.message.bytes"))
+        elif post_id is None:
+            self.deletions_sent += 1
+        else:
+            self.posts_sent += 1
+            if self._wait:
+                self.waiting[send.result().partition, send.result().offset] = post_id
 
     def _outcome_of(self, record: ConsumerRecord) -> LabelEvent | BadRecord | None:
         is_label = record.topic == self._topics.labels
