@@ -1,13 +1,10 @@
 """Builds the Kafka cluster's client."""
 
 from streams.app.tls import tls_context
-from streams.kafka.admin.topics import RECORD_OVERHEAD, Topics
+from streams.kafka.admin.topics import Topics
 from streams.kafka.cluster import Cluster
 from streams.kafka.security import Login, Security
 from streams.settings import Settings
-
-# Some hosted clusters refuse a topic whose messages may be over 8 MiB.
-_USUAL_POST_BYTES = 8 * 2**20 - RECORD_OVERHEAD
 
 
 def open_cluster(settings: Settings) -> Cluster:
@@ -19,9 +16,8 @@ def open_cluster(settings: Settings) -> Cluster:
         queue_days=settings.queue_days,
         label_retention_days=settings.label_retention_days,
         dead_letter_retention_days=settings.dead_letter_retention_days,
-        max_post_bytes=settings.max_record_bytes
-        if "max_record_bytes" in settings.model_fields_set
-        else _USUAL_POST_BYTES,
+        max_post_bytes=settings.max_record_bytes,
+        fits_hosted_clusters="max_record_bytes" not in settings.model_fields_set,
     )
     return Cluster(settings.kafka_servers, topics, _security(settings))
 

@@ -121,7 +121,8 @@ class Sender:
 
     def _count(self, post_id: str | None, send: asyncio.Future[Any]) -> None:
         if send.exception():
-            self._report(BadRecord("over_limit", f"post {post_id} is over the topic's max.message.bytes"))
+            detail = f"post {post_id} is over the topic's max.message.bytes; raise it, or use image URLs"
+            self._report(BadRecord("over_limit", detail))
         elif post_id is None:
             self.deletions_sent += 1
         else:

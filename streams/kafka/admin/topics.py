@@ -10,6 +10,7 @@ _POST_DAYS = 7
 _URGENT_REASONS = ("match", "recheck")
 # Room for a record's key, headers and framing.
 RECORD_OVERHEAD = 16_384
+_HOSTED_MESSAGE_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Topics:
     dead_letter_retention_days: float
     queue_days: float
     max_post_bytes: int
+    fits_hosted_clusters: bool
+    """Whether a new posts topic is limited to the messages that those accept."""
 
     @property
     def posts(self) -> str:
@@ -89,9 +92,10 @@ class Topics:
         """The topics that we create, each with its configuration."""
         # Kafka deletes whole segments, and looks for them only now and then.
         longest = max(self.retention_days - 2, self.retention_days / 3)
-        posts = _kept(min(_POST_DAYS, longest)) | {
-            "max.message.bytes": str(self.max_post_bytes + RECORD_OVERHEAD)
-        }
+        largest = (
+            _HOSTED_MESSAGE_BYTES if self.fits_hosted_clusters else self.max_post_bytes + RECORD_OVERHEAD
+        )
+        posts = _kept(min(_POST_DAYS, longest)) | {"max.message.bytes": str(largest)}
         return ({} if self.own_posts else {self.posts: posts}) | {
             **{name: _kept(min(_POST_DAYS, longest)) for name in self.escalations_in_order},
             self.labels: _kept(min(self.label_retention_days, longest)),
