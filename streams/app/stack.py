@@ -10,6 +10,7 @@ from streams.app.health import Health, kafka_health, triton_health, worker_healt
 from streams.app.kafka import open_cluster
 from streams.app.lock import lock_or_refuse
 from streams.core.failures import Notice, Refusal, Report
+from streams.disk import write_problem
 from streams.local.kafka import kafka_service
 from streams.local.process import Service, claim_port, local_port
 from streams.local.stack import running
@@ -25,6 +26,8 @@ def local_stack(settings: Settings, report: Report, *, with_workers: bool) -> It
     """Enters once everything answers, and leaves no process behind."""
     taken = f"`up` is already running for {settings.home}"
     with lock_or_refuse(settings.home / "up.lock", taken, f"cannot use {settings.home} as the home"):
+        if problem := write_problem(settings.home):
+            raise Refusal(problem)
         servers = _servers(settings, report)
         started = [_worker(settings, name) for name in workers(settings) if with_workers]
         # In a process of its own, because building an engine takes memory that serving should not keep.

@@ -1,5 +1,6 @@
 """The `factstream` command."""
 
+import errno
 import gc
 import sys
 from typing import Annotated, Any
@@ -113,7 +114,10 @@ def main() -> None:
     except Exception as error:
         from streams.cli.output import eprint
         from streams.core.failures import Outage, Refusal
+        from streams.disk import FULL_OR_READ_ONLY
 
+        if isinstance(error, OSError) and error.errno in {*FULL_OR_READ_ONLY, errno.EACCES}:
+            error = Refusal(f"cannot use {error.filename2 or error.filename or 'the disk'}: {error.strerror}")
         if not isinstance(error, Refusal | Outage):
             raise
         eprint(f"factstream: {error}")

@@ -46,6 +46,14 @@ class Refusal(Exception):
     """The command cannot go on. The message names the cause and, if there is one, the fix."""
 
 
+class Unusable(Outage, Refusal):
+    """A model, the evidence or the disk cannot be used now. A worker waits for it, and a command refuses."""
+
+    def __init__(self, service: str, message: str) -> None:
+        Refusal.__init__(self, message)
+        self.service = service
+
+
 class Notice(str):
     """A message to report that is not a problem, and does not change the exit code."""
 

@@ -36,7 +36,7 @@ class Pixels:
 class Preprocessor:
     def __init__(self, encoding: Encoding) -> None:
         name = f"preprocess/{digest(encoding.bert.sha256, encoding.clip.sha256)}"
-        folder = built_once(name, lambda folder: _copy_configuration(encoding, folder))
+        folder = built_once(name, lambda folder: _copy_configuration(encoding, folder), _check_configuration)
         clip = json.loads((folder / "open_clip_config.json").read_bytes())["model_cfg"]
         self._bert, self._clip = open_tokenizer(folder / "bert.json"), open_tokenizer(folder / "clip.json")
         self._clip.enable_truncation(clip["text_cfg"]["context_length"])
@@ -62,6 +62,11 @@ class Preprocessor:
         square = ImageOps.fit(image, (self._clip_side, self._clip_side))
         smaller = square.resize((self._resnet_side, self._resnet_side), Image.Resampling.BICUBIC)
         return Pixels(resnet=np.asarray(smaller), clip=np.asarray(square))
+
+
+def _check_configuration(folder: Path) -> None:
+    for name in ("bert.json", "clip.json", "open_clip_config.json"):
+        json.loads((folder / name).read_bytes())
 
 
 def _copy_configuration(encoding: Encoding, folder: Path) -> None:

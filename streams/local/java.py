@@ -14,6 +14,7 @@ from streams.core.failures import Refusal
 
 _OLDEST = 17
 _FETCHED = 21
+_JAVA = "lib/jvm/bin/java"
 
 log = structlog.get_logger()
 
@@ -21,7 +22,11 @@ log = structlog.get_logger()
 def find_java() -> Path:
     if (installed := shutil.which("java")) and _version(installed) >= _OLDEST:
         return Path(installed)
-    return built_once(f"openjdk-{_FETCHED}", lambda folder: asyncio.run(_fetch(folder))) / "lib/jvm/bin/java"
+    return built_once(f"openjdk-{_FETCHED}", lambda folder: asyncio.run(_fetch(folder)), _check) / _JAVA
+
+
+def _check(folder: Path) -> None:
+    subprocess.run([folder / _JAVA, "-version"], capture_output=True, check=True)
 
 
 def _version(java: str) -> int:

@@ -4,6 +4,7 @@ import base64
 import shutil
 import subprocess
 import uuid
+import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,7 +45,7 @@ class Quorum:
 
 def kafka_command() -> list[str | Path]:
     """Java with Kafka's classes, fetching either if need be."""
-    jars = built_once(f"kafka-{VERSION}", _fetch)
+    jars = built_once(f"kafka-{VERSION}", _fetch, _check_jars)
     return [find_java(), *_JAVA_OPTIONS, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", jars / "*"]
 
 
@@ -90,6 +91,11 @@ def kafka_service(
         if formatted.returncode:
             raise Refusal(f"could not format Kafka's folder {folder}: {formatted.stdout}{formatted.stderr}")
     return Service("Kafka", [*java, "kafka.Kafka", configuration.name], is_ready, log_file, folder=folder)
+
+
+def _check_jars(folder: Path) -> None:
+    for jar in {*folder.glob("*.jar"), folder / f"kafka_2.13-{VERSION}.jar"}:
+        zipfile.ZipFile(jar).close()
 
 
 def _fetch(folder: Path) -> None:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from streams.core.failures import Refusal
+from streams.disk import write_problem
 
 LOOPBACK = "127.0.0.1"
 _STOP_SECONDS = 20
@@ -66,6 +67,8 @@ class Service:
     def failure(self, what: str) -> Refusal:
         if not self.log:
             return Refusal(f"{self.name} {what}")
+        if problem := write_problem(self.log.parent):  # Its log could not say so.
+            return Refusal(f"{self.name} {what}: {problem}")
         ending = self.log.read_text("utf-8", errors="replace").splitlines()[-15:]
         return Refusal("\n".join([f"{self.name} {what}. The end of {self.log}:", *ending]))
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import structlog
 
+from streams.disk import write_problem
 from streams.local.process import Service
 
 _START_SECONDS = 600
@@ -46,8 +47,11 @@ def keep_alive(services: Sequence[Service]) -> NoReturn:
         time.sleep(_RESTART_SECONDS)
         for service in services:
             if not service.running or service.is_broken():
-                log.warning(f"{service.name} stopped; starting it again")
                 service.stop()
+                if problem := service.log and write_problem(service.log.parent):
+                    log.error(f"{service.name} stopped, and waits for the disk", cause=problem)
+                    continue
+                log.warning(f"{service.name} stopped; starting it again")
                 service.start()
 
 

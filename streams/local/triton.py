@@ -1,11 +1,13 @@
 """Triton on this machine: the real server, from NVIDIA's wheel, on `model_repository/`."""
 
+import filecmp
 import importlib.metadata
 import os
 import shutil
 import sys
 import sysconfig
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from streams.cache import built_once
@@ -36,8 +38,11 @@ def triton_service(
         ) from None
     server = wheel / "pytriton/tritonserver"
     python = sysconfig.get_python_version()
+    files = _backend_files(server, python)
     backends = built_once(
-        f"triton-{python}-{digest(str(server))}", lambda folder: _copy_backend(server, python, folder)
+        f"triton-{python}-{digest(str(server))}",
+        partial(_copy_backend, files),
+        partial(_check_backend, files),
     )
     options = {
         "model-repository": MODEL_REPOSITORY,
@@ -71,7 +76,19 @@ def triton_service(
     )
 
 
-def _copy_backend(server: Path, python: str, folder: Path) -> None:
+def _backend_files(server: Path, python: str) -> dict[str, Path]:
     """The Python backend, with the stub for this version of Python."""
-    shutil.copytree(server / "backends/python", folder / "python")
-    shutil.copy(server / "python_backend_stubs" / python / "triton_python_backend_stub", folder / "python")
+    stub = server / "python_backend_stubs" / python / "triton_python_backend_stub"
+    return {file.name: file for file in [*(server / "backends/python").iterdir(), stub] if file.is_file()}
+
+
+def _copy_backend(files: Mapping[str, Path], folder: Path) -> None:
+    (folder / "python").mkdir()
+    for file in files.values():
+        shutil.copy(file, folder / "python")
+
+
+def _check_backend(files: Mapping[str, Path], folder: Path) -> None:
+    for name, file in files.items():
+        if not filecmp.cmp(file, folder / "python" / name):
+            raise ValueError(f"{name} is not the wheel's")

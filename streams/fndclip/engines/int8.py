@@ -66,4 +66,7 @@ def _session(part: str, identity: str, source: Encoding | Bundle) -> Session:
         export: Callable[[Encoding | Bundle, Path], None] = getattr(int8_export, f"export_{part}")
         export(source, folder / "graph.onnx")
 
-    return Session(built_once(f"fndclip/{part}-{ENGINE_VERSION}-{digest(identity)}", build) / "graph.onnx")
+    def load(folder: Path) -> Session:
+        return Session(folder / "graph.onnx")
+
+    return load(built_once(f"fndclip/{part}-{ENGINE_VERSION}-{digest(identity)}", build, check=load))
