@@ -8,7 +8,7 @@ from pathlib import Path
 from streams.app.evidence import open_evidence, open_web
 from streams.app.lock import lock_or_refuse
 from streams.app.posts import read_post_file
-from streams.app.verifier import call_budget, open_chat
+from streams.app.verifier import active_captioner, call_budget, open_chat
 from streams.core.failures import Report
 from streams.core.post import Content, LabelledPost
 from streams.intake.images import ImageLoader
@@ -50,7 +50,7 @@ class Distiller:
     async def examples(self, path: Path) -> list[Example]:
         async with open_web(self.settings) as web:
             search = Search(open_evidence(self.settings).current(), web)
-            augment = Augmenter(search, self.settings.active_captioner)
+            augment = Augmenter(search, active_captioner(self.settings))
             return await make_examples(self._labelled(path), augment, self.out)
 
     async def pairs(
@@ -65,7 +65,7 @@ class Distiller:
             )
             pairs = await ask_teacher(examples, teacher, self.out)
         return pairs, StudentManifest(
-            recipe=recipe, teacher=teacher.name, prompt=STUDENT_PROMPT, captioner=settings.active_captioner
+            recipe=recipe, teacher=teacher.name, prompt=STUDENT_PROMPT, captioner=active_captioner(settings)
         )
 
     async def _labelled(self, path: Path) -> AsyncIterator[tuple[LabelledPost, Content]]:

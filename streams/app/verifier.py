@@ -20,7 +20,8 @@ from streams.core.post import LabelledPost, Post
 from streams.core.verdict import StrategyName
 from streams.evidence.matching.stance import ENGLISH, MULTILINGUAL
 from streams.evidence.store import EvidenceStore
-from streams.int8.text_model import JUDGE, build, fingerprint
+from streams.hub import exact_name, fingerprint
+from streams.int8.text_model import JUDGE, build
 from streams.intake.images import ImageLoader
 from streams.metrics import REASONER_CALLS
 from streams.ragar.budget import Budget
@@ -49,6 +50,10 @@ def prepare(settings: Settings) -> None:
             build(JUDGE, model)
 
 
+def active_captioner(settings: Settings) -> str | None:
+    return exact_name(settings.captioner) if settings.captions else None
+
+
 @asynccontextmanager
 async def open_verify(
     settings: Settings, store: EvidenceStore | None = None
@@ -58,9 +63,11 @@ async def open_verify(
         reasoner = (
             EndpointReasoner(chat, settings.endpoint_images) if chat else _local_reasoner(settings, budget)
         )
-        captioner = settings.active_captioner
+        captioner = active_captioner(settings)
         matching = [settings.match_threshold, settings.ratings, settings.trusted_publishers]
-        setup = digest(repr([*matching, match_heads(settings).version, captioner, web.setup]))
+        setup = digest(
+            repr([*matching, match_heads(settings).version, captioner and fingerprint(captioner), web.setup])
+        )
         name = f"{reasoner.name}.{setup[:6]}"
         verifier = Verifier(reasoner, budget, settings.strategy, web, captioner, settings.ratings, name)
         cache = VerdictCache(verifier, open_database(settings), settings.reuse_hours * 3600)
@@ -145,7 +152,7 @@ def _local_reasoner(settings: Settings, budget: Budget) -> LocalReasoner:
     thresholds = Thresholds(settings.support_odds, settings.refute_odds)
     models = map(fingerprint, [settings.judge, settings.embedder, settings.reranker])
     return LocalReasoner(
-        name=f"{settings.judge}@{digest(*models, repr(thresholds))[:8]}",
+        name=f"{exact_name(settings.judge)}@{digest(*models, repr(thresholds))[:8]}",
         judge=settings.judge,
         judge_threads=settings.judge_threads,
         relevance=Relevance(settings.embedder, settings.reranker),

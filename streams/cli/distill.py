@@ -26,12 +26,13 @@ def distill(
     """
     from streams.app.mmidr import Distiller
     from streams.cli.output import Problems, print_figures
+    from streams.hub import exact_name
     from streams.mmidr.training import Recipe
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
     folder = Path(settings.student_base)  # Workers must find it from wherever they start.
-    base = str(folder.resolve()) if folder.is_dir() else settings.student_base
+    base = str(folder.resolve()) if folder.is_dir() else exact_name(settings.student_base)
     recipe = Recipe(base=base, epochs=epochs, seed=seed)
     print_figures(Distiller(settings, out, format, problems.add).distill(posts, valid, recipe))
     problems.exit_if_any()

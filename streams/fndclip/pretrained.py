@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 from streams.core.failures import Refusal
 from streams.core.fields import Frozen
+from streams.hub import split_revision
 
 
 class Pretrained(Frozen):
@@ -20,8 +21,8 @@ class Pretrained(Frozen):
     @classmethod
     def pin(cls, name: str) -> Self:
         """Records what `name` holds today."""
-        name = name.removeprefix("hf-hub:")
-        weights = cls._weights(name, None)
+        name, revision = split_revision(name.removeprefix("hf-hub:"))
+        weights = cls._weights(name, revision)
         if Path(name).is_dir():
             return cls(name=str(Path(name).resolve()), revision=None, sha256=_sha256(weights))
         return cls(name=name, revision=weights.parent.name, sha256=_sha256(weights))
@@ -30,7 +31,10 @@ class Pretrained(Frozen):
         """The folder that holds its files."""
         weights = self._weights(self.name, self.revision)
         if _sha256(weights) != self.sha256:
-            raise Refusal(f"the weights of {self.name} are not the ones that this model was trained with")
+            raise Refusal(
+                f"the weights of {self.name} are not the ones that this model was trained with; "
+                f"if {weights.resolve()} is a damaged download, delete it"
+            )
         return weights.parent
 
     @classmethod

@@ -7,7 +7,7 @@ import json
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from streams.cache import built_once
-from streams.core.fields import digest
-from streams.hub import from_pretrained, loading
+from streams.hub import check_earlier_download, fingerprint, from_pretrained, loading, resolve
 from streams.int8.session import Session
 
 Vector = NDArray[np.float32]
@@ -44,7 +43,10 @@ def _embedder(name: str) -> Loaded:
     from transformers.utils.hub import cached_file
 
     model = from_pretrained("AutoModel", name, attn_implementation="eager", dtype="float32")
-    pooling = json.loads(Path(str(cached_file(name, "1_Pooling/config.json"))).read_bytes())
+    source, commit = resolve(name)
+    pooling = json.loads(
+        Path(str(cached_file(source, "1_Pooling/config.json", revision=commit))).read_bytes()
+    )
     if pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls":
         return model, lambda output: normalize(output.last_hidden_state[:, 0])
     return model, lambda output: normalize(output.last_hidden_state.mean(1))
@@ -103,14 +105,12 @@ def text_model(role: Role, name: str, threads: int = 1) -> TextModel:
 
 
 def build(role: Role, name: str) -> Path:
-    return built_once(f"{role.folder}-{fingerprint(name)}", lambda folder: _export(role, name, folder))
+    def check(folder: Path) -> None:
+        check_earlier_download(name)
+        TextModel(role, folder, threads=1)
 
-
-@cache
-def fingerprint(name: str) -> str:
-    """Identifies a model on the hub by its name, and a folder by its weights."""
-    weights = sorted(Path(name).glob("*.safetensors"))
-    return digest(*(path.read_bytes() for path in weights)) if weights else digest(name)
+    with loading(role.name, name):
+        return built_once(f"{role.folder}-{fingerprint(name)}", partial(_export, role, name), check)
 
 
 def open_tokenizer(path: Path) -> Tokenizer:
@@ -123,7 +123,8 @@ def open_tokenizer(path: Path) -> Tokenizer:
 
 @cache
 def _load(role: Role, name: str, threads: int) -> TextModel:
-    return TextModel(role, build(role, name), threads)
+    with loading(role.name, name):
+        return TextModel(role, build(role, name), threads)
 
 
 def _classifier(name: str, **options: str) -> Any:
@@ -151,9 +152,8 @@ def _export(role: Role, name: str, folder: Path) -> None:
         def forward(self, tokens: torch.Tensor, segments: torch.Tensor | None = None) -> Any:
             return self.output(self.model(input_ids=tokens, token_type_ids=segments))
 
-    with loading(role.name, name):
-        network = Network()
-        from_pretrained("AutoTokenizer", name).backend_tokenizer.save(str(folder / "tokenizer.json"))
+    network = Network()
+    from_pretrained("AutoTokenizer", name).backend_tokenizer.save(str(folder / "tokenizer.json"))
     example = [torch.full((1, 20), 5), torch.zeros((1, 20), dtype=torch.int64)]
     graph = to_onnx(network, example[: role.inputs], free_axes=[1])
     del network

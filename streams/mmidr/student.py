@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from streams.core.failures import Refusal, describe
 from streams.core.fields import Frozen, digest
+from streams.hub import exact_name
 from streams.mmidr.chat_model import ChatModel, load_model
 from streams.mmidr.context import Explanation, PostContext
 from streams.mmidr.template import Messages
@@ -39,7 +40,7 @@ class Student:
 
     @property
     def name(self) -> str:
-        return f"{self.manifest.recipe.base}@{self.manifest.version}"
+        return f"{exact_name(self.manifest.recipe.base)}@{self.manifest.version}"
 
     def explanation(self, context: PostContext) -> Explanation:
         return self.model.explanations([context])[0]

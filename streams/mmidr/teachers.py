@@ -7,7 +7,7 @@ from typing import Protocol
 
 from streams.core.batches import in_batches
 from streams.core.fields import digest
-from streams.int8.text_model import fingerprint
+from streams.hub import exact_name, fingerprint
 from streams.mmidr.chat_model import ChatModel, load_model
 from streams.mmidr.context import OPENING, PROMPTS, Explanation, Label, PostContext
 from streams.ragar.budget import Budget
@@ -75,7 +75,7 @@ class EndpointTeacher:
 class LocalTeacher:
     def __init__(self, model: str, threads: int, budget: Budget) -> None:
         self._model, self._threads, self._budget = model, threads, budget
-        self.name = f"{model}@{digest(fingerprint(model), PROMPTS.version)[:8]}"
+        self.name = f"{exact_name(model)}@{digest(fingerprint(model), PROMPTS.version)[:8]}"
 
     async def explain(self, asked: Sequence[TeacherInput], keep: OnExplained) -> None:
         teacher = load_teacher(self._model, self._threads)

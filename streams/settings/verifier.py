@@ -32,10 +32,6 @@ class VerifierSettings(Frozen):
     endpoint_timeout_seconds: float = Field(120, gt=0)
     endpoint_options: dict[str, JsonValue] = Field({}, description="Added to each request; null leaves out.")
 
-    @property
-    def active_captioner(self) -> str | None:
-        return self.captioner if self.captions else None
-
     @model_validator(mode="after")
     def _endpoint_is_whole(self) -> Self:
         if bool(self.endpoint_url) != bool(self.endpoint_model):

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from streams.hub import from_pretrained, loading
+from streams.hub import from_pretrained, loading, resolve
 from streams.intake.decoding import BadImage, decode
 
 _REQUEST = [
@@ -34,9 +34,11 @@ def caption(image: bytes, model: str) -> str:
 def download_captioner(model: str) -> None:
     from huggingface_hub import snapshot_download
 
+    source, commit = resolve(model)
     with loading("captioner", model):
-        if not Path(model).is_dir():
-            snapshot_download(model, allow_patterns=["*.json", "*.txt", "*.jinja", "*.safetensors"])
+        if not Path(source).is_dir():
+            needed = ["*.json", "*.txt", "*.jinja", "*.safetensors"]
+            snapshot_download(source, revision=commit, allow_patterns=needed)
 
 
 @cache

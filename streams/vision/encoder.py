@@ -10,7 +10,7 @@ import structlog
 from PIL import Image
 
 from streams.cache import built_once
-from streams.hub import from_pretrained, loading
+from streams.hub import check_earlier_download, from_pretrained, loading
 from streams.int8.session import Session
 from streams.int8.text_model import Vector
 
@@ -43,12 +43,18 @@ def encode(image: Image.Image) -> EncodedImage:
 
 
 def build_image_encoder() -> Path:
-    return built_once("vision/encoder-1", _export) / "model.onnx"
+    with loading("image encoder", IMAGE_ENCODER):
+        return built_once("vision/encoder-1", _export, _check) / "model.onnx"
 
 
 @cache
 def _session() -> Session:
     return Session(build_image_encoder())
+
+
+def _check(folder: Path) -> None:
+    check_earlier_download(IMAGE_ENCODER)
+    Session(folder / "model.onnx")
 
 
 def _export(folder: Path) -> None:
@@ -67,7 +73,5 @@ def _export(folder: Path) -> None:
             scaled = (pixels.float() / 255 - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
             return self.model(pixel_values=scaled.permute(0, 3, 1, 2)).last_hidden_state
 
-    with loading("image encoder", IMAGE_ENCODER):
-        network = Network()
-    graph = to_onnx(network, [torch.ones(1, _SIDE, _SIDE, 3, dtype=torch.uint8)], free_axes=[])
+    graph = to_onnx(Network(), [torch.ones(1, _SIDE, _SIDE, 3, dtype=torch.uint8)], free_axes=[])
     onnx.save(quantize_linear_layers(graph), folder / "model.onnx")

@@ -16,7 +16,7 @@ from PIL import Image
 from streams.cache import cache_folder
 from streams.core.batches import in_batches
 from streams.core.concurrency import cores, thread_pool
-from streams.core.failures import Refusal
+from streams.hub import loading
 from streams.int8.session import Session
 from streams.vision.layout import Line, text_of
 from streams.vision.scripts import RAPIDOCR_NAMES, Script
@@ -163,9 +163,7 @@ def _recognizer(script: Script | None) -> Any:
             "Rec.ocr_version": OCRVersion.PPOCRV5,
             "Rec.model_type": ModelType.MOBILE,
         }
-    try:
+    with loading("OCR model for", f"{script or 'Latin'} letters"):
         recognizer = RapidOCR(params=options)
         recognizer(np.zeros((48, 48, 3), np.uint8))  # It downloads and loads its model at the first call.
-    except Exception as error:  # The library's errors share no base class.
-        raise Refusal(f"cannot load the OCR model for {script or 'Latin'} letters: {error}") from error
     return recognizer
