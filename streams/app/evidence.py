@@ -3,13 +3,14 @@
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import httpx
+import structlog
 
 from streams.core.evidence import Evidence, FactCheck
-from streams.core.failures import BadRecord, Outage, Refusal, Report, skip_bad
+from streams.core.failures import BadRecord, Outage, Refusal, Report, Unusable, skip_bad
 from streams.evidence.banking import PhotoLoader
 from streams.evidence.corpus import Progress
 from streams.evidence.fact_checks import sentence_encoder
@@ -27,6 +28,9 @@ from streams.vision.ocr import download_scripts
 from streams.vision.views import ImageReader
 
 _FOLLOW_SECONDS = 2
+_REBUILD_SECONDS = 30
+
+log = structlog.get_logger()
 
 
 def prepare(settings: Settings) -> None:
@@ -36,7 +40,13 @@ def prepare(settings: Settings) -> None:
         build(RERANKER, reranker)
     build_image_encoder()
     download_scripts(settings.ocr_scripts)
-    open_evidence(settings).current()  # An older index is upgraded now, and not when the first post comes.
+    store = open_evidence(settings)
+    store.rebuild_damaged()
+    try:
+        store.current()  # An older index is upgraded now, and not when the first post comes.
+    except Unusable as failure:
+        # Not a refusal: the chart's pods wait for `prepare`, and its workers mend the decided claims.
+        log.warning("workers will wait for the evidence", cause=str(failure))
 
 
 def match_heads(settings: Settings) -> Heads:
@@ -56,13 +66,20 @@ def open_evidence(settings: Settings) -> EvidenceStore:
 
 @asynccontextmanager
 async def following_changes(store: EvidenceStore) -> AsyncIterator[None]:
-    """An idle worker would otherwise keep an old version on disk, with the words of a post that is erased."""
+    """An idle worker would otherwise keep an old version on disk, with the words of a post that is erased.
+
+    Damaged files are rebuilt here too, so that batches wait for that as for any outage.
+    """
 
     async def follow() -> None:
         while True:
             await asyncio.sleep(_FOLLOW_SECONDS)
-            with suppress(Refusal):  # The next batch reports it.
+            try:
+                await asyncio.to_thread(store.rebuild_damaged)
                 await asyncio.to_thread(store.current)
+            except (Refusal, OSError) as failure:
+                log.error("cannot mend the evidence", cause=str(failure))
+                await asyncio.sleep(_REBUILD_SECONDS)
 
     following = asyncio.create_task(follow())
     try:
@@ -79,7 +96,7 @@ def add_files(settings: Settings, paths: Sequence[Path], progress: Progress, rep
         return store.update(records, progress=progress)
 
     async def load_photos() -> list[Evidence]:
-        banked = {old.id: old.images for old in store.current().records() if isinstance(old, FactCheck)}
+        banked = {old.id: old.images for old in store.records() if isinstance(old, FactCheck)}
         async with ImageLoader(settings, Path()) as images:
             return await PhotoLoader(images, banked, views, report).with_keys(records)
 

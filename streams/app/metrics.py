@@ -1,5 +1,7 @@
 """Starts each counter at zero, or Prometheus would miss its first increase."""
 
+import math
+from functools import partial
 from itertools import product
 from typing import get_args
 
@@ -7,7 +9,7 @@ from prometheus_client import Counter
 
 from streams import metrics
 from streams.core.events import ScreenLabel
-from streams.core.failures import Cause
+from streams.core.failures import Cause, Refusal
 from streams.core.post import SkipKind
 from streams.core.verdict import VerifyLabel
 from streams.settings import Settings
@@ -25,11 +27,18 @@ def _screen(settings: Settings) -> None:
 
     _from_zero(metrics.LABELS, ["screen"], get_args(ScreenLabel))
     _from_zero(metrics.SKIPPED, get_args(SkipKind))
-    _from_zero(metrics.OUTAGES, ["Triton", "the database"])
+    _from_zero(metrics.OUTAGES, ["Triton", "the database", "the evidence", "a model"])
     # Read at each scrape, so that they are right while no posts come.
     store, passages = open_evidence(settings), metrics.EVIDENCE_PASSAGES
-    passages.labels("documents").set_function(lambda: len(store.current().documents or ()))
-    passages.labels("fact_checks").set_function(lambda: len(store.current().fact_checks or ()))
+
+    def count(kind: str) -> float:
+        try:
+            return len(getattr(store.current(), kind) or ())
+        except Refusal:  # The other metrics must still be served, because they show the outage.
+            return math.nan
+
+    for kind in ("documents", "fact_checks"):
+        passages.labels(kind).set_function(partial(count, kind))
     metrics.EVIDENCE_CHANGED.set_function(store.versions.moved_at)
 
 
@@ -40,7 +49,7 @@ def _verify(settings: Settings) -> None:
     _from_zero(metrics.REASONS, ["unverified"], get_args(UnverifiedReason))
     _from_zero(metrics.REASONS, ["low_risk"], get_args(LowRiskReason))
     _from_zero(metrics.REASONER_CALLS, ["endpoint" if settings.endpoint_url else "local"])
-    _from_zero(metrics.OUTAGES, ["the database"])
+    _from_zero(metrics.OUTAGES, ["the database", "the evidence", "a model"])
     _from_zero(metrics.REASONER_TOKENS, ["input", "output"])
 
 

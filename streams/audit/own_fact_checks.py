@@ -7,6 +7,7 @@ import structlog
 from sqlalchemy import Connection
 
 from streams.core.evidence import DECIDED_CLAIM, FactCheck
+from streams.core.failures import Unusable
 from streams.database.connection import Database
 from streams.database.installation import read_installation, update_installation
 from streams.evidence.banking import PhotoLoader
@@ -30,17 +31,26 @@ class OwnFactChecks:
     _published: tuple[int, str | None] | None = None
 
     async def publish(self) -> None:
-        """Brings the evidence in step with the database. It is quick when nothing has changed."""
+        """Brings the evidence in step with the database. It is quick when nothing has changed.
+
+        A damaged store is written afresh.
+        """
         revision = (await self.database.read(read_installation)).claims_revision
-        index = await asyncio.to_thread(self.store.current)
-        if self._published != (revision, index.version):
-            have = {record.id: record for record in index.records() if isinstance(record, FactCheck)}
-            wanted, changed = await self.database.read(self._differences, have)
-            if changed or have.keys() - wanted:
+        try:
+            version, is_damaged = (await asyncio.to_thread(self.store.current)).version, False
+        except Unusable:
+            version, is_damaged = None, True
+        if is_damaged or self._published != (revision, version):
+            stored = await asyncio.to_thread(self.store.records)
+            have = {record.id: record for record in stored if isinstance(record, FactCheck)}
+            wanted, changed = await self.database.read(self._differences, {} if is_damaged else have)
+            if is_damaged or changed or have.keys() - wanted:
                 views = dict[str, list[BankedView]]()
                 banked = {id: check.images for id, check in have.items()}
                 loaded = await PhotoLoader(self.images, banked, views, log.warning).with_keys(changed)
-                await asyncio.to_thread(self.store.update, loaded, have.keys() - wanted, new_views=views)
+                await asyncio.to_thread(
+                    self.store.update, loaded, have.keys() - wanted, new_views=views, accept_loss=True
+                )
             await self.database.write(update_installation, evidence_revision=revision)
             self._published = revision, (await asyncio.to_thread(self.store.current)).version
         await asyncio.to_thread(self.store.delete_old_versions)

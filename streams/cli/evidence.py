@@ -89,13 +89,29 @@ def remove(
     from streams.settings import load_settings
 
     store, problems = open_evidence(load_settings()), Problems()
-    known = {record.id for record in store.current().records()}
+    known = {record.id for record in store.records()}
     meant = {name: name if name in known else file_id(Path(name)) for name in ids}
     for name in meant:
         if meant[name] not in known:
             problems.add(f"no evidence has the id {name}")
     _print_summary(store.update(remove=set(meant.values()), progress=_progress))
     problems.exit_if_any()
+
+
+@app.command()
+def repair(
+    accept_loss: Annotated[
+        bool, typer.Option("--accept-loss", help="Go on without the records that are lost.")
+    ] = False,
+) -> None:
+    """Rebuild a damaged index from its records, and name any that are lost.
+
+    Example: factstream evidence repair
+    """
+    from streams.app.repair import repair_evidence
+    from streams.settings import load_settings
+
+    _print_summary(repair_evidence(load_settings(), _progress, accept_loss=accept_loss))
 
 
 @app.command()

@@ -18,7 +18,8 @@ from streams.core.concurrency import thread_pool
 from streams.core.evidence import Document, FactCheck
 from streams.core.fields import digest
 from streams.evidence.bm25 import Bm25Index, write_bm25_index
-from streams.int8.text_model import EMBEDDER, Vector, fingerprint, text_model
+from streams.hub import fingerprint
+from streams.int8.text_model import EMBEDDER, Vector, text_model
 from streams.text.sentences import Span, spans
 from streams.text.visible import search_text, visible_text
 
@@ -54,9 +55,6 @@ class Corpus(Generic[Kind]):
         with self._records.open("rb") as lines:
             yield from map(self._kind.model_validate_json, lines)
 
-    def vectors(self) -> Iterator[tuple[bytes, Vector]]:
-        return zip(self._passages["key"].tolist(), self._vectors, strict=True)
-
     def search(self, query: str, vector: Vector, limit: int) -> list[Hit[Kind]]:
         """The best passages. Ties go to the lower id."""
         # Unlike BLAS, einsum sums each row in one order, whatever its place and the number of cores.
@@ -70,6 +68,12 @@ class Corpus(Generic[Kind]):
         with self._records.open("rb") as file:
             file.seek(offset)
             return self._kind.model_validate_json(file.read(length)), (start, end)
+
+
+def stored_vectors(folder: Path) -> Iterator[tuple[bytes, Vector]]:
+    """Each passage's key and embedding."""
+    passages, vectors = (np.load(folder / name, mmap_mode="r") for name in ("passages.npy", "vectors.npy"))
+    return zip(passages["key"].tolist(), np.asarray(vectors), strict=True)
 
 
 def best_rows(scores: Vector, limit: int) -> NDArray[np.intp]:

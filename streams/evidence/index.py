@@ -10,7 +10,7 @@ from streams.evidence.fact_checks import FactCheckIndex
 from streams.evidence.matching.excerpts import sections_of
 from streams.evidence.matching.matcher import ClaimMatch, Matcher
 from streams.evidence.photos import PhotoBank, PhotoMatch
-from streams.int8.text_model import EMBEDDER, Vector, text_model
+from streams.int8.text_model import EMBEDDER, text_model
 from streams.text.visible import search_text, visible_text
 from streams.vision.views import ImageReader
 
@@ -95,10 +95,6 @@ class Index:
         for corpus in (self.documents, self.fact_checks):
             yield from corpus.records() if corpus else ()
         yield from self.photos.hash_lists() if self.photos else ()
-
-    def vectors(self) -> Iterator[tuple[bytes, Vector]]:
-        for corpus in (self.documents, self.fact_checks):
-            yield from corpus.vectors() if corpus else ()
 
     @property
     def _banks(self) -> list[PhotoBank]:

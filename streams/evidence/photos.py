@@ -67,12 +67,38 @@ class _Hit(NamedTuple):
     is_hash: bool
 
 
+class StoredViews:
+    """The part of the bank that cannot be made again from the records."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.rows, self.codes = _table(folder, "views"), _table(folder, "codes")
+
+    def of_photo(self, key: str) -> list[BankedView]:
+        return [BankedView(self.codes[row], self.thumbnail(row)) for row in self._rows_by_key[key.encode()]]
+
+    def thumbnail(self, row: int) -> bytes:
+        with (self._folder / "thumbnails").open("rb") as file:
+            file.seek(self.rows["start"][row])
+            return file.read(self.rows["length"][row])
+
+    @cached_property
+    def _rows_by_key(self) -> dict[bytes, list[int]]:
+        """A photo that several fact-checks have is stored for each. The first's rows are given."""
+        rows: dict[bytes, list[int]] = {}
+        first_owner: dict[bytes, int] = {}
+        for row, (owner, key, _, _) in enumerate(self.rows.tolist()):
+            if first_owner.setdefault(key, owner) == owner:
+                rows.setdefault(key, []).append(row)
+        return rows
+
+
 class PhotoBank:
     def __init__(self, folder: Path, trusted_publishers: Sequence[str]) -> None:
         self._folder, self._trusted_publishers = folder, trusted_publishers
-        self._views, self._codes, self._signs, self._hashes, self._hash_owners = (
-            np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
-            for name in ("views", "codes", "signs", "hashes", "hash_owners")
+        self._views = StoredViews(folder)
+        self._signs, self._hashes, self._hash_owners = (
+            _table(folder, name) for name in ("signs", "hashes", "hash_owners")
         )
 
     def screen(self, images: Sequence[bytes]) -> list[PhotoMatch]:
@@ -88,7 +114,7 @@ class PhotoBank:
             for hit in hits
             if hit.is_hash
             or is_copy(
-                views[hit.image][hit.view], Thumbnail(Image.open(io.BytesIO(self._thumbnail(hit.row))))
+                views[hit.image][hit.view], Thumbnail(Image.open(io.BytesIO(self._views.thumbnail(hit.row))))
             )
         )
 
@@ -96,15 +122,12 @@ class PhotoBank:
         with (self._folder / "records.jsonl").open("rb") as lines:
             yield from map(HashList.model_validate_json, lines)
 
-    def banked_views(self, key: str) -> list[BankedView]:
-        return [BankedView(self._codes[row], self._thumbnail(row)) for row in self._rows_by_key[key.encode()]]
-
     def _nearest(self, fingerprint: Fingerprint, slack: float) -> Iterator[tuple[float, int, bool]]:
         """Scores and rows: of the near views, and then of the near hashes, for which the last is true."""
-        if len(self._views):
+        if len(self._signs):
             [distances] = _bits_apart(np.packbits(fingerprint.vector > 0)[None], self._signs)
             rows = _shortlist(distances)
-            cosines = np.einsum("ij,j->i", self._codes[rows], fingerprint.vector) / CODE_SCALE
+            cosines = np.einsum("ij,j->i", self._views.codes[rows], fingerprint.vector) / CODE_SCALE
             order = best_rows(cosines, _NEIGHBOURS)
             usual = cosines[order[-1]] if len(order) == _NEIGHBOURS else 0
             least = min(max(usual + _MARGIN, _NEAR), _VERY_NEAR) - slack
@@ -130,27 +153,12 @@ class PhotoBank:
         best: dict[str, PhotoMatch] = {}
         for hit in hits:
             with (self._folder / "owners.jsonl").open("rb") as file:
-                file.seek(self._hash_owners[hit.row] if hit.is_hash else self._views["owner"][hit.row])
+                file.seek(self._hash_owners[hit.row] if hit.is_hash else self._views.rows["owner"][hit.row])
                 owner = FactCheck.model_validate_json(file.readline())
             pdq = self._hashes[hit.row].tobytes().hex() if hit.is_hash else None
             trusted = is_trusted(owner, self._trusted_publishers)
             best.setdefault(owner.id, PhotoMatch(owner, trusted, min(hit.score, 1), pdq))
         return list(best.values())[:_MATCHES]
-
-    def _thumbnail(self, row: int) -> bytes:
-        with (self._folder / "thumbnails").open("rb") as file:
-            file.seek(self._views["start"][row])
-            return file.read(self._views["length"][row])
-
-    @cached_property
-    def _rows_by_key(self) -> dict[bytes, list[int]]:
-        """A photo that several fact-checks have is stored for each. The first's rows are given."""
-        rows: dict[bytes, list[int]] = {}
-        first_owner: dict[bytes, int] = {}
-        for row, (owner, key, _, _) in enumerate(self._views.tolist()):
-            if first_owner.setdefault(key, owner) == owner:
-                rows.setdefault(key, []).append(row)
-        return rows
 
 
 def views_to_bank(image: bytes) -> list[BankedView]:
@@ -188,6 +196,10 @@ def write_photos(
     np.save(folder / "signs.npy", np.packbits(table > 0, axis=1))
     np.save(folder / "hashes.npy", _as_rows(hashes))
     np.save(folder / "hash_owners.npy", np.array(hash_owners, np.int64))
+
+
+def _table(folder: Path, name: str) -> NDArray[Any]:
+    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
 
 
 def _shortlist(distances: NDArray[Any]) -> NDArray[np.intp]:

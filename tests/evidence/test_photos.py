@@ -257,3 +257,12 @@ async def test_the_bank_outlasts_other_changes_of_the_index(flood):
     open_evidence(load_settings()).update([FactCheck(id="a", claim="Owls cannot count.")], remove=["other"])
     kept, removed = await label(post("", PHOTO), post("", scene(2)))
     assert ([match.id for match in kept.matches], removed.label) == (["flood"], "low_risk")
+
+
+def test_adding_a_photo_again_mends_its_damaged_views(add, home):
+    first, _ = add(FLOOD | {"images": [PHOTO]})
+    (home / "evidence/versions" / first.version / "photos/thumbnails").write_bytes(b"")
+    again, problems = add(FLOOD | {"images": [PHOTO]})
+    assert (again.version, problems) == (first.version, [])
+    [match] = open_evidence(load_settings()).current().photos.confirmed([encoded(PHOTO)])
+    assert match.fact_check.id == "flood"
