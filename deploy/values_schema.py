@@ -6,7 +6,7 @@ from streams.settings import Settings
 
 Schema = dict[str, Any]
 
-_SET_BY_THE_CHART = {"home", "config", "engine", "serve_model", "metrics_host"}
+_SET_BY_THE_CHART = {"home", "config", "engine", "require_gpu", "serve_model", "metrics_host"}
 # A webhook's URL often has its token in the path, where it cannot be told from the rest.
 _ALWAYS_SECRET = ("_password", "_secret", "_key", "_file", "webhook_url", "database_url")
 # The templates read these, and cannot read a Secret.

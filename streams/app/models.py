@@ -5,9 +5,11 @@ from pathlib import Path
 
 from streams.core.failures import Refusal
 from streams.fndclip.bundle import CARD, MANIFEST, STARTER, Bundle, read_bundle
+from streams.fndclip.gpu import check_gpu
 from streams.fndclip.serving import (
     PublishedModel,
     published_folder,
+    read_published,
 )
 from streams.settings import Settings
 from streams.version_store import VersionStore
@@ -19,7 +21,9 @@ def model_store(settings: Settings) -> VersionStore:
 
 def chosen_bundle(settings: Settings, folder: Path | None) -> Bundle:
     """The bundle in `folder`, or else the published one, or else the starter."""
-    return read_bundle(bundle_folder(folder) if folder else published_folder(model_store(settings)))
+    if folder:
+        return read_bundle(bundle_folder(folder))
+    return read_published(published_folder(model_store(settings)))
 
 
 def bundle_folder(folder: Path) -> Path:
@@ -27,6 +31,7 @@ def bundle_folder(folder: Path) -> Path:
 
 
 def published_model(settings: Settings) -> PublishedModel:
+    check_gpu(settings.engine, settings.require_gpu)
     return PublishedModel(model_store(settings), settings.engine)
 
 

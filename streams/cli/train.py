@@ -36,12 +36,14 @@ def train(
     from streams.app.models import check_writable
     from streams.app.posts import chosen_format
     from streams.cli.output import Problems, print_figures
+    from streams.fndclip.gpu import check_gpu
     from streams.fndclip.training.dataset import Dataset
     from streams.fndclip.training.train import TrainOptions, train_bundle
     from streams.settings import load_settings
 
     settings, problems = load_settings(), Problems()
     check_writable(settings, out)
+    check_gpu(settings.engine)
     options = TrainOptions(
         bert=bert or settings.bert_encoder,
         resnet=settings.resnet_encoder,

@@ -1,6 +1,7 @@
 """Serving whichever bundle is published, and publishing one."""
 
 import shutil
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +15,7 @@ from streams.core.score import Score
 from streams.fndclip.bundle import CARD, MANIFEST, STARTER, WEIGHTS, Bundle, read_bundle
 from streams.fndclip.crashes import CrashGuard
 from streams.fndclip.engines.interface import EngineName
+from streams.fndclip.gpu import check_gpu
 from streams.fndclip.scorer import Scorer
 from streams.intake.decoding import probe_jpeg
 from streams.version_store import VersionStore
@@ -22,25 +24,31 @@ log = structlog.get_logger()
 
 
 class PublishedModel:
-    """Switches to a newly published bundle between batches."""
+    """Switches to a newly published bundle between batches. One that does not load is tried again."""
 
-    def __init__(self, versions: VersionStore, engine: EngineName) -> None:
-        self._versions, self._engine = versions, engine
+    def __init__(self, versions: VersionStore, engine: EngineName, retry_seconds: float = 30) -> None:
+        self._versions, self._engine, self._retry_seconds = versions, engine, retry_seconds
         self._folder = published_folder(versions)
-        self._scorer = tested_scorer(read_bundle(self._folder), engine)
+        self._scorer = tested_scorer(read_published(self._folder), engine)
+        self._retry_at: dict[Path, float] = {}
 
     def score(self, contents: Sequence[Content]) -> list[Score | BadRecord]:
-        if (folder := published_folder(self._versions)) != self._folder:
-            self._folder = folder
-            try:
-                self._scorer = tested_scorer(read_bundle(folder), self._engine)
-            except Refusal as refusal:
-                log.error(
-                    "the published model does not load here; the old one still serves", cause=str(refusal)
-                )
-            else:
-                log.info("serving a new model", model=self._scorer.bundle.version)
+        folder = published_folder(self._versions)
+        if folder != self._folder and time.monotonic() >= self._retry_at.get(folder, 0):
+            self._switch_to(folder)
         return self._scorer.score(contents)
+
+    def _switch_to(self, folder: Path) -> None:
+        began = time.monotonic()
+        try:
+            self._folder, self._scorer = folder, tested_scorer(read_published(folder), self._engine)
+        except Refusal as refusal:
+            now = time.monotonic()
+            # No post is scored during a try, so a slow one is repeated less often.
+            self._retry_at = {folder: now + self._retry_seconds * max(now - began, 1)}
+            log.error("the published model does not load here; the old one still serves", cause=str(refusal))
+        else:
+            log.info("serving a new model", model=self._scorer.bundle.version)
 
 
 class InProcessModel:
@@ -66,6 +74,17 @@ def published_folder(versions: VersionStore) -> Path:
     return versions.current() or STARTER
 
 
+def read_published(folder: Path) -> Bundle:
+    """A published bundle's folder is named by its content, which shows any damage."""
+    try:
+        bundle = read_bundle(folder)
+        if folder != STARTER and bundle.version != folder.name:
+            raise Refusal(f"the files in {folder} have changed")
+    except Refusal as refusal:
+        raise Refusal(f"the published model is damaged, so publish it again: {refusal}") from None
+    return bundle
+
+
 def publish(folder: Path, versions: VersionStore, engine: EngineName) -> Bundle:
     """Publishes only once the stored copy has built its engine and scored a post."""
     version = read_bundle(folder).version
@@ -81,6 +100,7 @@ def publish(folder: Path, versions: VersionStore, engine: EngineName) -> Bundle:
 
 
 def tested_scorer(bundle: Bundle, engine: EngineName) -> Scorer:
+    check_gpu(engine)
     try:
         scorer = Scorer(bundle, engine)
         (score,) = scorer.score([Content(text="ok", images=(probe_jpeg(),))])

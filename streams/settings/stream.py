@@ -33,6 +33,7 @@ class StreamSettings(Frozen):
     triton_url: Address = "127.0.0.1:8001"
     serve_model: Literal["triton", "worker"] = "triton" if sys.platform == "linux" else "worker"
     engine: Literal["int8", "torch", "half"] = "int8"
+    require_gpu: bool = Field(False, description="Refuse to serve the `torch` engine on the CPU.")
 
     bert_encoder: str = "google-bert/bert-base-uncased"
     resnet_encoder: str = "timm/resnet50.a1_in1k"

@@ -236,6 +236,15 @@ def test_every_pod_takes_an_account_labels_volumes_and_the_clusters_own_ids():
         assert spec["volumes"][-1]["name"] == spec["containers"][0]["volumeMounts"][-1]["name"] == "ca"
 
 
+@pytest.mark.parametrize(
+    ("values", "parts"), [([], []), ([CHART / "ci/gpu-offline-values.yaml"], ["triton"])]
+)
+def test_only_a_pod_that_is_given_a_gpu_requires_one(values, parts):
+    required = {"name": "FACTSTREAM_REQUIRE_GPU", "value": "true"}
+    variables = {part: pod["spec"]["containers"][0]["env"] for part, pod in pods(render(*values)).items()}
+    assert [part for part in variables if required in variables[part]] == parts
+
+
 def test_only_the_screen_and_the_toolbox_may_ask_triton():
     objects = render()
     (policy,) = (each["spec"] for each in of_kind(objects, "NetworkPolicy"))

@@ -3,11 +3,14 @@ import pickle
 import shutil
 
 import pytest
+import torch
 
+from streams.app.models import published_model
 from streams.core.failures import Refusal
 from streams.core.post import Content
 from streams.fndclip.bundle import MANIFEST, STARTER, WEIGHTS, read_bundle
 from streams.fndclip.serving import PublishedModel, publish
+from streams.settings import Settings
 from streams.version_store import VersionStore
 
 
@@ -62,6 +65,41 @@ def test_a_published_bundle_is_a_copy_and_one_that_rots_leaves_the_old_one_servi
 
     (versions.current() / WEIGHTS).unlink()
     assert model.score([Content(text="hello")])[0].model == starter.version
+
+
+def test_a_bundle_that_once_fails_to_load_is_tried_again(bundle, home, starter):
+    versions = VersionStore(home)
+    model = PublishedModel(versions, "int8", retry_seconds=0)
+    edit(bundle, lambda manifest: manifest.update(threshold=0.5))
+    published = publish(bundle, versions, "int8")
+    away = (versions.current() / WEIGHTS).rename(home / "away")
+    assert model.score([Content(text="hello")])[0].model == starter.version
+    away.rename(versions.current() / WEIGHTS)
+    assert model.score([Content(text="hello")])[0].model == published.version
+
+
+def test_a_damaged_bundle_is_not_served_and_publishing_it_again_mends_it(home, starter):
+    versions = VersionStore(home)
+    publish(STARTER, versions, "int8")
+    (versions.current() / WEIGHTS).write_bytes(starter.weights[:-4] + b"\1\2\3\4")
+    with pytest.raises(Refusal, match="damaged, so publish it again"):
+        PublishedModel(versions, "int8")
+    publish(STARTER, versions, "int8")
+    assert read_bundle(versions.current()).version == starter.version
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"engine": "half"}, "half engine needs a GPU, but no CUDA device can be used: .+"),
+        ({"engine": "torch", "require_gpu": True}, "require_gpu is set, but no CUDA device can be used: .+"),
+        ({"engine": "int8", "require_gpu": True}, "runs on the CPU"),
+    ],
+)
+def test_a_gpu_that_is_asked_for_and_missing_is_refused(options, words):
+    with pytest.raises(Refusal, match=words):
+        published_model(Settings(**options))
 
 
 def test_the_layout_of_the_manifest_does_not_change_the_version(bundle, starter):

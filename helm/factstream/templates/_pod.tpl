@@ -95,6 +95,9 @@ spec:
       {{- end }}
       env:
         - { name: FACTSTREAM_ENGINE, value: {{ if $values.triton.gpus }}torch{{ else }}int8{{ end }} }
+        {{- if and $isTriton $values.triton.gpus }}
+        - { name: FACTSTREAM_REQUIRE_GPU, value: "true" }
+        {{- end }}
         {{- if not $isTriton }}
         - { name: FACTSTREAM_TRITON_URL, value: "{{ $name }}-triton.{{ .root.Release.Namespace }}.svc:8001" }
         - { name: FACTSTREAM_METRICS_HOST, valueFrom: { fieldRef: { fieldPath: status.podIP } } }
