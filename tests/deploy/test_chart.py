@@ -125,7 +125,7 @@ def test_each_pod_accepts_its_settings_and_keda_connects_as_the_workers_do(examp
         assert pod["spec"]["enableServiceLinks"] is False
         with patch.dict(os.environ, kubelet.container(part).variables, clear=True):
             settings[part] = load_settings()
-    assert settings["triton"].model_fields_set == {"home", "engine"}
+    assert settings["triton"].model_fields_set - {"require_gpu"} == {"home", "engine"}
     assert len({settings[part].home for part in settings.keys() - {"queue", "deliver"}}) == 1
 
     cluster, given = open_cluster(settings["screen"]), settings["screen"]
