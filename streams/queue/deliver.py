@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
 from weakref import WeakValueDictionary
@@ -36,7 +36,7 @@ class Receiver(Protocol):
 class _Delivery:
     change: QueueChange
     entry: QueueItem | Removal
-    failed_at: float | None = None
+    began_at: float = field(default_factory=time.monotonic)
     strikes: int = 0
     """Its failures in a row, each of which was followed by a success for another post."""
 
@@ -100,14 +100,13 @@ class Deliver:
             # While an item waits, its post may be deleted or made private.
             if isinstance(delivery.entry, QueueItem) and await self._is_superseded(delivery.change):
                 return
-            sent_at = time.monotonic()
             try:
                 await self._send(delivery.entry)
             except Outage as failure:
                 if isinstance(failure, UnclearFailure) and await self._is_to_blame(delivery, failure):
                     raise BadRecord("rejected", f"{self.receiver.name}: {failure.detail}") from None
                 raise
-            self._accepted, self._accepted_at = delivery, max(sent_at, self._accepted_at)
+            self._accepted, self._accepted_at = delivery, time.monotonic()
             metrics.DELIVERIES.labels(self.receiver.name, "accepted").inc()
 
     async def _pause_if_failing(self) -> None:
@@ -127,11 +126,10 @@ class Deliver:
         self._failing_since = None
 
     async def _is_to_blame(self, delivery: _Delivery, failure: UnclearFailure) -> bool:
-        """A new change must have been accepted since it first failed, and the receiver must still work."""
+        """The receiver must work for others. It may drop a repeat before a part of it that is down."""
         if not self._is_patient:
             return True
-        delivery.failed_at = delivery.failed_at or time.monotonic()
-        if self._accepted_at < delivery.failed_at:
+        if self._accepted_at < delivery.began_at and not failure.is_client_error:
             return False
         if (works := await self._accepts_a_repeat()) is not None:
             delivery.strikes = delivery.strikes + 1 if works else 0

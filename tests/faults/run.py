@@ -158,8 +158,14 @@ class Run:
             await self._caught_up(GROUPS[:3])
             return not await rig.database.read(lambda connection: connection.scalar(waiting))
 
-        # A change is known to be at fault only once a later one is accepted.
-        self.send(*(self.posts.rumour() for _ in range(8)))
+        async def is_delivered():
+            if await self._has_caught_up("deliver.webhook"):
+                return True
+            # A worker that has just started can blame a change only once it has had another accepted.
+            self.send(self.posts.rumour())
+            return False
+
+        await until(is_delivered, "the webhook's changes")
         await until(has_no_retries, "the retries", seconds=900)
         await self._caught_up(GROUPS)
         deadline = time.monotonic() + _SETTLE_SECONDS

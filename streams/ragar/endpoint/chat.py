@@ -128,7 +128,7 @@ class Chat:
             except _Failed as failure:
                 if failure.status in _REFUSALS or (pause := next(pauses, None)) is None:
                     raise
-                self._failing.setdefault(key, _Failing(time.monotonic()))
+                self._failing.setdefault(key, _Failing(sent_at))
                 await asyncio.sleep(pause)
             else:
                 self._answered_at = max(self._answered_at, sent_at)
