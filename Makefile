@@ -38,12 +38,12 @@ gate: .venv/.installed
 	$(if $(DATA),,$(error name the data folder: make gate DATA=folder))
 	$(BIN)/python -m benchmarks.images.fit_gate "$(DATA)"
 
-# uv installs quickly, and fetches Python 3.11 or 3.12 if this machine has neither.
+# uv installs quickly, and fetches the Python of .python-version if this machine lacks it.
 $(UV):
 	python3 -m venv .uv
 	.uv/bin/pip install --quiet uv
 
-.venv/.installed: pyproject.toml | $(UV)
-	test -x $(BIN)/python || $(UV) venv --python ">=3.11,<3.13" .venv
+.venv/.installed: pyproject.toml .python-version | $(UV)
+	$(BIN)/python -V 2>/dev/null | grep -qF " $$(cat .python-version)." || $(UV) venv --clear .venv
 	$(UV) pip install --python $(BIN)/python --compile-bytecode --editable . --group dev
 	touch $@

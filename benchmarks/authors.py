@@ -31,7 +31,7 @@ class PaperEncoders:
     @torch.inference_mode()
     def __call__(self, posts: list[Content]) -> None:
         pixels = torch.stack([self._transform(Image.open(io.BytesIO(post.images[0]))) for post in posts])
-        tokens = pad([self._tokens(post.text).bert for post in posts])
+        tokens = pad([each.bert for each in self._tokens([post.text for post in posts])])
         self._bert(*(functional.pad(rows, (0, TOKENS - rows.shape[1])) for rows in tokens))
         self._clip.encode_text(open_clip.tokenize([post.text for post in posts]))
         self._resnet(pixels)

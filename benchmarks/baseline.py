@@ -46,7 +46,7 @@ class Baseline:
         ]
 
     def _batch(self, posts: list[Content], resnet_side: int) -> np.ndarray:
-        tokens = [self._tokens(fndclip_text(post.text)) for post in posts]
+        tokens = self._tokens([fndclip_text(post.text) for post in posts])
         pixels = torch.stack(
             [self._transform(Image.open(io.BytesIO(post.images[0])).convert("RGB")) for post in posts]
         )

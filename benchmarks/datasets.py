@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from streams.core.post import Content, LabelledPost, Limits
 from streams.fndclip.training.fit import nearest_other
 from streams.intake.posts import read_posts
+from streams.text.language import is_foreign
 
 SETS = ("fakeddit", "mediaeval2016")
 
@@ -21,6 +22,15 @@ def read(path: Path) -> tuple[list[Content], np.ndarray]:
         for post in posts
     ]
     return contents, np.array([post.label == "fake" for post in posts])
+
+
+def distinct_posts(data: Path, count: int) -> list[Content]:
+    """No two share an image or a text, and none is unscored, so nothing is skipped or remembered."""
+    contents, _ = read(data / "fakeddit/train.jsonl")
+    by_text = {content.text: content for content in {c.images: c for c in contents}.values()}
+    posts = [content for content in by_text.values() if not is_foreign(content.text, ["en"])]
+    assert len(posts) >= count, f"the data has only {len(posts)} distinct posts"
+    return posts[:count]
 
 
 def most_similar_other(clip_vectors: np.ndarray) -> list[int]:

@@ -24,7 +24,7 @@ _TRITON = """
 import json, os, sys
 from streams.local.triton import triton_service
 triton = triton_service(int(sys.argv[1]), int(sys.argv[2]), None, None, json.loads(sys.argv[3]))
-os.execve(triton.command[0], triton.command, os.environ | triton.environment | {"PATH": sys.argv[4]})
+os.execve(triton.command[0], triton.command, os.environ | triton.environment | {"MODEL_COMMAND": sys.argv[4]})
 """
 
 
@@ -97,7 +97,7 @@ def try_images(workers: Path, triton: Path, whole: Path, source: Path, labels: s
     ports = [
         installation.variables[f"FACTSTREAM_TRITON_{name}"].split(":")[-1] for name in ("URL", "METRICS_PORT")
     ]
-    serve = [whole / "bin/python", "-c", _TRITON, *ports, options, f"{triton}/bin:{os.defpath}"]
+    serve = [whole / "bin/python", "-c", _TRITON, *ports, options, triton / "bin/factstream-model"]
     with installation.running(*serve, until="Started GRPC", FACTSTREAM_ENGINE="torch"):
         run(triton / "bin/factstream", "probe", env=installation.variables, cwd=installation.folder)
     with ExitStack() as stack:

@@ -10,23 +10,12 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.datasets import read
 from streams.app.kafka import open_cluster
 from streams.core.events import LabelEvent
 from streams.core.post import Content, Post
 from streams.kafka.sending import Sender
 from streams.settings import load_settings
-from streams.text.language import is_foreign
 from tests.stack import local_settings, started
-
-
-def distinct_posts(data: Path, count: int) -> list[Content]:
-    """No two share an image or a text, and none is unscored, so nothing is skipped or remembered."""
-    contents, _ = read(data / "fakeddit/train.jsonl")
-    by_text = {content.text: content for content in {c.images: c for c in contents}.values()}
-    posts = [content for content in by_text.values() if not is_foreign(content.text, ["en"])]
-    assert len(posts) >= count, f"the data has only {len(posts)} distinct posts"
-    return posts[:count]
 
 
 @contextmanager
@@ -38,7 +27,8 @@ def running_screen() -> Iterator[list[psutil.Process]]:
             up.wait_for("is ready")
             with started(Path(folder, "screen.log"), "worker", "screen") as worker:
                 worker.wait_for("working")
-                yield [psutil.Process(worker.process.pid), *up.descendants("triton")]
+                (triton,) = up.descendants("tritonserver")
+                yield [psutil.Process(worker.process.pid), triton, *triton.children(recursive=True)]
 
 
 def as_post(content: Content) -> Post:

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.authors import PaperEncoders
 from benchmarks.baseline import Baseline
-from benchmarks.screening import distinct_posts, running_screen, through_kafka
+from benchmarks.datasets import distinct_posts
+from benchmarks.screening import running_screen, through_kafka
 from streams.core.post import Content
 from streams.fndclip.bundle import STARTER, read_bundle
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.datasets import read
-from benchmarks.screening import as_post, distinct_posts, running_screen, through_kafka
+from benchmarks.datasets import distinct_posts, read
+from benchmarks.screening import as_post, running_screen, through_kafka
 from streams.app.kafka import open_cluster
 from streams.core.post import Content
 from streams.kafka.records import read_label

@@ -86,7 +86,7 @@ class CrashNotes:
                 line = file.readline()
                 keys, is_fault = [] if line.startswith("Fatal") else line.split(), bool(file.read())
                 is_old = note.stat().st_mtime < time.time() - _REMEMBERED_SECONDS
-        except (BlockingIOError, FileNotFoundError):
+        except BlockingIOError, FileNotFoundError:
             return  # Its process is alive, or another has just removed it.
         if is_old or not keys:
             note.unlink(missing_ok=True)

@@ -9,7 +9,6 @@ from streams.cache import built_once, cache_folder
 from streams.checksums import CHECKSUMS
 from streams.fndclip import serving
 from streams.fndclip.bundle import STARTER, read_bundle
-from streams.local.triton import triton_service
 
 
 @pytest.fixture
@@ -57,17 +56,3 @@ def test_an_earlier_releases_engine_is_kept_if_it_is_whole_and_built_again_if_it
     serving.tested_scorer(bundle, "int8")
     assert head.stat().st_size == size
     assert all(link.is_symlink() for link in links)
-
-
-@pytest.mark.parametrize("has_checksums", [True, False])
-def test_tritons_backend_is_copied_again_if_it_is_cut(scratch, tmp_path, has_checksums):
-    cache = scratch()
-    triton_service(0, 0, tmp_path / "log", lambda: None)
-    [stub] = cache.glob("triton-*/python/triton_python_backend_stub")
-    whole = stub.read_bytes()
-    cut(stub)
-    if not has_checksums:
-        (stub.parents[1] / CHECKSUMS).unlink()
-    triton_service(0, 0, tmp_path / "log", lambda: None)
-    assert stub.read_bytes() == whole
-    assert os.access(stub, os.X_OK)

@@ -34,7 +34,7 @@ _ANY_AGE_HOURS = 1e6
 
 
 @asynccontextmanager
-async def open_originals(settings: Settings, *, use_previews: bool = False) -> AsyncIterator["OriginalPosts"]:
+async def open_originals(settings: Settings, *, use_previews: bool = False) -> AsyncIterator[OriginalPosts]:
     from streams.audit.originals import OriginalPosts
     from streams.intake.images import ImageLoader
 
@@ -45,7 +45,7 @@ async def open_originals(settings: Settings, *, use_previews: bool = False) -> A
 @asynccontextmanager
 async def open_rescorer(
     settings: Settings, folder: Path | None, threshold: float | None
-) -> AsyncIterator["Rescorer"]:
+) -> AsyncIterator[Rescorer]:
     from streams.app.models import chosen_bundle
     from streams.audit.rescore import Rescorer
     from streams.fndclip.serving import InProcessModel, tested_scorer
@@ -61,7 +61,7 @@ async def open_rescorer(
 @asynccontextmanager
 async def open_rechecker(
     settings: Settings, database: Database, *, thorough: bool
-) -> AsyncIterator[tuple["Rechecker", "EvidenceChanges"]]:
+) -> AsyncIterator[tuple[Rechecker, EvidenceChanges]]:
     from streams.app.evidence import open_evidence
     from streams.audit.evidence_changes import EvidenceChanges
     from streams.audit.recheck import Rechecker
@@ -83,15 +83,15 @@ async def open_rechecker(
 
 
 def own_fact_checks(
-    settings: Settings, database: Database, store: "EvidenceStore", images: "ImageLoader"
-) -> "OwnFactChecks":
+    settings: Settings, database: Database, store: EvidenceStore, images: ImageLoader
+) -> OwnFactChecks:
     from streams.audit.own_fact_checks import OwnFactChecks
 
     assert store.own
     return OwnFactChecks(database, store.own, images, settings.platform_name)
 
 
-async def erase_now(settings: Settings, erasure: Erasure, report: Report) -> "EraseResult":
+async def erase_now(settings: Settings, erasure: Erasure, report: Report) -> EraseResult:
     from streams.audit.erase import erase
 
     database = await current_database(settings, report, _ERASE_CATCH_UP_SECONDS)
@@ -109,8 +109,8 @@ async def erase_now(settings: Settings, erasure: Erasure, report: Report) -> "Er
 
 
 async def report_on(
-    settings: Settings, period: "figures.Period", sample: int | None, report: Report
-) -> tuple["figures.Report", list["SampledPost"]]:
+    settings: Settings, period: figures.Period, sample: int | None, report: Report
+) -> tuple[figures.Report, list[SampledPost]]:
     from streams.audit.report.figures import make_report
 
     database, drawn = await current_database(settings, report), []
@@ -123,14 +123,14 @@ async def report_on(
 
 
 @asynccontextmanager
-async def open_retrier(settings: Settings, report: Report) -> AsyncIterator["Retrier"]:
+async def open_retrier(settings: Settings, report: Report) -> AsyncIterator[Retrier]:
     from streams.app.processors import open_screen_processor, open_verify_processor
     from streams.audit.retry import Retrier, refusing_over_budget
 
     async with AsyncExitStack() as opened:
         processors = dict[str, "Processor[Any]"]()
 
-        async def open_one(name: str) -> "Processor[Any]":
+        async def open_one(name: str) -> Processor[Any]:
             if name == "screen":
                 return await opened.enter_async_context(open_screen_processor(settings))
             if name == "deliver":
@@ -139,7 +139,7 @@ async def open_retrier(settings: Settings, report: Report) -> AsyncIterator["Ret
             verify = await opened.enter_async_context(open_verify_processor(of_any_age))
             return replace(verify, stage=refusing_over_budget(verify.stage))
 
-        async def processor_of(name: str) -> "Processor[Any]":
+        async def processor_of(name: str) -> Processor[Any]:
             if name not in processors:
                 processors[name] = await open_one(name)
             return processors[name]
@@ -149,7 +149,7 @@ async def open_retrier(settings: Settings, report: Report) -> AsyncIterator["Ret
 
 
 @asynccontextmanager
-async def _open_delivery_to_all(settings: Settings) -> AsyncIterator["Processor[Any]"]:
+async def _open_delivery_to_all(settings: Settings) -> AsyncIterator[Processor[Any]]:
     """A dead letter does not say which receiver rejected it. The other drops it as a repeat."""
     from streams.app.queue import open_deliver_processors
     from streams.kafka.loop.processor import Processor

@@ -11,7 +11,7 @@ from streams.core.post import AccountDeletion, Post, SkipKind, Skipped
 from streams.core.read_ahead import ReadAhead
 from streams.intake.format import InputFormat
 from streams.intake.mapping import mapped_format
-from streams.intake.posts import FORMATS, AnyPost, parse_file
+from streams.intake.posts import FORMATS, parse_file
 from streams.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,13 +29,13 @@ def chosen_format(settings: Settings, format: str | None = None) -> InputFormat:
     return FORMATS[format or settings.format]
 
 
-def post_reader(settings: Settings) -> "PostReader":
+def post_reader(settings: Settings) -> PostReader:
     from streams.kafka.records import read_post  # Commands that read a file need no Kafka client.
 
     return functools.partial(read_post, limits=settings, format=chosen_format(settings))
 
 
-def read_post_file(
+def read_post_file[AnyPost: Post](
     path: Path, model: type[AnyPost], settings: Settings, format: str | None, report: Report
 ) -> Iterator[AnyPost]:
     """The posts of a file. It names each bad record, and at the end counts those that are not posts."""
@@ -64,7 +64,7 @@ async def records_to_send(
                 report(record)
 
 
-def _counting_skipped(
+def _counting_skipped[AnyPost: Post](
     records: Iterable[AnyPost | Skipped | BadRecord], *, keep_deletions: bool = False
 ) -> Iterator[AnyPost | Skipped | BadRecord | Notice]:
     skipped = Counter[SkipKind]()

@@ -21,7 +21,6 @@ from streams.kafka.loop.processor import Processor
 from streams.kafka.records import read_escalation
 from streams.settings import Settings
 from streams.stages.crashes import CrashIsolator
-from streams.stages.stage import Input
 
 # Without a service to wait for, more checks at once would only share the judge, and delay a match.
 _LOCAL_CHECKS_AT_ONCE = 2
@@ -132,7 +131,7 @@ async def open_verify_processor(settings: Settings) -> AsyncIterator[Processor[E
         yield _isolating_crashes(settings, processor, lambda escalation: escalation.event.content_hash)
 
 
-def _isolating_crashes(
+def _isolating_crashes[Input](
     settings: Settings, processor: Processor[Input], key_of: Callable[[Input], str]
 ) -> Processor[Input]:
     assert processor.make_canary

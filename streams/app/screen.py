@@ -14,14 +14,13 @@ from streams.core.concurrency import cores
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Report
 from streams.core.memory import limit_heaps
-from streams.core.post import IncomingPost
+from streams.core.post import IncomingPost, Post
 from streams.fndclip.bundle import Bundle
 from streams.fndclip.serving import (
     InProcessModel,
     tested_scorer,
 )
 from streams.intake.images import ImageLoader
-from streams.intake.posts import AnyPost
 from streams.settings import Settings
 from streams.stages.screen import Screen, ScreenModel
 from streams.stages.stage import Output
@@ -36,7 +35,7 @@ async def open_screen(settings: Settings) -> AsyncIterator[Screen]:
         yield Screen(images, model, store, settings.private_posts)
 
 
-async def screen_in_process(
+async def screen_in_process[AnyPost: Post](
     settings: Settings, bundle: Bundle, posts: Iterable[AnyPost], folder: Path, report: Report
 ) -> AsyncIterator[tuple[AnyPost, Sequence[Output]]]:
     """`folder` holds the file of posts."""
@@ -56,7 +55,7 @@ async def screen_in_process(
                     yield post, outcome
 
 
-async def screen_events(
+async def screen_events[AnyPost: Post](
     settings: Settings, bundle: Bundle, posts: Iterable[AnyPost], folder: Path, report: Report
 ) -> AsyncIterator[tuple[AnyPost, LabelEvent]]:
     """Each post with its `screen` event, behind a progress bar."""

@@ -28,5 +28,5 @@ def moderator_name(given: str | None) -> str:
         raise typer.BadParameter("--moderator is at most 256 characters")
     try:
         return given or getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
+    except KeyError, OSError:  # A container's user may have no name.
         return f"user {os.getuid()}"

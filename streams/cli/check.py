@@ -64,9 +64,7 @@ def check(
     problems.exit_if_any()
 
 
-async def _print_checks(
-    settings: "Settings", posts: "Iterable[Post]", folder: Path, problems: "Problems"
-) -> None:
+async def _print_checks(settings: Settings, posts: Iterable[Post], folder: Path, problems: Problems) -> None:
     from rich.console import Console
 
     from streams.app.verifier import check_in_process
@@ -80,7 +78,7 @@ async def _print_checks(
         Console().print(question_tree(event), "")
 
 
-def question_tree(event: "LabelEvent") -> "Tree":
+def question_tree(event: LabelEvent) -> Tree:
     from rich.text import Text
     from rich.tree import Tree
 

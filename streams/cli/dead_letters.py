@@ -40,7 +40,7 @@ def dead_letters(
     problems.exit_if_any()
 
 
-async def _list(settings: "Settings", problems: "Problems", *, retried_too: bool) -> None:
+async def _list(settings: Settings, problems: Problems, *, retried_too: bool) -> None:
     from streams.app.database import checked_database
     from streams.app.kafka import open_cluster
     from streams.app.posts import post_reader
@@ -58,7 +58,7 @@ async def _list(settings: "Settings", problems: "Problems", *, retried_too: bool
     eprint(f"dead letters: {counts(Counter(letter.cause for letter in shown))}")
 
 
-async def _retry(settings: "Settings", problems: "Problems") -> None:
+async def _retry(settings: Settings, problems: Problems) -> None:
     from streams.app.audit import open_retrier
     from streams.cli.output import counts, eprint, printer
     from streams.core.failures import BadRecord

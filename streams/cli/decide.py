@@ -82,7 +82,7 @@ def decide(
         eprint("This was a dry run: nothing was decided.")
 
 
-def _print_preview(preview: "DecisionPreview") -> None:
+def _print_preview(preview: DecisionPreview) -> None:
     import sys
 
     from streams.cli.output import print_figures, print_json, print_rows

@@ -28,7 +28,7 @@ def decisions(
     asyncio.run(_export(settings, export) if export else _list(settings))
 
 
-async def _list(settings: "Settings") -> None:
+async def _list(settings: Settings) -> None:
     from streams.app.database import current_database
     from streams.audit.history import all_decisions
     from streams.cli.output import eprint, print_rows
@@ -45,7 +45,7 @@ async def _list(settings: "Settings") -> None:
         )
 
 
-async def _export(settings: "Settings", folder: Path) -> None:
+async def _export(settings: Settings, folder: Path) -> None:
     from streams.app.audit import open_originals
     from streams.app.database import current_database
     from streams.audit.export import POSTS, export_decisions

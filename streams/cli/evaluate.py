@@ -67,12 +67,12 @@ def evaluate(
 
 
 async def _score_screen(
-    settings: "Settings",
+    settings: Settings,
     model: Path | None,
-    posts: "Iterable[LabelledPost]",
+    posts: Iterable[LabelledPost],
     path: Path,
     report: Path | None,
-    problems: "Problems",
+    problems: Problems,
 ) -> bool:
     """Prints the figures, if there are any posts."""
     from streams.app.models import chosen_bundle

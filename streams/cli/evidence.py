@@ -200,13 +200,13 @@ def fit(
     problems.exit_if_any()
 
 
-def _progress(vectors: Iterable["Vector"], total: int) -> Iterable["Vector"]:
+def _progress(vectors: Iterable[Vector], total: int) -> Iterable[Vector]:
     from tqdm import tqdm
 
     return tqdm(vectors, "embedding", total, delay=2, mininterval=2)
 
 
-def _print_summary(summary: "UpdateSummary") -> None:
+def _print_summary(summary: UpdateSummary) -> None:
     from streams.cli.output import print_rows
 
     row = summary.model_dump()

@@ -57,7 +57,7 @@ def explain(
     problems.exit_if_any()
 
 
-def _with_story(history: "History") -> dict[str, object]:
+def _with_story(history: History) -> dict[str, object]:
     from streams.audit.explain import describe_history
 
     story = "\n".join("  " * depth + text for depth, text in describe_history(history))

@@ -61,14 +61,14 @@ def queue(
             eprint("Nothing awaits review.")
 
 
-def _post(line: "ListedItem | ListedClaim") -> str:
+def _post(line: ListedItem | ListedClaim) -> str:
     if not (post := line.post):
         return line.claim[:_CHARACTERS_SHOWN]
     images = f"[images: {len(post.images)}]" if post.images else None
     return "\n".join(filter(None, [post.words[:_CHARACTERS_SHOWN], images, post.url]))
 
 
-def _why(item: "ListedItem") -> str:
+def _why(item: ListedItem) -> str:
     """The best match is shown unless the explanation quotes it."""
     match = next(iter(item.matches), None)
     is_quoted = match and match.claim and match.claim in item.explanation

@@ -102,9 +102,7 @@ def _version(model: str) -> str:
     return read_bundle(bundle_folder(Path(model))).version
 
 
-async def _print(
-    settings: "Settings", selection: "Selection", format: str | None, problems: "Problems"
-) -> None:
+async def _print(settings: Settings, selection: Selection, format: str | None, problems: Problems) -> None:
     from streams.app.database import checked_database
     from streams.app.kafka import open_cluster
     from streams.audit.replay import CSV_HEADER, as_csv, as_json_lines, select_events
@@ -123,11 +121,11 @@ async def _print(
 
 
 async def _rescore(
-    settings: "Settings",
-    selection: "Selection",
+    settings: Settings,
+    selection: Selection,
     folder: Path | None,
     threshold: float | None,
-    problems: "Problems",
+    problems: Problems,
 ) -> None:
     from tqdm import tqdm
 

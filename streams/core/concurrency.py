@@ -6,14 +6,11 @@ import heapq
 import itertools
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-async def run_concurrently(*jobs: Coroutine[Any, Any, T]) -> list[T]:
+async def run_concurrently[T](*jobs: Coroutine[Any, Any, T]) -> list[T]:
     """The jobs' results. The first to fail cancels the others, and its exception is raised, not a group."""
-    # Before Python 3.13, a TaskGroup drops a cancellation that comes together with a failure.
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         for finishing in asyncio.as_completed(tasks):
@@ -25,7 +22,7 @@ async def run_concurrently(*jobs: Coroutine[Any, Any, T]) -> list[T]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def one_ahead(items: AsyncIterator[list[T]]) -> AsyncIterator[list[T]]:
+async def one_ahead[T](items: AsyncIterator[list[T]]) -> AsyncIterator[list[T]]:
     """The same lists. The next one is made while the caller works on this one."""
     coming = asyncio.ensure_future(anext(items, None))
     try:
@@ -56,7 +53,7 @@ def image_pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores() + 6, thread_name_prefix="image")
 
 
-async def run_in(pool: ThreadPoolExecutor, work: Callable[..., T], *arguments: object) -> T:
+async def run_in[T](pool: ThreadPoolExecutor, work: Callable[..., T], *arguments: object) -> T:
     return await asyncio.wrap_future(pool.submit(work, *arguments))
 
 

@@ -1,11 +1,10 @@
 """The expected failures. Any other exception is a bug."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import ValidationError
 
-T = TypeVar("T")
 Report = Callable[[object], None]
 """Tells the user of a problem that does not stop the command, or of a `Notice`."""
 Cause = Literal[
@@ -58,7 +57,7 @@ class Notice(str):
     """A message to report that is not a problem, and does not change the exit code."""
 
 
-def skip_bad(records: Iterable[T | BadRecord], report: Report) -> Iterator[T]:
+def skip_bad[T](records: Iterable[T | BadRecord], report: Report) -> Iterator[T]:
     for record in records:
         if isinstance(record, BadRecord):
             report(record)

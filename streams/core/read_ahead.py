@@ -4,12 +4,9 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import suppress
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class ReadAhead(Generic[T]):
+class ReadAhead[T]:
     """Gives each item as soon as it is read. Reading pauses while those not taken add up to `limit`."""
 
     def __init__(self, items: Iterable[T], size: Callable[[T], int], limit: int) -> None:

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from sqlalchemy import (
     URL,
@@ -29,8 +29,6 @@ from sqlalchemy import (
 from streams.core.failures import Outage, Refusal
 from streams.database import tables
 
-T = TypeVar("T")
-P = ParamSpec("P")
 AnyRow = Row[*tuple[Any, ...]]
 
 SERVICE = "the database"
@@ -77,12 +75,12 @@ class Database:
         self._on_open = on_open
         weakref.finalize(self, self._engine.dispose)
 
-    async def read(
+    async def read[T, **P](
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         return await asyncio.to_thread(self._run, False, query, *args, **kwargs)
 
-    async def write(
+    async def write[T, **P](
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         return await asyncio.to_thread(self._run, True, change, *args, **kwargs)
@@ -109,7 +107,7 @@ class Database:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
                 connection.invalidate()
 
-    def _run(self, writes: bool, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    def _run[T](self, writes: bool, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         with self.transaction(writes=writes) as connection:
             return work(connection, *args, **kwargs)
 

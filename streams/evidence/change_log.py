@@ -32,7 +32,7 @@ class ChangeLog:
         while not _are_same(version, old):
             try:
                 change = _Change.model_validate_json(lines.pop())
-            except (IndexError, ValidationError):
+            except IndexError, ValidationError:
                 return None
             if _are_same(change.after, version):  # Otherwise it is later, or its writer never published it.
                 ids.update(change.ids)

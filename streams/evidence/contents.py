@@ -104,7 +104,7 @@ def _read_ids(version: Path) -> Mapping[str, int | None] | None:
     """None for a version that an earlier release wrote."""
     try:
         return dict(json.loads((version / _IDS).read_bytes()))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

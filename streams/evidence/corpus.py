@@ -9,7 +9,6 @@ words/          a tantivy index of the passages
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +22,6 @@ from streams.int8.text_model import EMBEDDER, Vector, text_model
 from streams.text.sentences import Span, spans
 from streams.text.visible import search_text, visible_text
 
-Kind = TypeVar("Kind", Document, FactCheck)
 Progress = Callable[[Iterable[Vector], int], Iterable[Vector]]
 
 _PASSAGE = np.dtype([("offset", "<i8"), ("length", "<i8"), ("start", "<i8"), ("end", "<i8"), ("key", "S32")])
@@ -34,13 +32,13 @@ _WORD_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
-class Hit(Generic[Kind]):
+class Hit[Kind: (Document, FactCheck)]:
     record: Kind
     span: Span
     score: float
 
 
-class Corpus(Generic[Kind]):
+class Corpus[Kind: (Document, FactCheck)]:
     def __init__(self, folder: Path, kind: type[Kind]) -> None:
         self._kind: type[Kind] = kind
         self._records = folder / "records.jsonl"
@@ -99,7 +97,7 @@ def _spans(record: Document | FactCheck) -> Iterable[Span]:
     return [(0, _PASSAGE_CHARACTERS)]
 
 
-def write_corpus(
+def write_corpus[Kind: (Document, FactCheck)](
     folder: Path, records: Sequence[Kind], embedder: str, known: dict[bytes, Vector], progress: Progress
 ) -> None:
     """Embeds only the passages that are not `known`.

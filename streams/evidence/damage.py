@@ -85,7 +85,7 @@ def _checks(version: Path, is_first_format: bool) -> Iterator[tuple[str, Callabl
 def _fails(check: Callable[[Path], object], path: Path) -> bool:
     try:
         check(path)
-    except (FileNotFoundError, ValueError, EOFError):
+    except FileNotFoundError, ValueError, EOFError:
         return True
     return False
 

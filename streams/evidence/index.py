@@ -46,7 +46,7 @@ class Index:
     documents: Corpus[Document] | None = None
     fact_checks: FactCheckIndex | None = None
     photos: PhotoBank | None = None
-    own: "Index | None" = None
+    own: Index | None = None
     """The platform's own fact-checks, of the claims that moderators have decided."""
 
     @property

@@ -22,7 +22,7 @@ def read_manifest(version: Path) -> Manifest | None:
     """None if it is damaged."""
     try:
         manifest = Manifest.model_validate_json((version / MANIFEST).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return None
     if manifest.format > FORMAT:
         raise Refusal(f"a later release of factstream wrote the evidence in {version}; upgrade this one")

@@ -138,7 +138,7 @@ class PhotoBank:
             distances = _bits_apart(_as_rows(fingerprint.hashes), self._hashes).min(0)
             near = np.flatnonzero(distances <= SAME_IMAGE_BITS)
             for row in sorted(near, key=distances.__getitem__)[:_HITS_OF_A_VIEW]:
-                yield 1 - float(distances[row]) / BITS, row, True
+                yield 1 - float(distances[row]) / BITS, int(row), True
 
     def _hits(self, images: Sequence[bytes], slack: float) -> list[_Hit]:
         hits = (

@@ -2,15 +2,12 @@
 
 import asyncio
 import json
-from typing import TypeVar
 
 import httpx
 from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
 from pydantic.alias_generators import to_camel
 
 from streams.core.failures import Outage, describe
-
-T = TypeVar("T", bound=BaseModel)
 
 _WHEN_FORBIDDEN = {
     "SearXNG": "; add json to search.formats in its settings.yml",
@@ -41,7 +38,9 @@ async def fetch(
     return response.content
 
 
-async def fetch_json(client: httpx.AsyncClient, service: str, request: httpx.Request, model: type[T]) -> T:
+async def fetch_json[T: BaseModel](
+    client: httpx.AsyncClient, service: str, request: httpx.Request, model: type[T]
+) -> T:
     try:
         # httpx's own limit is on silence, which a server that drips bytes never reaches.
         async with asyncio.timeout(client.timeout.read):
@@ -52,5 +51,5 @@ async def fetch_json(client: httpx.AsyncClient, service: str, request: httpx.Req
         raise Outage(service, "no answer (Timeout)") from None
     except ValidationError as error:
         raise Outage(service, f"its answer cannot be read: {describe(error)}") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Outage(service, "its answer cannot be read: it is not JSON") from None

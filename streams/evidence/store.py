@@ -53,7 +53,7 @@ class EvidenceStore:
     """The platform's own fact-checks are in a second, small store, so that a decision rewrites no other."""
 
     def __init__(
-        self, folder: Path, embedder: str, matching: MatchSettings, own: "EvidenceStore | None" = None
+        self, folder: Path, embedder: str, matching: MatchSettings, own: EvidenceStore | None = None
     ) -> None:
         self.versions, self._changes, self.own = VersionStore(folder), ChangeLog(folder), own
         self._embedder = embedder

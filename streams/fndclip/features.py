@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,12 +15,8 @@ from streams.fndclip.engines.interface import Encoders, Features, JpegEncoders
 from streams.fndclip.preprocess import Pixels, Preprocessor
 from streams.intake.decoding import BadImage
 
-Item = TypeVar("Item", str, bytes)
 FeatureCache = MutableMapping[str, bytes]
 """In memory when serving, on disk when training."""
-
-# The most that one call to an engine is given, which bounds its memory.
-_CHUNK = 64
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,8 @@ class PostFeatures:
         """Rows that put each passage beside each image. Zeros stand for a missing text or image."""
         passages = self.passages or [np.zeros(shape.text_width, np.float32)]
         images = self.images or [np.zeros(shape.image_width, np.float32)]
+        if len(passages) == len(images) == 1:
+            return passages[0][None], images[0][None]
         return np.repeat(passages, len(images), axis=0), np.tile(images, (len(passages), 1))
 
 
@@ -50,7 +47,7 @@ class Featurizer:
         self._image_key = digest("image", encoding.model_dump_json(exclude={"bert"}))
 
     def __call__(self, contents: Sequence[Content]) -> list[PostFeatures]:
-        passages = [self._preprocessor.passages(content.text) for content in contents]
+        passages = self._preprocessor.passages([content.text for content in contents])
         texts = self._once([text for post in passages for text in post], self._text_key, self._encode_texts)
         images = self._once([i for c in contents for i in c.images], self._image_key, self._encode_images)
         return [
@@ -58,7 +55,7 @@ class Featurizer:
             for post, content in zip(passages, contents, strict=True)
         ]
 
-    def _once(
+    def _once[Item: (str, bytes)](
         self, items: list[Item], key: str, encode: Callable[[list[Item]], Sequence[Features | BadImage]]
     ) -> dict[Item, Features | BadImage]:
         keys = {item: digest(key, item) for item in items}
@@ -67,7 +64,7 @@ class Featurizer:
         }
         # In order of length, an engine that pads has little to pad.
         missing = sorted(keys.keys() - found.keys(), key=len)
-        for chunk in in_batches(missing, _CHUNK):
+        for chunk in in_batches(missing, self._encoders.batch_size):
             for item, features in zip(chunk, encode(chunk), strict=True):
                 found[item] = features
                 if not isinstance(features, BadImage):
@@ -75,7 +72,7 @@ class Featurizer:
         return found
 
     def _encode_texts(self, texts: list[str]) -> list[Features]:
-        return list(self._encoders.encode_texts([self._preprocessor.tokens(text) for text in texts]))
+        return list(self._encoders.encode_texts(self._preprocessor.tokens(texts)))
 
     def _encode_images(self, images: list[bytes]) -> list[Features | BadImage]:
         if not self._reads_images:

@@ -3,10 +3,12 @@
 import json
 import math
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import tokenizers
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
@@ -44,17 +46,14 @@ class Preprocessor:
         self._resnet_side = encoding.resnet_side
         self.clip_width: int = clip["embed_dim"]
 
-    def passages(self, text: str) -> list[str]:
-        """The text in equal parts that are judged one by one. Of very many, some from start to end."""
-        text = fndclip_text(text)
-        offsets = self._bert.encode(text, add_special_tokens=False).offsets
-        count = math.ceil(len(offsets) / PASSAGE_TOKENS)
-        cuts = [0, *(offsets[len(offsets) * part // count][0] for part in range(1, count)), len(text)]
-        chosen = np.linspace(0, count - 1, min(count, MAX_PASSAGES)).round().astype(int)
-        return [text[cuts[part] : cuts[part + 1]] for part in chosen]
+    def passages(self, texts: Sequence[str]) -> list[list[str]]:
+        """Each text in equal parts that are judged one by one. Of very many, some from start to end."""
+        texts = list(map(fndclip_text, texts))
+        return list(map(_split, texts, self._bert.encode_batch(texts, add_special_tokens=False)))
 
-    def tokens(self, passage: str) -> Tokens:
-        return Tokens(self._bert.encode(passage).ids, self._clip.encode(passage).ids)
+    def tokens(self, passages: Sequence[str]) -> list[Tokens]:
+        encoded = (tokenizer.encode_batch_fast(list(passages)) for tokenizer in (self._bert, self._clip))
+        return [Tokens(bert.ids, clip.ids) for bert, clip in zip(*encoded, strict=True)]
 
     def pixels(self, data: bytes) -> Pixels:
         """One decode and one central square serve both image encoders."""
@@ -62,6 +61,15 @@ class Preprocessor:
         square = ImageOps.fit(image, (self._clip_side, self._clip_side))
         smaller = square.resize((self._resnet_side, self._resnet_side), Image.Resampling.BICUBIC)
         return Pixels(resnet=np.asarray(smaller), clip=np.asarray(square))
+
+
+def _split(text: str, tokens: tokenizers.Encoding) -> list[str]:
+    if (count := math.ceil(len(tokens) / PASSAGE_TOKENS)) <= 1:
+        return [text] * count
+    offsets = tokens.offsets
+    cuts = [0, *(offsets[len(offsets) * part // count][0] for part in range(1, count)), len(text)]
+    chosen = np.linspace(0, count - 1, min(count, MAX_PASSAGES)).round().astype(int)
+    return [text[cuts[part] : cuts[part + 1]] for part in chosen]
 
 
 def _check_configuration(folder: Path) -> None:

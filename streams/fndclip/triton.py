@@ -8,7 +8,6 @@ from typing import Self
 
 import grpc
 import numpy as np
-from numpy.typing import NDArray
 from tritonclient.grpc import MAX_GRPC_MESSAGE_SIZE
 from tritonclient.grpc.aio import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
@@ -57,7 +56,7 @@ class TritonModel:
         return await asyncio.gather(*(self._score(content, _TIMEOUT_SECONDS) for content in contents))
 
     async def probe(self) -> Score:
-        """A real inference, because Triton's health stays green when its model process is dead."""
+        """A real inference, because Triton's health stays green when its Python backend is dead."""
         score = await self._score(Content(text=uuid.uuid4().hex[:8]), seconds=30, priority=_FIRST)
         if isinstance(score, BadRecord):
             raise Outage("Triton", str(score))
@@ -74,13 +73,13 @@ class TritonModel:
         return BadRecord("model_failed", answer["failure"]) if "failure" in answer else Score(**answer)
 
 
-def decode_request(text: NDArray[np.object_], images: NDArray[np.object_]) -> Content:
-    return Content(text=text.item().decode(errors="replace"), images=tuple(filter(None, images[0].tolist())))
+def decode_request(text: bytes, images: Sequence[bytes]) -> Content:
+    return Content(text=text.decode(errors="replace"), images=tuple(filter(None, images)))
 
 
-def encode_response(score: Score | BadRecord) -> NDArray[np.object_]:
+def encode_response(score: Score | BadRecord) -> bytes:
     answer = score.model_dump_json() if isinstance(score, Score) else json.dumps({"failure": str(score)})
-    return np.array([[answer.encode()]], dtype=object)
+    return answer.encode()
 
 
 def _cause(message: str) -> str:

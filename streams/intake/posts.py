@@ -5,15 +5,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from streams.core.failures import BadRecord
 from streams.core.post import AccountDeletion, Limits, Post, Skipped, read_id
 from streams.intake import jetstream, mastodon
 from streams.intake.format import NATIVE, InputFormat, is_private, join_pieces
 from streams.intake.rows import Row, parse_json, read_records, validate
-
-AnyPost = TypeVar("AnyPost", bound=Post)
 
 FORMATS = {format.name: format for format in (NATIVE, jetstream.JETSTREAM, mastodon.MASTODON)}
 
@@ -37,13 +34,13 @@ def parse_tombstone(key: bytes | None) -> Post | BadRecord:
     return validate(Post, {"id": key, "op": "delete"})
 
 
-def read_posts(
+def read_posts[AnyPost: Post](
     path: Path, model: type[AnyPost], limits: Limits, format: InputFormat = NATIVE
 ) -> Iterator[AnyPost | BadRecord]:
     return (each for each in parse_file(path, model, limits, format) if not isinstance(each, Skipped))
 
 
-def parse_file(
+def parse_file[AnyPost: Post](
     path: Path, model: type[AnyPost], limits: Limits, format: InputFormat
 ) -> Iterator[AnyPost | Skipped | BadRecord]:
     """What each record of a file holds. One that cannot be read is named by its line."""
@@ -52,7 +49,7 @@ def parse_file(
         yield BadRecord(post.cause, f"{place}: {post}") if isinstance(post, BadRecord) else post
 
 
-def _read(
+def _read[AnyPost: Post](
     model: type[AnyPost], record: Row | BadRecord, limits: Limits, format: InputFormat
 ) -> AnyPost | Skipped | BadRecord:
     row = record if isinstance(record, BadRecord) else format.fields(record)
@@ -69,7 +66,7 @@ def _read(
     return post
 
 
-def _to_post(
+def _to_post[AnyPost: Post](
     model: type[AnyPost], row: Row, limits: Limits, format: InputFormat
 ) -> AnyPost | AccountDeletion | BadRecord:
     if isinstance(id := row.get("id"), float) and id.is_integer() and abs(id) <= 2**53:
@@ -102,7 +99,7 @@ def _without_placeholders(row: Row) -> Row:
     return row
 
 
-def _bare(model: type[AnyPost], row: Row, key: str) -> AnyPost | BadRecord:
+def _bare[AnyPost: Post](model: type[AnyPost], row: Row, key: str) -> AnyPost | BadRecord:
     return validate(model, {name: row[name] for name in ("id", "author", key) if name in row})
 
 

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
@@ -18,7 +18,6 @@ from streams.core.post import Limits
 from streams.intake.binary import binary_kind
 from streams.intake.tables import as_header, rounded_id, table_rows
 
-T = TypeVar("T", bound=BaseModel)
 Row = dict[str, object]
 Rows = Iterator[tuple[str, Row | BadRecord]]
 
@@ -61,7 +60,7 @@ def load_json(record: bytes | str) -> Row | BadRecord:
         return BadRecord("not_json", f"the record is not JSON: {error}")
 
 
-def validate(model: type[T], row: Row | BadRecord) -> T | BadRecord:
+def validate[T: BaseModel](model: type[T], row: Row | BadRecord) -> T | BadRecord:
     if isinstance(row, BadRecord):
         return row
     if _is_rounded(id := row.get("id")):

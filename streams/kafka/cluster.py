@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, OffsetAndMetadata, TopicPartition
 from aiokafka.admin import NewTopic
@@ -30,8 +30,6 @@ from streams.kafka.admin.client import AdminClient
 from streams.kafka.admin.diagnosis import diagnose
 from streams.kafka.admin.topics import Topics
 from streams.kafka.security import Security
-
-Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, AdminClient)
 
 TIMEOUT_SECONDS = 20
 _CLOSE_SECONDS = 3
@@ -173,7 +171,9 @@ class Cluster:
         }
 
     @asynccontextmanager
-    async def _running(self, client: Client, stop: Callable[[], Awaitable[None]]) -> AsyncIterator[Client]:
+    async def _running[Client: (AIOKafkaConsumer, AIOKafkaProducer, AdminClient)](
+        self, client: Client, stop: Callable[[], Awaitable[None]]
+    ) -> AsyncIterator[Client]:
         try:
             async with self.with_timeout():
                 await client.start()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
 from pydantic import BaseModel, ValidationError
@@ -16,7 +16,6 @@ from streams.intake.posts import parse_post, parse_tombstone
 from streams.kafka.admin.topics import Topics
 from streams.stages.stage import Output
 
-T = TypeVar("T", bound=BaseModel)
 PostReader = Callable[[ConsumerRecord], IncomingPost | BadRecord | Skipped]
 
 SENT_HEADER = ("factstream-format", b"native")
@@ -61,7 +60,7 @@ def read_label(record: ConsumerRecord) -> LabelEvent | BadRecord:
     return read_model(LabelEvent, record)
 
 
-def read_model(model: type[T], record: ConsumerRecord) -> T | BadRecord:
+def read_model[T: BaseModel](model: type[T], record: ConsumerRecord) -> T | BadRecord:
     try:
         return model.model_validate_json(record.value or b"")
     except ValidationError as error:

@@ -1,20 +1,24 @@
 """Triton on this machine: the real server, from NVIDIA's wheel, on `model_repository/`."""
 
-import filecmp
-import importlib.metadata
 import os
+import shlex
 import shutil
+import subprocess
 import sys
-import sysconfig
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
+
+import structlog
 
 from streams.cache import built_once
 from streams.core.failures import Refusal
-from streams.core.fields import digest
+from streams.local import conda
 from streams.local.process import LOOPBACK, Service
 
+# The wheel's Python backend corrupts tensors under numpy 2, and numpy 1 ends at Python 3.12.
+_PYTHON, _WHEEL, _NUMPY = "3.12", "0.7.0", "1.26.4"
+_SERVER = Path("wheel/pytriton/tritonserver")
+_OTHERWISE = "to do without Triton, set FACTSTREAM_SERVE_MODEL=worker"
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the repository inside the package; a checkout, beside it.
 MODEL_REPOSITORY = next(
@@ -30,23 +34,10 @@ def triton_service(
     overrides: Mapping[str, object] | None = None,
 ) -> Service:
     """`failure` runs an inference, and gives its error if it has one."""
-    try:
-        wheel = Path(str(importlib.metadata.distribution("nvidia-pytriton").locate_file("")))
-    except importlib.metadata.PackageNotFoundError:
-        raise Refusal(
-            "Triton is not installed here, and needs Linux; set FACTSTREAM_SERVE_MODEL=worker"
-        ) from None
-    server = wheel / "pytriton/tritonserver"
-    python = sysconfig.get_python_version()
-    files = _backend_files(server, python)
-    backends = built_once(
-        f"triton-{python}-{digest(str(server))}",
-        partial(_copy_backend, files),
-        partial(_check_backend, files),
-    )
+    folder = fetch_triton()
     options = {
         "model-repository": MODEL_REPOSITORY,
-        "backend-directory": backends,
+        "backend-directory": folder / _SERVER / "backends",
         "grpc-address": LOOPBACK,
         "grpc-port": port,
         "allow-http": "false",
@@ -57,38 +48,50 @@ def triton_service(
         "exit-timeout-secs": 5,
         **(overrides or {}),
     }
-    libraries = [wheel / "nvidia_pytriton.libs", Path(sys.base_prefix, "lib")]
+    libraries = os.environ.get("LD_LIBRARY_PATH", "")
+    own_libraries = [folder / "wheel/nvidia_pytriton.libs", folder / "python/lib"]
+    model = ["env", f"LD_LIBRARY_PATH={libraries}", sys.executable, "-P", "-m", "streams.app.model_process"]
     environment = {
         # The backend's own interpreter takes its packages from the first Python on the path.
-        "PATH": f"{Path(sys.executable).parent}:{os.environ.get('PATH', '')}",
-        "LD_LIBRARY_PATH": ":".join(filter(None, [*map(str, libraries), os.environ.get("LD_LIBRARY_PATH")])),
+        "PATH": f"{folder / 'python/bin'}:{os.environ.get('PATH', '')}",
+        "LD_LIBRARY_PATH": ":".join(filter(None, [*map(str, own_libraries), libraries])),
         "PYTHONUTF8": "1",
+        "MODEL_COMMAND": shlex.join(model),
     }
     arguments = [f"--{name}" if value is None else f"--{name}={value}" for name, value in options.items()]
     return Service(
         "Triton",
-        [server / "bin/tritonserver", *arguments],
+        [folder / _SERVER / "bin/tritonserver", *arguments],
         is_ready=lambda: failure() is None,
         log=log_file,
         environment=environment,
-        # Triton never restarts a model process that has died.
+        # Triton never restarts its Python backend.
         is_broken=lambda: "is not healthy" in (failure() or ""),
     )
 
 
-def _backend_files(server: Path, python: str) -> dict[str, Path]:
-    """The Python backend, with the stub for this version of Python."""
-    stub = server / "python_backend_stubs" / python / "triton_python_backend_stub"
-    return {file.name: file for file in [*(server / "backends/python").iterdir(), stub] if file.is_file()}
+def fetch_triton() -> Path:
+    """The folder with the server, and the Python that its backend needs."""
+    if sys.platform != "linux":
+        raise Refusal(f"Triton needs Linux; {_OTHERWISE}")
+    return built_once(f"triton-{_WHEEL}-python-{_PYTHON}", _fetch)
 
 
-def _copy_backend(files: Mapping[str, Path], folder: Path) -> None:
-    (folder / "python").mkdir()
-    for file in files.values():
-        shutil.copy(file, folder / "python")
-
-
-def _check_backend(files: Mapping[str, Path], folder: Path) -> None:
-    for name, file in files.items():
-        if not filecmp.cmp(file, folder / "python" / name):
-            raise ValueError(f"{name} is not the wheel's")
+def _fetch(folder: Path) -> None:
+    structlog.get_logger().info(f"fetching Triton from PyPI, and Python {_PYTHON} for it from conda-forge")
+    conda.install([f"python={_PYTHON}", "pip"], folder / "python", _OTHERWISE)
+    pip: list[str | Path] = [
+        folder / "python/bin/python",
+        "-I",
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+    ]
+    for wanted in [f"numpy=={_NUMPY}"], [f"nvidia-pytriton=={_WHEEL}", f"--target={folder / 'wheel'}"]:
+        if (done := subprocess.run([*pip, *wanted], capture_output=True, text=True)).returncode:
+            raise Refusal(f"could not fetch {wanted[0]}: {done.stderr.strip()[-300:]}; {_OTHERWISE}")
+    stubs = folder / _SERVER / "python_backend_stubs"
+    shutil.copy(stubs / _PYTHON / "triton_python_backend_stub", folder / _SERVER / "backends/python")
+    shutil.rmtree(stubs)

@@ -62,7 +62,7 @@ class ChatModel:
             begun = {
                 row: pack[row] + self._template.explanation(it) for row, it in zip(pack, labels, strict=True)
             }
-            explanations += map(Explanation, labels, self._write(*state, begun))
+            explanations += map(Explanation, labels, self._write(*state, begun), strict=True)
         return explanations
 
     def _afresh(self) -> tuple[PackedSequence, Any]:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -16,10 +16,7 @@ class JournalEntry(Frozen):
     post_id: str
 
 
-T = TypeVar("T", bound=JournalEntry)
-
-
-class Journal(Generic[T]):
+class Journal[T: JournalEntry]:
     def __init__(self, path: Path, model: type[T]) -> None:
         self._path, self._entries = path, dict[str, T]()
         written = path.read_bytes() if path.exists() else b""

@@ -56,7 +56,7 @@ class KnownClaim(NamedTuple):
             citations=(Citation(document_id=check.id, url=check.url, title=title, quote=rating),),
         )
 
-    def shares_words_with(self, other: "KnownClaim") -> bool:
+    def shares_words_with(self, other: KnownClaim) -> bool:
         return self.found.excerpt.overlaps(other.found.excerpt)
 
 

@@ -38,7 +38,7 @@ class Abstention(Exception):
         self.reason: Reason = reason
 
     @property
-    def conclusion(self) -> "Conclusion":
+    def conclusion(self) -> Conclusion:
         return Conclusion("unverified", str(self), self.reason)
 
 

@@ -3,15 +3,14 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
-from typing import Generic
 
 from streams.core.failures import BadRecord
 from streams.core.liveness import not_stalled
 from streams.crash_notes import CrashNotes
-from streams.stages.stage import Input, Outcome, Stage
+from streams.stages.stage import Outcome, Stage
 
 
-class CrashIsolator(Generic[Input]):
+class CrashIsolator[Input]:
     """The posts of a crash go through the stage one at a time, while nothing else does."""
 
     def __init__(

@@ -3,12 +3,11 @@
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic
 
 import structlog
 
 from streams.core.failures import BadRecord, Refusal
-from streams.stages.stage import Input, Outcome, Stage
+from streams.stages.stage import Outcome, Stage
 
 _ATTEMPTS = 2
 
@@ -16,7 +15,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class PoisonIsolator(Generic[Input]):
+class PoisonIsolator[Input]:
     stage: Stage[Input]
     make_canary: Callable[[Input], Input]
     """Makes a harmless input that is in no cache, and takes the suspect's path through the stage."""
@@ -42,7 +41,9 @@ class PoisonIsolator(Generic[Input]):
         return as_bad_record(bug)
 
 
-def isolating_poison(make_canary: Callable[[Input], Input] | None) -> Callable[[Stage[Input]], Stage[Input]]:
+def isolating_poison[Input](
+    make_canary: Callable[[Input], Input] | None,
+) -> Callable[[Stage[Input]], Stage[Input]]:
     return lambda stage: PoisonIsolator(stage, make_canary) if make_canary else stage
 
 

@@ -1,7 +1,6 @@
 """Retries work while a service is down."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import stamina
 import structlog
@@ -9,14 +8,12 @@ import structlog
 from streams import metrics
 from streams.core import liveness
 from streams.core.failures import Outage
-from streams.stages.stage import Input, Stage
-
-T = TypeVar("T")
+from streams.stages.stage import Stage
 
 log = structlog.get_logger()
 
 
-async def retry_on_outage(work: Callable[[], Awaitable[T]], attempts: int | None = None) -> T:
+async def retry_on_outage[T](work: Callable[[], Awaitable[T]], attempts: int | None = None) -> T:
     """Tries `work` again after each `Outage`, with growing pauses. By default it never gives up."""
 
     @stamina.retry(on=Outage, attempts=attempts or 2**63, timeout=None, wait_initial=0.25, wait_max=5)
@@ -32,5 +29,5 @@ async def retry_on_outage(work: Callable[[], Awaitable[T]], attempts: int | None
     return await attempt()
 
 
-def retrying_on_outage(stage: Stage[Input], attempts: int | None = None) -> Stage[Input]:
+def retrying_on_outage[Input](stage: Stage[Input], attempts: int | None = None) -> Stage[Input]:
     return lambda inputs: retry_on_outage(lambda: stage(inputs), attempts)

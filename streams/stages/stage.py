@@ -1,17 +1,15 @@
 """The contract between a stage and whatever runs it."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord
 
-Input = TypeVar("Input")
 Output = LabelEvent | Escalation
 
 Outcome = Sequence[Output] | BadRecord
 
-Stage = Callable[[Sequence[Input]], Awaitable[Sequence[Outcome]]]
+type Stage[Input] = Callable[[Sequence[Input]], Awaitable[Sequence[Outcome]]]
 """Turns a batch of inputs into the outcome of each, in the same order.
 
 A stage raises `Outage` when a service that it needs is down, and is then called again with the same batch.

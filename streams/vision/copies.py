@@ -51,7 +51,7 @@ class Thumbnail:
         return data.getvalue()
 
     @cached_property
-    def mirrored(self) -> "Thumbnail":
+    def mirrored(self) -> Thumbnail:
         return Thumbnail(self.image.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
 
     @cached_property

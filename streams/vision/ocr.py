@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,6 @@ from streams.hub import loading
 from streams.int8.session import Session
 from streams.vision.layout import Line, text_of
 from streams.vision.scripts import RAPIDOCR_NAMES, Script
-
-T = TypeVar("T")
 
 FLAT_COLOUR = 16
 """An image whose shades differ by less is blank."""
@@ -134,7 +132,7 @@ def _size_of(box: NDArray[np.float32]) -> tuple[float, float]:
     return length, max(thickness, 1)
 
 
-def _in_turns(work: Callable[[NDArray[Any]], T], items: Sequence[NDArray[Any]]) -> list[T]:
+def _in_turns[T](work: Callable[[NDArray[Any]], T], items: Sequence[NDArray[Any]]) -> list[T]:
     """A few at a time, so that other images get their turn. That also bounds the models' memory."""
     return [done for few in in_batches(items, cores()) for done in thread_pool().map(work, few)]
 

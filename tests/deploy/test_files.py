@@ -45,7 +45,7 @@ def test_both_images_get_the_same_versions_and_the_package_allows_them():
     assert {"onnxruntime", "torch"} <= {each.name for each in pinned}
     assert [each.name for each in pinned if pins[each.name] not in each.specifier] == []
     for image in ("workers", "triton"):
-        assert "--constraints /source/deploy/constraints.txt" in instructions(image, "RUN")[0]
+        assert "--constraints /source/deploy/constraints.txt" in " ".join(instructions(image, "RUN"))
 
 
 @needs("promtool")

@@ -227,7 +227,7 @@ async def test_tritons_probe_goes_ahead_of_a_backlog(release):
     assert waiting > 32, "it was in the last batch"
 
 
-def test_tritons_probe_fails_once_its_model_process_is_dead(loaded):
+def test_tritons_probe_fails_once_its_python_backend_is_dead(loaded):
     container = loaded.kubelet.container("triton")
     command = container.spec["livenessProbe"]["exec"]["command"]
     variables = container.variables | {"FACTSTREAM_TRITON_URL": loaded.triton_url}

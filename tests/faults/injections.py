@@ -95,9 +95,9 @@ async def kill_triton_thrice(run):
 
 
 async def kill_model_process(run):
-    """Triton stays up, and says that it is healthy."""
-    for child in psutil.Process(run.rig.triton.process.pid).children():
-        child.kill()
+    """Or the Python backend that started it. Triton stays up, and says that it is healthy."""
+    if children := psutil.Process(run.rig.triton.process.pid).children(recursive=True):
+        run.random.choice(children).kill()
 
 
 async def kill_database(run):

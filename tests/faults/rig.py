@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -22,10 +21,10 @@ from streams.core.failures import Outage
 from streams.kafka.reading.ranges import group_health
 from streams.local.kafka import Quorum, kafka_service
 from streams.local.process import Service
-from streams.local.triton import MODEL_REPOSITORY, triton_service
+from streams.local.triton import triton_service
 from streams.settings import PREFIX, load_settings
 from tests.faults.endpoint import TIMEOUT_SECONDS, Endpoint
-from tests.faults.posts import KILLS_THE_MODEL, MAX_ESCALATION_BYTES
+from tests.faults.posts import MAX_ESCALATION_BYTES
 from tests.faults.stand_ins import ImageHost, Ozone, Webhook
 from tests.faults.worker import WITHOUT
 from tests.stack import COMMAND, free_ports, local_settings
@@ -34,18 +33,6 @@ _ROOT = Path(__file__).parents[2]
 _EVIDENCE = _ROOT / "examples/evidence.jsonl"
 ROLES = ["screen", "verify", "queue", "deliver"]
 GROUPS = ["screen", "verify", "queue", "deliver.webhook", "deliver.ozone"]
-# Added to a copy of the model repository: a segmentation fault in the real model's process.
-_WEAKNESS = f"""
-import ctypes
-from streams.fndclip.scorer import Scorer
-
-def _weak(self, contents, score=Scorer.score):
-    if any({KILLS_THE_MODEL!r} in content.text for content in contents):
-        ctypes.string_at(0)
-    return score(self, contents)
-
-Scorer.score = _weak
-"""
 
 
 class Rig:
@@ -222,18 +209,16 @@ class Rig:
         ]
 
     def _triton(self):
-        repository = shutil.copytree(MODEL_REPOSITORY, self.folder / "model_repository")
-        model = repository / "fndclip/1/model.py"
-        # Triton ignores PYTHONPATH, and this checkout may not be the one that is installed.
-        model.write_text(f"import sys; sys.path.insert(0, {str(_ROOT)!r})\n{model.read_text()}{_WEAKNESS}")
         triton = triton_service(
             int(self.settings.triton_url.split(":")[1]),
             self.settings.triton_metrics_port,
             self.folder / "triton.log",
             lambda: self._triton_failure,
-            overrides={"model-repository": repository},
         )
-        triton.environment = {**triton.environment, **self.variables}
+        weakened = triton.environment["MODEL_COMMAND"].replace(
+            "streams.app.model_process", "tests.faults.model"
+        )
+        triton.environment = {**triton.environment, **self.variables, "MODEL_COMMAND": weakened}
         return triton
 
 

@@ -41,7 +41,7 @@ def test_a_posts_score_does_not_depend_on_its_batch_mates(starter, scorer, conte
 
 def test_both_engines_give_what_the_torch_module_gives(starter, scorer, preprocessor, contents):
     reference = Scorer(starter, "torch").score(contents)
-    tokens, pixels = preprocessor.tokens(contents[0].text), preprocessor.pixels(contents[0].images[0])
+    tokens, pixels = preprocessor.tokens([contents[0].text])[0], preprocessor.pixels(contents[0].images[0])
     with torch.inference_mode():
         unpadded, _, _ = FndClip(starter).eval()(
             (pad([tokens.bert]), pad([tokens.clip])),
@@ -59,7 +59,7 @@ def test_our_shortcuts_through_clip_give_what_open_clip_gives(starter, preproces
     text_tower, image_tower = load_clip(starter.manifest.encoding.clip)
     square = preprocessor.pixels(photos["sunset"]).clip
     with torch.inference_mode():
-        ours = text_tower(*pad([preprocessor.tokens(text).clip for text in texts]))
+        ours = text_tower(*pad([each.clip for each in preprocessor.tokens(texts)]))
         np.testing.assert_allclose(ours, clip.encode_text(open_clip.get_tokenizer(source)(texts)), atol=1e-4)
         theirs = clip.encode_image(
             open_clip.image_transform(224, is_train=False)(Image.fromarray(square))[None]
@@ -93,7 +93,7 @@ def test_a_caption_on_another_storys_photo_is_riskier(scorer, photos):
 def test_a_long_text_is_as_risky_as_its_riskiest_passage(scorer, preprocessor):
     harmless = "The council has published the new bus timetable for the winter months. " * 20
     text = harmless + "Unbelievable, a giant shark swimming through the hurricane, share this photo now! " * 9
-    each = [risk(scorer, passage) for passage in preprocessor.passages(text)]
+    each = [risk(scorer, passage) for passage in preprocessor.passages([text])[0]]
     assert risk(scorer, text) == max(each) > each[0]
 
 
@@ -103,14 +103,14 @@ def test_a_long_text_is_as_risky_as_its_riskiest_passage(scorer, preprocessor):
 )
 def test_passages_reach_from_the_start_of_a_text_to_its_end(preprocessor, words, times):
     text = " ".join(["start", *(words * times)[:6000], "end"])
-    passages = preprocessor.passages(text)
+    passages = preprocessor.passages([text])[0]
     assert (passages[0][:5], passages[-1][-3:]) == ("start", "end")
     assert len(passages) == MAX_PASSAGES or "".join(passages) == text
-    assert all(len(preprocessor.tokens(passage).bert) < 140 for passage in passages)
+    assert all(len(each.bert) < 140 for each in preprocessor.tokens(passages))
 
 
 def test_a_post_cannot_write_special_tokens(preprocessor):
-    tokens = preprocessor.tokens("a [SEP] <|endoftext|> b")
+    (tokens,) = preprocessor.tokens(["a [SEP] <|endoftext|> b"])
     assert tokens.bert.count(tokens.bert[-1]) == tokens.clip.count(tokens.clip[-1]) == 1
 
 

@@ -71,7 +71,15 @@ def test_status_says_what_is_away(ports, factstream):
     ]
 
 
-def test_triton_is_restarted_when_its_model_process_dies(up):
+def test_triton_starts_another_model_process_by_itself(up):
+    (backend,) = up.descendants("triton_python")
+    (model,) = backend.children()
+    model.kill()
+    eventually(lambda: asyncio.run(triton_health(load_settings())).ok)
+    assert [child.pid != model.pid for child in backend.children()] == [True]
+
+
+def test_triton_is_restarted_when_its_python_backend_dies(up):
     (model,) = up.descendants("triton_python")
     model.kill()
     eventually(lambda: [new for new in up.descendants("triton_python") if new.pid != model.pid])

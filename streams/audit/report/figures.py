@@ -41,7 +41,7 @@ class Share(Frozen):
     interval: tuple[float, float] | None = Field(description="Wilson's, at 95%.")
 
     @classmethod
-    def between(cls, count: int, of: int) -> "Share":
+    def between(cls, count: int, of: int) -> Share:
         ends = [round(end, 4) for end in wilson_interval(count, of)] if of else None
         return cls(count=count, of=of, share=round(count / of, 4) if of else None, interval=ends)
 

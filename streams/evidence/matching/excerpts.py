@@ -37,7 +37,7 @@ class Excerpt:
         ended = self.around + "." * self.around[-1:].isalnum()
         return " ".join([ended, *self.remark.split()])[:PASSAGE_CHARACTERS]
 
-    def overlaps(self, other: "Excerpt") -> bool:
+    def overlaps(self, other: Excerpt) -> bool:
         return self.text in other.text or other.text in self.text
 
 

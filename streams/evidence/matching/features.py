@@ -34,7 +34,7 @@ class EncodedText:
     language: str | None
 
     @classmethod
-    def of(cls, text: str) -> "EncodedText":
+    def of(cls, text: str) -> EncodedText:
         return cls(text, sentence_encoder()(text), Wording.of(text), likely_language(text))
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Annotated, Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 from tqdm import tqdm
@@ -31,8 +31,6 @@ from streams.int8.text_model import JUDGE, text_model
 from streams.text.language import languages_of
 from streams.text.visible import visible_text
 
-T = TypeVar("T")
-U = TypeVar("U")
 KnownStance = Literal["spreads", "doubts", "disputes", "differs", "neutral"]
 
 _OPTIONS: dict[HeadName, FitOptions] = {
@@ -76,7 +74,7 @@ class MatchedPost(LabelledPost):
     is_remark: bool = False
     """Whether the text stands beside a picture and repeats no claim. `stance` is then on the picture."""
 
-    def with_decision(self) -> "MatchedPost":
+    def with_decision(self) -> MatchedPost:
         """`decisions --export` gives the fact-check that a post matched as its group."""
         if self.matches is not None or not (self.group and self.label):
             return self
@@ -111,7 +109,7 @@ class HeadFitter:
             if readable := [r for r in remarks if set(languages_of(r.said)) <= model.languages]:
                 self._fit_stance(model, readable, _ANSWERS_OF_REMARKS)
 
-    def _fit_scores(self, posts: Sequence[MatchedPost]) -> list["_Reading"]:
+    def _fit_scores(self, posts: Sequence[MatchedPost]) -> list[_Reading]:
         """Gives what the stance heads learn from: the labelled stances, and the wrong matches that pass."""
         ordinary = sum(not post.matches for post in posts)
         matcher = Matcher([self._fact_checks], self.heads, threshold=0)
@@ -169,7 +167,7 @@ class HeadFitter:
     def _fit_stance(
         self,
         model: StanceModel,
-        readings: Sequence["_Reading"],
+        readings: Sequence[_Reading],
         questions: dict[Question, dict[KnownStance, bool]],
     ) -> None:
         def features_of(reading: _Reading) -> Features:
@@ -222,5 +220,5 @@ def _group(post: MatchedPost) -> str:
     return post.group or (post.matches[0] if post.matches else post.id)
 
 
-def _in_threads(work: Callable[[T], U], items: Sequence[T], what: str) -> list[U]:
+def _in_threads[T, U](work: Callable[[T], U], items: Sequence[T], what: str) -> list[U]:
     return list(tqdm(thread_pool().map(work, items), what, len(items), leave=False, disable=None))

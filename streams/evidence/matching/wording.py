@@ -27,7 +27,7 @@ class Wording:
     total: float
 
     @classmethod
-    def of(cls, text: str) -> "Wording":
+    def of(cls, text: str) -> Wording:
         runs: dict[str, float] = {}
         for unspaced, word in _WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFD", text.casefold()))):
             for piece in sentence_encoder().tokenize(unspaced).tokens if unspaced else [word]:
@@ -38,7 +38,7 @@ class Wording:
     def size(self) -> float:
         return _logarithm(self.total)
 
-    def shared_with(self, other: "Wording") -> list[float]:
+    def shared_with(self, other: Wording) -> list[float]:
         """The shared weight: as a share of both texts, of this one and of the other, and as a size."""
         shared = math.fsum(
             min(self.runs[run], other.runs[run]) for run in self.runs.keys() & other.runs.keys()

@@ -4,6 +4,7 @@ It has not been run on a GPU. On a CPU it does the same without the graphs, whic
 """
 
 import io
+import sys
 from collections.abc import Callable, Sequence
 
 import torch
@@ -14,7 +15,7 @@ from torchvision.io import ImageReadMode, decode_jpeg
 
 from streams.fndclip.engines.interface import Features
 from streams.fndclip.engines.torch import DEVICE, pad, stack
-from streams.fndclip.network import Backbone
+from streams.fndclip.network import Backbone, PaddedText
 from streams.fndclip.preprocess import Pixels, Tokens
 
 _TOKEN_STEP = 16
@@ -23,16 +24,21 @@ _LARGEST_JPEG = 4_000_000
 
 
 class HalfEncoders:
+    batch_size = 256
+
     def __init__(self, backbone: Backbone) -> None:
-        self._backbone = backbone = backbone.to(DEVICE, torch.half).eval()
+        self._backbone = backbone = (
+            backbone.to(DEVICE, torch.half).to(memory_format=torch.channels_last).eval()
+        )
         self._bert, self._clip_text = _Graphs(backbone.bert), _Graphs(backbone.clip_text)
         self._images = _Graphs(backbone.encode_image)
 
     @torch.inference_mode()
     def encode_texts(self, texts: Sequence[Tokens]) -> Features:
-        longest_clip = len(self._backbone.clip_text.positions)
         bert = self._bert(*_stepped([text.bert for text in texts]))
-        clip = self._clip_text(*(rows[:, :longest_clip] for rows in _stepped([text.clip for text in texts])))
+        clip = self._clip_text(
+            *_stepped([text.clip for text in texts], len(self._backbone.clip_text.positions))
+        )
         return torch.cat([bert, clip], 1).cpu().numpy()
 
     @torch.inference_mode()
@@ -48,11 +54,10 @@ class HalfEncoders:
             decoded = decode_jpeg(data, ImageReadMode.RGB, DEVICE)
         except RuntimeError:
             return {}  # One is damaged, and Pillow will say which.
-        squares = torch.cat([_resized(_centre(image), self._backbone.clip_image.side) for image in decoded])
-        smaller = _resized(squares, self._backbone.resnet.side)
-        features = self._images(
-            *(pixels.permute(0, 2, 3, 1).to(torch.uint8) for pixels in (smaller, squares))
-        )
+        side = self._backbone.clip_image.side
+        squares = _as_bytes(torch.cat([_resized(_centre(image), side) for image in decoded]))
+        smaller = _as_bytes(_resized(squares, self._backbone.resnet.side))
+        features = self._images(*(pixels.permute(0, 2, 3, 1) for pixels in (smaller, squares)))
         return dict(zip(jpegs, features.cpu().numpy(), strict=True))
 
 
@@ -87,9 +92,10 @@ class _Graphs:
         return replay
 
 
-def _stepped(texts: Sequence[list[int]]) -> list[Tensor]:
-    """Token ids and their mask, padded to one of a few lengths."""
-    return [functional.pad(rows, (0, -rows.shape[1] % _TOKEN_STEP)) for rows in pad(texts, DEVICE)]
+def _stepped(texts: Sequence[list[int]], most: int = sys.maxsize) -> PaddedText:
+    """Padded to one of a few lengths."""
+    longest = max(map(len, texts))
+    return pad(texts, DEVICE, min(longest + -longest % _TOKEN_STEP, most))
 
 
 def _is_plain_jpeg(data: bytes) -> bool:
@@ -106,9 +112,13 @@ def _centre(image: Tensor) -> Tensor:
     _, height, width = image.shape
     side = min(height, width)
     top, left = (height - side) // 2, (width - side) // 2
-    return image[None, :, top : top + side, left : left + side].float()
+    return image[None, :, top : top + side, left : left + side]
 
 
 def _resized(squares: Tensor, side: int) -> Tensor:
     """As `Preprocessor.pixels` does it with Pillow."""
-    return functional.interpolate(squares, side, mode="bicubic", antialias=True).round().clamp(0, 255)
+    return functional.interpolate(squares.float(), side, mode="bicubic", antialias=True)
+
+
+def _as_bytes(pixels: Tensor) -> Tensor:
+    return pixels.round().clamp(0, 255).to(torch.uint8)

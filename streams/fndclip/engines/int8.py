@@ -25,6 +25,8 @@ log = structlog.get_logger()
 
 
 class Int8Encoders:
+    batch_size = 64
+
     def __init__(self, encoding: Encoding) -> None:
         self._bert = _session("bert", encoding.bert.sha256, encoding)
         self._clip_text = _session("clip_text", encoding.clip.sha256, encoding)

@@ -21,6 +21,9 @@ HeadRunner = Callable[[Sequence[tuple[Features, Features]]], Iterable[Sequence[F
 class Encoders(Protocol):
     """A row of the result depends on the call's other inputs only by rounding, and in int8 not at all."""
 
+    batch_size: int
+    """The most that one call is given, which bounds its memory."""
+
     def encode_texts(self, texts: Sequence[Tokens]) -> Features:
         """For each text, BERT's features followed by CLIP's."""
 

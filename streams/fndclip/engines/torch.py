@@ -1,10 +1,10 @@
 """The reference engine: the torch module itself, on a GPU if there is one."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from streams.fndclip.bundle import Bundle
 from streams.fndclip.engines.interface import Features, HeadRunner
@@ -16,6 +16,8 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 class TorchEncoders:
+    batch_size = 64
+
     def __init__(self, backbone: Backbone) -> None:
         self._backbone = backbone.to(DEVICE).eval()
 
@@ -31,13 +33,14 @@ class TorchEncoders:
 
 
 def torch_head(bundle: Bundle) -> HeadRunner:
-    head = load_head(bundle)
+    head = load_head(bundle).to(DEVICE)
 
     @torch.inference_mode()
     def run_head(posts: Sequence[tuple[Features, Features]]) -> Iterable[Sequence[Features]]:
-        outputs = head(*(torch.from_numpy(np.concatenate(rows)) for rows in zip(*posts, strict=True)))
-        ends = np.cumsum([len(texts) for texts, _ in posts])[:-1]
-        return zip(*(np.split(output.numpy(), ends) for output in outputs), strict=True)
+        inputs = (torch.from_numpy(np.concatenate(rows)).to(DEVICE) for rows in zip(*posts, strict=True))
+        outputs = [output.cpu().numpy() for output in head(*inputs)]
+        starts = itertools.accumulate((len(texts) for texts, _ in posts), initial=0)
+        return [[output[start:end] for output in outputs] for start, end in itertools.pairwise(starts)]
 
     return run_head
 
@@ -47,8 +50,10 @@ def stack(images: Sequence[Pixels]) -> list[torch.Tensor]:
     return [torch.from_numpy(np.stack(pixels)).to(DEVICE) for pixels in sizes]
 
 
-def pad(texts: Sequence[list[int]], device: str = "cpu") -> PaddedText:
-    """To the longest text, and no further."""
-    ids = [torch.tensor(text) for text in texts]
-    mask = pad_sequence([torch.ones_like(text) for text in ids], batch_first=True)
-    return pad_sequence(ids, batch_first=True).to(device), mask.to(device)
+def pad(texts: Sequence[list[int]], device: str = "cpu", width: int = 0) -> PaddedText:
+    """To the longest text, or to `width` if that is more."""
+    lengths = np.array(list(map(len, texts)))
+    mask = np.arange(max(int(lengths.max()), width)) < lengths[:, None]
+    ids = np.zeros(mask.shape, np.int64)
+    ids[mask] = list(itertools.chain.from_iterable(texts))
+    return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device).long()

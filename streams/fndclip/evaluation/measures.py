@@ -88,7 +88,7 @@ def recall_at(truth: Labels, risk: Risks, budgets: Sequence[float]) -> Risks:
     """Posts of equal risk share what is left of a budget evenly, so their order does not matter."""
     _, level, posts = np.unique(-risk, return_inverse=True, return_counts=True)
     found = np.bincount(level, truth).cumsum() / truth.sum()
-    return np.interp(budgets, np.append(0, posts.cumsum() / len(risk)), np.append(0, found))
+    return np.asarray(np.interp(budgets, np.append(0, posts.cumsum() / len(risk)), np.append(0, found)))
 
 
 def _calibration_error(truth: Labels, risk: Risks) -> float:

@@ -1,7 +1,7 @@
 """Splits posts so that no story, image or text is in both training and validation."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -21,8 +21,7 @@ class Labelled(Protocol):
     def parts(self) -> frozenset[str]: ...
 
 
-AnyExample = TypeVar("AnyExample", bound=Labelled)
-Split = tuple[list[AnyExample], list[AnyExample]]
+type Split[AnyExample] = tuple[list[AnyExample], list[AnyExample]]
 
 
 def stories(examples: Sequence[Labelled]) -> list[list[int]]:
@@ -35,7 +34,7 @@ def stories(examples: Sequence[Labelled]) -> list[list[int]]:
     return sorted(map(sorted, joined.subsets()))
 
 
-def split_by_story(examples: Sequence[AnyExample], seed: int) -> Split[AnyExample]:
+def split_by_story[AnyExample: Labelled](examples: Sequence[AnyExample], seed: int) -> Split[AnyExample]:
     """Of many random splits, the one that comes nearest to the wanted share of each class."""
     members = stories(examples)
     counts = np.array([np.bincount([examples[i].fake for i in story], minlength=2) for story in members])
@@ -59,6 +58,8 @@ def split_by_story(examples: Sequence[AnyExample], seed: int) -> Split[AnyExampl
     )
 
 
-def without_overlap(train: Sequence[AnyExample], valid: Sequence[AnyExample]) -> Split[AnyExample]:
+def without_overlap[AnyExample: Labelled](
+    train: Sequence[AnyExample], valid: Sequence[AnyExample]
+) -> Split[AnyExample]:
     held_out = {part for example in valid for part in example.parts}
     return [example for example in train if held_out.isdisjoint(example.parts)], list(valid)

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import structlog
 from aiokafka import ConsumerRecord
@@ -26,7 +26,7 @@ from streams.kafka.records import (
 )
 from streams.stages.poison import as_bad_record, isolating_poison
 from streams.stages.retry import retrying_on_outage
-from streams.stages.stage import Input, Outcome, Stage
+from streams.stages.stage import Outcome, Stage
 
 # What is kept of a record when the broker has refused one of its outputs as too large.
 _EXCERPT_BYTES = 4096
@@ -53,7 +53,7 @@ class Positions(Protocol):
 
 
 @dataclass(frozen=True)
-class Processor(Generic[Input]):
+class Processor[Input]:
     name: str
     """Of its consumer group: the worker's role, and for a deliver worker a dot and the receiver."""
     topics: Topics

@@ -42,7 +42,7 @@ async def read_topic(
 
 async def read_ranges(
     cluster: Cluster, spans: Mapping[TopicPartition, range]
-) -> AsyncGenerator[list[ConsumerRecord], None]:
+) -> AsyncGenerator[list[ConsumerRecord]]:
     """The committed records in these ranges of offsets, in batches."""
     if partitions := [partition for partition, span in spans.items() if span]:
         async with cluster.paused_consumer(partitions, **READING) as consumer:

@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from cachetools import LRUCache
@@ -21,7 +21,6 @@ from streams.ragar.endpoint.replies import Completion
 from streams.ragar.prompts import as_data
 from streams.ragar.reasoner import Abstention, Unanswered
 
-AnyReply = TypeVar("AnyReply", bound=BaseModel)
 Request = dict[str, Any]
 
 _SERVICE = "the reasoner's endpoint"
@@ -68,7 +67,7 @@ class Chat:
         self._answered_at = float("-inf")
         """When the latest request that was about a post, and was answered, was sent."""
 
-    async def ask(
+    async def ask[AnyReply: BaseModel](
         self, prompt: str, data: object, model: type[AnyReply], images: Sequence[bytes] = ()
     ) -> AnyReply:
         """`prompt` is ours. `data` is other people's text, and travels as JSON in a message of its own."""
@@ -150,7 +149,7 @@ class Chat:
             try:
                 async with asyncio.timeout(self._seconds):  # httpx's own only limits silence.
                     response = await self._client.post("chat/completions", json=request)
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+            except httpx.ConnectError, httpx.ConnectTimeout:
                 reservation.refund()
                 raise Outage(_SERVICE, "no connection; check endpoint_url") from None
             except (httpx.HTTPError, TimeoutError) as error:

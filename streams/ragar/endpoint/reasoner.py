@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from pydantic import BaseModel
+
 from streams.core.evidence import Passage
 from streams.core.fields import digest
 from streams.evidence.matching.matcher import ClaimMatch
 from streams.ragar.claims import MAX_CLAIM_CHARACTERS
 from streams.ragar.endpoint import replies
-from streams.ragar.endpoint.chat import AnyReply, Chat, Rejected
+from streams.ragar.endpoint.chat import Chat, Rejected
 from streams.ragar.prompt_injection import without_injections
 from streams.ragar.prompts import Prompts
 from streams.ragar.quotes import cite
@@ -121,7 +123,9 @@ class EndpointReasoner:
         data = _post(claim.post) | {"quotes": quotes, "draft": draft.explanation}
         return _conclusion(await self._call("verification", replies.Verification, claim, **data))
 
-    async def _call(self, step: str, model: type[AnyReply], claim: Claim, **data: object) -> AnyReply:
+    async def _call[AnyReply: BaseModel](
+        self, step: str, model: type[AnyReply], claim: Claim, **data: object
+    ) -> AnyReply:
         about = {"claim": claim.text, "image": claim.image_context, "posted_on": str(claim.post.day or "")}
         data = {name: value for name, value in (about | data).items() if value}
         return await self._chat.ask(_prompt(step), data, model)
