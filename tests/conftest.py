@@ -30,6 +30,19 @@ for name in [name for name in os.environ if name.startswith("FACTSTREAM_")]:
 os.environ["FACTSTREAM_CONFIG"] = os.devnull
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, or one would still be running alone at the end."""
+    longest = [
+        "test_faults",
+        "test_distill",
+        "test_worker",
+        "test_end_to_end",
+        "test_training",
+        "test_running",
+    ]
+    items.sort(key=lambda item: longest.index(item.path.stem) if item.path.stem in longest else len(longest))
+
+
 @pytest.fixture(scope="session")
 def examples():
     return Path(__file__).parent.parent / "examples"
@@ -129,7 +142,7 @@ def write_posts(tmp_path):
 
 @pytest.fixture(autouse=True, scope="module")
 def unloaded_models():
-    """Each file may load other models, and two processes that keep them all can run out of memory."""
+    """Each file may load other models, and processes that keep them all can run out of memory."""
     yield
     if psutil.Process().memory_info().rss > 3e9:
         text_model._load.cache_clear()

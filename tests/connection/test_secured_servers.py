@@ -69,7 +69,8 @@ def test_all_works_with_topics_made_beforehand_and_the_least_acls(
     workers["verify"].wait_for("compared recent posts", 60)
     remains = factstream("erase", "--post", max(checked)).rows[0]["remains"]
     assert all(each["until"] for each in remains if each["where"].startswith("topic"))
-    eventually(lambda: not any(asyncio.run(group_health(cluster, name)).lag for name in WORKERS), 30)
+    groups = [name.replace("deliver", "deliver.webhook") for name in WORKERS]
+    eventually(lambda: not any(asyncio.run(group_health(cluster, name)).lag for name in groups), 30)
 
     said = [run.stdout + run.stderr for run in (sent, replayed, queued, decided)]
     logs = [worker.log.read_text() for worker in workers.values()]

@@ -134,7 +134,7 @@ def _prometheus_config(objects, ports):
             for step in endpoint["relabelings"]
         ],
     }
-    return yaml.safe_dump({"global": {"scrape_interval": "250ms"}, "scrape_configs": [job]})
+    return yaml.safe_dump({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]})
 
 
 @pytest.fixture(scope="module")

@@ -119,7 +119,7 @@ async def drop_database_connections(run):
         await asyncio.sleep(run.random.uniform(0, 0.5))
 
 
-async def _in_trouble(stand_in, trouble, run, records):
+async def _in_trouble(stand_in, trouble, run, records, until_read_by=()):
     """Until some seconds after a request has met it, or for a minute if none comes."""
     before, deadline = stand_in.troubled, time.monotonic() + 60
 
@@ -130,6 +130,7 @@ async def _in_trouble(stand_in, trouble, run, records):
     run.send(*records)
     await until(was_met, "a request")
     await asyncio.sleep(run.random.uniform(5, 10))
+    await run.caught_up(until_read_by)
     stand_in.trouble = None
     run.unmet += stand_in.troubled == before
 
@@ -139,7 +140,9 @@ async def endpoint_answers(trouble, run):
 
 
 async def image_host_answers(trouble, run):
-    await _in_trouble(run.rig.image_host, trouble, run, run.posts.each_with_image())
+    """A 503 lasts until the posts are labelled, or another outage could hold them until it is over."""
+    groups = ["screen"] * (trouble == "503")
+    await _in_trouble(run.rig.image_host, trouble, run, run.posts.each_with_image(), groups)
 
 
 async def receiver_answers(name, trouble, run):

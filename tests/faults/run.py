@@ -111,8 +111,8 @@ class Run:
         records = [record for record in self._sent if not planted_cause(record[0])]
         for start in range(0, len(records), _RECORDS_AT_ONCE):
             self._unsent += records[start : start + _RECORDS_AT_ONCE]
-            await self._caught_up(["screen"])
-        await self._caught_up(["verify"])
+            await self.caught_up(["screen"])
+        await self.caught_up(["verify"])
         return final_labels((await until(self._whole_tally, "the last labels")).events)
 
     async def _whole_tally(self):
@@ -130,16 +130,16 @@ class Run:
         await FAULTS[name](self)
 
     async def _recovered(self):
-        await self._caught_up(GROUPS[:3])
+        await self.caught_up(GROUPS[:3])
         await until(self.rig.brokers_are_in_step, "the brokers to catch up")
         await until(self.rig.is_whole, "every worker to be back in its group")
 
-    async def _caught_up(self, groups):
+    async def caught_up(self, groups):
         async def all_sent():
             return not self._unsent
 
-        await until(all_sent, "the brokers to take the posts")
         for group in groups:
+            await until(all_sent, "the brokers to take the posts")
             await until(partial(self._has_caught_up, group), f"the {group} workers to catch up")
 
     async def _has_caught_up(self, stage):
@@ -155,7 +155,7 @@ class Run:
         rig, waiting = self.rig, select(func.count()).where(retries.c.due_at.is_not(None))
 
         async def has_no_retries():
-            await self._caught_up(GROUPS[:3])
+            await self.caught_up(GROUPS[:3])
             return not await rig.database.read(lambda connection: connection.scalar(waiting))
 
         async def is_delivered():
@@ -167,7 +167,7 @@ class Run:
 
         await until(is_delivered, "the webhook's changes")
         await until(has_no_retries, "the retries", seconds=900)
-        await self._caught_up(GROUPS)
+        await self.caught_up(GROUPS)
         deadline = time.monotonic() + _SETTLE_SECONDS
         while True:
             found = await until(lambda: tally(rig.cluster, rig.endpoint.garbled), "the topics")

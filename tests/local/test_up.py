@@ -60,7 +60,7 @@ def test_even_sigkill_leaves_no_process(ports, tmp_path):
         up.wait_for("is ready")
         children = up.descendants()
         up.process.kill()
-    assert len(children) == 3, "Kafka, Triton and its model process"
+    assert len(children) == 4, "Kafka, Triton, its Python backend and the model process"
     eventually(lambda: all(map(is_gone, children)), 60)
 
 
