@@ -9,12 +9,14 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/python examples/demo.py
 
+# The tests start hundreds of processes, which share the cores: none may compile the package, or wait by spinning.
 test: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m compileall -q streams
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # Rewrites the files that are made from code. Tests fail while they are out of date.
 generated: .venv/.installed
