@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import io
 import json
@@ -17,6 +18,7 @@ from streams.app.kafka import open_cluster
 from streams.core.memory import release_free_memory
 from streams.int8 import text_model
 from streams.settings import load_settings
+from tests.kafka.stream import Stream
 from tests.postgresql import postgresql
 from tests.queue.stored import Stored
 from tests.stack import COMMAND, local_settings, started
@@ -94,6 +96,12 @@ def up(servers, home, monkeypatch):
 @pytest.fixture
 def cluster(up):
     return open_cluster(load_settings())
+
+
+@pytest.fixture
+def stream(cluster):
+    asyncio.run(cluster.create_topics())
+    return Stream(cluster)
 
 
 @pytest.fixture(scope="session")

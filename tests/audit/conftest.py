@@ -1,4 +1,3 @@
-import asyncio
 import gc
 import json
 
@@ -7,14 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from streams.cli.main import PANELS
-from tests.kafka.stream import Stream
 from tests.stack import started
-
-
-@pytest.fixture
-def stream(cluster):
-    asyncio.run(cluster.create_topics())
-    return Stream(cluster)
 
 
 @pytest.fixture

@@ -15,14 +15,7 @@ from streams.core.post import AccountDeletion, Post
 from streams.kafka.records import source_of
 from streams.kafka.sending import Sender
 from tests.audit.events import screened
-from tests.kafka.stream import Stream
 from tests.stack import COMMAND, eventually
-
-
-@pytest.fixture
-def stream(cluster):
-    asyncio.run(cluster.create_topics())
-    return Stream(cluster)
 
 
 @pytest.fixture

@@ -15,15 +15,8 @@ from streams.queue.records import read_change, write_change
 from streams.settings import load_settings
 from tests.faults.posts import post_id
 from tests.faults.stand_ins import Ozone, Webhook
-from tests.kafka.stream import Stream
 from tests.queue.test_deliver import added, removed
 from tests.stack import eventually, started
-
-
-@pytest.fixture
-def stream(cluster):
-    asyncio.run(cluster.create_topics())
-    return Stream(cluster)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A real verify worker, with an endpoint that answers only when the test lets it."""
 
-import asyncio
 import threading
 from datetime import UTC, datetime, timedelta
 
@@ -12,7 +11,6 @@ from streams.core.failures import BadRecord
 from streams.database.tables import calls, retries
 from streams.kafka.records import MAX_OUTPUT_BYTES, source_of, write_dead_letter, write_erasure
 from tests.faults.endpoint import Endpoint
-from tests.kafka.stream import Stream
 from tests.ragar.town import LEMONS
 from tests.stack import eventually, started
 
@@ -32,18 +30,12 @@ class HeldEndpoint(Endpoint):
 
 
 @pytest.fixture
-def held(configure):
+def held(configure, evidence_store):
     endpoint = HeldEndpoint()
     configure(endpoint_url=endpoint.url, endpoint_model="stand-in")
     yield endpoint
     endpoint.turns.release(10_000)
     endpoint.shutdown()
-
-
-@pytest.fixture
-def stream(cluster, evidence_store):
-    asyncio.run(cluster.create_topics())
-    return Stream(cluster)
 
 
 def verdicts(stream):
