@@ -7,8 +7,6 @@ from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
-from aiokafka.coordinator.assignors.range import RangePartitionAssignor
-from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError
 
 from streams.core.concurrency import run_concurrently
@@ -82,8 +80,7 @@ async def _run_in_group(cluster: Cluster, processor: Processor[Any]) -> None:
     # This consumer only holds the membership and reads nothing, so slow work cannot cause a rebalance.
     async with cluster.consumer(
         group_id=cluster.topics.group_of(processor.name),
-        # By range, a worker gets as many partitions of each topic. Older workers know only the other.
-        partition_assignment_strategy=(RangePartitionAssignor, RoundRobinPartitionAssignor),
+        # Keep to one assignor. Given two, aiokafka joins once for each, and the group may never settle.
         heartbeat_interval_ms=1000,
         session_timeout_ms=_SESSION_SECONDS * 1000,
         max_poll_interval_ms=_POLL_INTERVAL_SECONDS * 1000,
