@@ -24,7 +24,7 @@ class CheckRetry:
     verifies_private_posts: bool
 
     async def room(self) -> int:
-        """None while earlier ones still wait, since the budget does not count those yet."""
+        """Less the rechecks that still wait, which the budget does not count yet."""
         cluster = self.originals.cluster
         if not (room := int(min(await self.room_in_budget(), _AT_ONCE))):
             return 0
@@ -32,7 +32,7 @@ class CheckRetry:
             (await group_health(cluster, "verify")).unread,
             cluster.topics.escalations_for("recheck"),
         )
-        return 0 if any(span for key, span in unread.items() if key.topic == topic) else room
+        return max(room - sum(len(span) for key, span in unread.items() if key.topic == topic), 0)
 
     async def attempt(self, due: Sequence[Retry]) -> Outputs:
         outputs = {retry.post: list[Message]() for retry in due}

@@ -77,6 +77,11 @@ def _outline(history: History) -> Iterator[Line]:
     for number, events in enumerate(versions, 1):
         stands = any(history.current and event.event_id == history.current.event_id for event in events)
         yield from _version(number, events, stands=stands and len(versions) > 1)
+    if history.current and history.current.source != versions[-1][-1].source:
+        yield Line(
+            1,
+            "This record changes nothing: it is a repeat, or it was not wholly read.",
+        )
     if history.dead_letters:
         yield Line(0, "Records that could not be handled")
         yield from map(_letter, history.dead_letters)

@@ -55,7 +55,7 @@ class ImageRetry:
             return result.messages
         now, *escalations = result.outcome
         assert isinstance(now, LabelEvent)
-        has_read_more = len(now.skipped_images) < len(before.skipped_images)
+        has_read_more = now.images_missing < before.images_missing
         is_as_before = standing and now.label == before.label == standing.label
         if has_read_more and (escalations or not is_as_before):
             return [write_output(_as_retry(result.outcome[-1], before), self.cluster.topics)]

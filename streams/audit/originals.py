@@ -71,7 +71,7 @@ class OriginalPosts:
         # The first release's hash did not cover attached text.
         if event.content_hash in {content.hash, content.model_copy(update={"attached_text": ""}).hash}:
             return content
-        if event.awaits_images and event.post_hash == post.hash and len(skipped) < len(event.skipped_images):
+        if event.awaits_images and event.post_hash == post.hash and len(skipped) < event.images_missing:
             return content
         if not post.images:
             return "post_gone"  # The settings now read another text from its record.

@@ -32,6 +32,7 @@ class SkippedImage(Frozen):
 
     index: int
     reason: str
+    in_part: bool = Field(False, description="Whether some of it was read.", exclude_if=operator.not_)
     temporary: bool = Field(
         False, description="Whether the failure may pass, so it is tried again.", exclude_if=operator.not_
     )
@@ -78,6 +79,9 @@ class LabelEvent(Frozen):
         description="If the post has images: a hash of its text and their addresses, not their bytes.",
         exclude_if=operator.not_,
     )
+    is_edit: bool = Field(
+        False, description="Whether the record's `op` is `update`.", exclude_if=operator.not_
+    )
     is_private: bool = Field(False, exclude_if=operator.not_)
     stage: Literal["screen", "verify"]
     label: ScreenLabel | VerdictLabel
@@ -121,6 +125,10 @@ class LabelEvent(Frozen):
     @property
     def awaits_images(self) -> bool:
         return any(image.temporary for image in self.skipped_images)
+
+    @property
+    def images_missing(self) -> int:
+        return sum(not image.in_part for image in self.skipped_images)
 
     def verified(
         self,

@@ -119,8 +119,10 @@ class StoredPositions:
 
 
 def _move(connection: Connection, partition: tuple[str, int], previous: int | None, next_offset: int) -> None:
-    if previous is not None and read_positions(connection).get(partition, -1) < previous:
-        raise Outage(SERVICE, "it has lost records that it had stored, so they are read again")
+    if previous is not None:
+        if (stored := read_positions(connection).get(partition, -1)) < previous:
+            raise Outage(SERVICE, "it has lost records that it had stored, so they are read again")
+        next_offset = max(next_offset, stored)  # The write of a loop that has ended may come late.
     save_positions(connection, {partition: next_offset})
 
 

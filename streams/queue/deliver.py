@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,8 +29,11 @@ _STRIKES_OF_A_CLIENT_ERROR, _STRIKES = 3, 10
 class Receiver(Protocol):
     name: str
 
-    async def send(self, entry: QueueItem | Removal) -> None:
-        """Raises `BadRecord` if it is rejected for good. Sending an entry twice must do no harm."""
+    async def send(self, entry: QueueItem | Removal) -> bool:
+        """False, if it needed no request. Raises `BadRecord` if it is rejected for good.
+
+        Sending an entry twice must do no harm.
+        """
 
 
 @dataclass
@@ -57,7 +61,7 @@ class Deliver:
         self._turns = WeakValueDictionary[str, asyncio.Lock]()
         self._slots, self._pausing = asyncio.Semaphore(_AT_ONCE), asyncio.Lock()
         self._failing_since: float | None = None
-        self._accepted: _Delivery | None = None
+        self._accepted = deque[_Delivery](maxlen=_AT_ONCE)
         self._accepted_at = float("-inf")
 
     async def __call__(self, changes: Sequence[QueueChange]) -> list[Outcome]:
@@ -101,12 +105,13 @@ class Deliver:
             if isinstance(delivery.entry, QueueItem) and await self._is_superseded(delivery.change):
                 return
             try:
-                await self._send(delivery.entry)
+                if await self._send(delivery.entry):
+                    self._accepted.appendleft(delivery)
+                    self._accepted_at = time.monotonic()
             except Outage as failure:
                 if isinstance(failure, UnclearFailure) and await self._is_to_blame(delivery, failure):
                     raise BadRecord("rejected", f"{self.receiver.name}: {failure.detail}") from None
                 raise
-            self._accepted, self._accepted_at = delivery, time.monotonic()
             metrics.DELIVERIES.labels(self.receiver.name, "accepted").inc()
 
     async def _pause_if_failing(self) -> None:
@@ -117,13 +122,14 @@ class Deliver:
                         min(max((time.monotonic() - since) / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE)
                     )
 
-    async def _send(self, entry: QueueItem | Removal) -> None:
+    async def _send(self, entry: QueueItem | Removal) -> bool:
         try:
-            await self.receiver.send(entry)
+            if was_sent := await self.receiver.send(entry):
+                self._failing_since = None
         except Outage:
             self._failing_since = self._failing_since or time.monotonic()
             raise
-        self._failing_since = None
+        return was_sent
 
     async def _is_to_blame(self, delivery: _Delivery, failure: UnclearFailure) -> bool:
         """The receiver must work for others. It may drop a repeat before a part of it that is down."""
@@ -136,13 +142,13 @@ class Deliver:
         return delivery.strikes >= (_STRIKES_OF_A_CLIENT_ERROR if failure.is_client_error else _STRIKES)
 
     async def _accepts_a_repeat(self) -> bool | None:
-        """Sends the last accepted change again. None, if that could overtake a later one."""
-        if not (last := self._accepted) or (turn := self._turn_of(last.entry.post_id)).locked():
-            return None
-        async with turn:
-            if await self._is_superseded(last.change):
-                return None
-            with suppress(Outage, BadRecord):
-                await self._send(last.entry)
-                return True
-        return False
+        """Sends a change that it has lately accepted again. None, if each could overtake a later one."""
+        for last in list(self._accepted):
+            if (turn := self._turn_of(last.entry.post_id)).locked():
+                continue
+            async with turn:
+                if not await self._is_superseded(last.change):
+                    with suppress(Outage, BadRecord):
+                        return await self._send(last.entry)
+                    return False
+        return None

@@ -1,7 +1,7 @@
 """Which of a post's records are versions of it, and which of their events count.
 
-A record that repeats the version before it is part of that version. A record that was not wholly read is
-left out, while it would clear the verdict on that version.
+A record that repeats the version before it is part of that version. A post's creation that comes again after
+its edit is left out. So is a record that was not wholly read, while it would clear a verdict.
 """
 
 import itertools
@@ -51,7 +51,9 @@ def versions_of(events: Events, is_decided: Callable[[Events], bool]) -> list[li
     for record in by_record(events):
         if versions and _repeats(record, versions[-1]):
             versions[-1] += record
-        elif not (versions and _clears_unread(record, versions[-1], is_decided(versions[-1]))):
+        elif not versions or not (
+            _is_replayed(record, versions) or _clears_unread(record, versions[-1], is_decided(versions[-1]))
+        ):
             versions.append(record)
     return versions
 
@@ -61,27 +63,28 @@ def counted(version: Events) -> list[LabelEvent]:
     if len(version) == 1:
         return list(version)
     kept = list(itertools.takewhile(lambda e: e.stage == "screen", by_record(version)[0]))
-    least_skipped = min((len(e.skipped_images) for e in kept if e.is_last), default=float("inf"))
+    least_missing = min((e.images_missing for e in kept if e.is_last), default=float("inf"))
+    is_retry = False
     for event in sorted(version[len(kept) :], key=lambda e: (e.labeled_at, rank(e))):
-        skipped = len(event.skipped_images)
-        if not kept or _is_news(event, kept[-1], least_skipped):
+        if not kept or _is_news(event, kept[-1], least_missing, is_retry):
             kept.append(event)
         elif _is_first_of_equals(event, kept[-1]):
             kept[-1] = event
-        if event.is_last and event.reason not in NOT_CHECKED:
-            least_skipped = min(least_skipped, skipped)
+        if event.is_last and not (is_retry := event.reason in NOT_CHECKED):
+            least_missing = min(least_missing, event.images_missing)
     return kept
 
 
-def _is_news(event: LabelEvent, standing: LabelEvent, least_skipped: float) -> bool:
+def _is_news(event: LabelEvent, standing: LabelEvent, least_missing: float, is_retry: bool) -> bool:
+    """A recheck counts even if it finds the same, as it rests on newer evidence. A retry does not."""
     differs = _finding(event) != _finding(standing)
-    if event.cause == "recheck":
-        return differs or event.reason not in NOT_CHECKED
-    if len(event.skipped_images) > least_skipped:
+    if standing.stage == "verify" and event.reason in {*NOT_CHECKED, "withdrawn"}:
         return False
+    if event.cause == "recheck":
+        return differs or not is_retry
     if event.stage == "screen":
-        return differs and event.is_last and len(event.skipped_images) < least_skipped
-    return standing.stage == "screen" or (differs and event.reason not in {*NOT_CHECKED, "withdrawn"})
+        return differs and event.is_last and event.images_missing < least_missing
+    return event.images_missing <= least_missing and (differs or standing.stage == "screen")
 
 
 def _is_first_of_equals(event: LabelEvent, standing: LabelEvent) -> bool:
@@ -96,7 +99,7 @@ def _finding(event: LabelEvent) -> object:
 
 
 def _best_read(events: Events) -> LabelEvent:
-    return min(reversed(events), key=lambda event: len(event.skipped_images))
+    return min(reversed(events), key=lambda event: event.images_missing)
 
 
 def _repeats(record: Events, version: Events) -> bool:
@@ -106,6 +109,13 @@ def _repeats(record: Events, version: Events) -> bool:
     is_partial = bool(new.skipped_images or old.skipped_images)
     has_same_addresses = bool(new.post_hash) and new.post_hash == old.post_hash
     return new.content_hash == old.content_hash or (is_partial and has_same_addresses)
+
+
+def _is_replayed(record: Events, versions: Sequence[Events]) -> bool:
+    """A post that was made private may well be created anew."""
+    standing = versions[-1][0]
+    is_out_of_turn = standing.is_edit and not (standing.is_private or record[0].is_edit)
+    return is_out_of_turn and not versions[0][0].is_edit and _repeats(record, versions[0])
 
 
 def _clears_unread(record: Events, version: Events, is_decided: bool) -> bool:

@@ -86,7 +86,7 @@ def _outputs(
     given = sorted(set(range(len(incoming.post.images))) - {image.index for image in not_loaded})
     not_used = [SkippedImage(index=given[image.index], reason=image.reason) for image in score.skipped_images]
     cut_short = index.reader.cut_short(content.images) if index.has_fact_checks else []
-    not_used += [SkippedImage(index=given[place], reason=_CUT_SHORT) for place in cut_short]
+    not_used += [SkippedImage(index=given[place], reason=_CUT_SHORT, in_part=True) for place in cut_short]
     event = _event(
         incoming,
         content,
@@ -136,6 +136,7 @@ def _event(incoming: IncomingPost, content: Content, label: ScreenLabel, **detai
         post_id=post.id,
         author=post.author,
         content_hash=content_hash,
+        is_edit=post.op == "update",
         is_private=post.visibility == "private",
         stage="screen",
         label=label,

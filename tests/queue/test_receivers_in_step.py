@@ -109,3 +109,15 @@ def test_an_upgrade_repeats_nothing_and_a_later_receiver_gets_the_backlog_by_its
         webhook.trouble = None
         eventually(lambda: len(webhook.items) == 2)
     ozone.shutdown()
+
+
+def test_a_change_that_needed_no_request_does_not_show_that_ozone_works(stream, tmp_path, monkeypatch):
+    (ozone := Ozone()).trouble = "401"
+    for name, value in {"URL": ozone.url, "DID": "did:plc:labeller", "PASSWORD": "wrong"}.items():
+        monkeypatch.setenv(f"FACTSTREAM_OZONE_{name}", value)
+    publish(stream, removed("not of Bluesky"), *items("a", "b"))
+    with started(tmp_path / "log", "worker", "deliver"):
+        eventually(lambda: ozone.troubled > 6)
+        ozone.trouble = None
+        eventually(lambda: len(ozone.reported) == 2, 30)
+    ozone.shutdown()

@@ -7,9 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select
 
+from streams.app.kafka import open_cluster
+from streams.audit.image_retry import ImageRetry
 from streams.core.events import SkippedImage
 from streams.database.tables import retries
+from streams.kafka.loop.processor import Processed
 from streams.queue.items import QueueItem
+from streams.settings import load_settings
 from tests.audit.events import checked, minute, screened
 from tests.queue.stored import match
 from tests.queue.test_post_state import decision, entry
@@ -98,6 +102,35 @@ def test_a_verdict_without_the_image_does_not_replace_one_with_it_and_a_decision
     events = [first, later(first, 2, "refuted", "image_retry"), checked(first, 3, "unverified")]
     assert entry(*events).label == "refuted"
     assert entry(*events, decision(4, content_hash=first.content_hash)).reason == "decided"
+
+
+def test_a_check_that_was_not_made_replaces_no_verdict_and_its_retry_is_no_change():
+    first = record(0, "refuted")
+    failed = later(first[0], 2, "unverified", "recheck", reason="reasoner_failed")
+    assert (
+        entry(*first, failed)
+        == entry(*first, failed, later(first[0], 3, "refuted", "recheck"))
+        == entry(*first)
+    )
+
+
+def test_a_creation_that_is_replayed_after_its_edit_changes_nothing_but_an_edit_back_does():
+    both = record(0, "refuted") + record(2, "unverified", "edited", is_edit=True)
+    assert entry(*both, *record(4, "refuted")) == entry(*both)
+    assert entry(*both, *record(4, "refuted"), *record(6, "unverified", "edited", is_edit=True)) == entry(
+        *both
+    )
+    assert entry(*both, *record(4, "refuted", is_edit=True)).label == "refuted"
+
+
+def test_an_image_that_comes_and_is_read_in_part_is_more_than_none():
+    (first,) = record(0, "unscored", skipped=AWAY)
+    in_part = (SkippedImage(index=0, reason="in part", in_part=True),)
+    retried = later(first, 2, "refuted", "image_retry", skipped_images=in_part)
+    assert entry(first, retried, *record(4, "unverified", skipped=AWAY)).label == "refuted"
+    outcome = [retried.model_copy(update={"stage": "screen", "label": "low_risk"})]
+    retry = ImageRetry(open_cluster(load_settings()), None, None)
+    assert len(retry._outputs(first, Processed(None, first.source, outcome, []), first)) == 1
 
 
 def test_content_that_returns_to_the_queue_says_so_and_a_recheck_does_not():

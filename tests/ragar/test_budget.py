@@ -1,7 +1,6 @@
 """Reuse, the hourly cap and the longest wait."""
 
 import asyncio
-import socket
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -9,11 +8,13 @@ import pytest
 from prometheus_client import REGISTRY
 from werkzeug import Response
 
+from streams.app.database import open_database
 from streams.app.verifier import open_verify
 from streams.core.evidence import Document
 from streams.core.failures import Outage
 from streams.database.tables import calls
 from streams.settings import load_settings
+from tests.faults.endpoint import Endpoint
 from tests.ragar.town import BURST, LEMONS, SUNDAYS, poster
 
 
@@ -81,12 +82,18 @@ async def test_no_call_is_spent_on_a_check_that_cannot_end(verify, endpoint, con
     assert len(endpoint.requests) == 25
 
 
-async def test_a_call_that_times_out_is_counted(verify, endpoint, configure, database):
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        configure(endpoint_url=f"http://127.0.0.1:{silent.getsockname()[1]}", endpoint_timeout_seconds=0.05)
-        with pytest.raises(Outage):
-            await verify(BURST)
-    assert await database.read(lambda connection: len(connection.execute(calls.select()).all())) == 4
+@pytest.mark.parametrize(("trouble", "spent"), [("nothing", 4), ("a hang-up", 0)])
+async def test_only_a_call_that_times_out_is_counted_and_it_makes_no_label(
+    endpoint, configure, escalation, trouble, spent
+):
+    (away := Endpoint()).trouble = trouble
+    configure(endpoint_url=away.url, endpoint_timeout_seconds=0.05 if spent else 60, max_calls_per_hour=12)
+    async with open_verify(load_settings()) as stage:
+        for _ in range(3):
+            with pytest.raises(Outage):
+                await stage([escalation(BURST)])
+    away.shutdown()
+    assert len(await open_database(load_settings()).read(lambda c: c.execute(calls.select()).all())) == spent
 
 
 async def test_calls_come_back_after_an_hour(verify, endpoint, configure, database):

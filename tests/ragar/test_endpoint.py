@@ -154,6 +154,17 @@ async def test_an_endpoint_that_answers_only_a_probe_is_away(endpoint, escalatio
     assert event.label == "refuted"
 
 
+async def test_one_answer_in_an_outage_blames_no_post(endpoint, escalation):
+    endpoint.interrupt = lambda _, body: None if SUNDAYS in json.dumps(body) else Response("", 500)
+    endpoint.replies["WrittenClaim"] = {"claim": ""}
+    async with open_verify(load_settings()) as stage:
+        for _ in range(3):
+            for number in range(3):
+                with pytest.raises(Outage):
+                    await stage([escalation(f"The Marlow Dam burst {number} times.")])
+            await stage([escalation(SUNDAYS)])
+
+
 @pytest.mark.parametrize("header", [lambda: "1", lambda: formatdate(time.time() + 2, usegmt=True)])
 async def test_no_request_is_sent_before_retry_after(verify, endpoint, header):
     opens = []

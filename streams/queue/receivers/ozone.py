@@ -28,10 +28,10 @@ class Ozone:
         self._client, self._did = ReceiverClient(self.name, session, endpoint), did
         self._headers = {"authorization": f"Basic {base64.b64encode(f'admin:{password}'.encode()).decode()}"}
 
-    async def send(self, entry: QueueItem | Removal) -> None:
+    async def send(self, entry: QueueItem | Removal) -> bool:
         if not (_RECORD.fullmatch(entry.post_id) and entry.revision):
             if isinstance(entry, Removal):
-                return  # It cannot have been reported.
+                return False  # It cannot have been reported.
             raise BadRecord(
                 "rejected", "Ozone needs an at:// URI as the post's id, and its cid as `revision`"
             )
@@ -45,6 +45,7 @@ class Ozone:
         response = await self._client.post(json.dumps(body), self._headers)
         if not response.is_success and (error := _error_name(response)) != "DuplicateExternalId":
             raise BadRecord("rejected", f"Ozone answered {response.status} {error}".strip())
+        return True
 
 
 def _report_id(item: QueueItem) -> str:

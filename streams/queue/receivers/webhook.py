@@ -20,7 +20,7 @@ class Webhook:
         self._client, self._signer = ReceiverClient(self.name, session, url), standardwebhooks.Webhook(secret)
         self._is_gone = False
 
-    async def send(self, entry: QueueItem | Removal) -> None:
+    async def send(self, entry: QueueItem | Removal) -> bool:
         if self._is_gone:
             raise Outage(self.name, "it answered 410 Gone, so it is sent nothing until this worker restarts")
         data = entry.model_dump(mode="json")
@@ -38,3 +38,4 @@ class Webhook:
         if not response.is_success:
             self._is_gone |= response.status == HTTPStatus.GONE
             raise BadRecord("rejected", f"the webhook answered {response.status}")
+        return True

@@ -4,12 +4,13 @@ import asyncio
 import base64
 import json
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from pydantic import BaseModel, ValidationError
 
 from streams.core.failures import Outage
@@ -52,7 +53,7 @@ class _Failed(Exception):
 class _Failing:
     since: float
     rounds: int = 0
-    """Those that have failed since another request, sent after `since`, was answered."""
+    """Those of its rounds of tries that failed although the endpoint had answered others."""
 
 
 class Chat:
@@ -63,9 +64,10 @@ class Chat:
         self.options = {name: value for name, value in (defaults | options).items() if value is not None}
         # After an outage of any service a check starts again. It must not pay for its calls again.
         self._replies: LRUCache[str, str] = LRUCache(1024)
-        self._failing: LRUCache[str, _Failing] = LRUCache(1024)
-        self._answered_at = float("-inf")
-        """When the latest request that was about a post, and was answered, was sent."""
+        self._failing: MutableMapping[str, _Failing] = TTLCache(1024, 2 * seconds + 60)
+        self._answered = deque[float](maxlen=1024)
+        """When the latest requests that were about a post, and were answered, were sent."""
+        self._is_timing_out = False
 
     async def ask[AnyReply: BaseModel](
         self, prompt: str, data: object, model: type[AnyReply], images: Sequence[bytes] = ()
@@ -100,7 +102,10 @@ class Chat:
     async def _complete(self, request: Request, key: str) -> str:
         """An overloaded server may answer a probe, so only other posts' requests can show that it works."""
         failing = self._failing.get(key)
-        has_answered_others = bool(failing and self._answered_at > failing.since)
+        # One answer among many failures is no sign of health.
+        has_answered_others = failing and sum(at > failing.since for at in self._answered) >= len(
+            self._failing
+        )
         try:
             completion = await self._send_with_retries(request, key)
         except _Failed as failure:
@@ -125,12 +130,14 @@ class Chat:
             try:
                 completion = await self._send(request)
             except _Failed as failure:
-                if failure.status in _REFUSALS or (pause := next(pauses, None)) is None:
+                if failure.status in _REFUSALS:
                     raise
-                self._failing.setdefault(key, _Failing(sent_at))
+                self._failing[key] = self._failing.get(key) or _Failing(sent_at)
+                if (pause := next(pauses, None)) is None:
+                    raise
                 await asyncio.sleep(pause)
             else:
-                self._answered_at = max(self._answered_at, sent_at)
+                self._answered.append(sent_at)
                 return completion
 
     async def _probe(self, request: Request) -> None:
@@ -143,27 +150,37 @@ class Chat:
             raise Outage(_SERVICE, f"{failure}{advice}") from None
 
     async def _send(self, request: Request) -> Completion:
-        """A call that gets no answer is paid for, as the model may have done the work."""
+        """A call that times out is paid for, as the model may have done the work."""
         await self._retry_after.wait(at_most=self._seconds)
-        async with self._budget.call() as reservation:
-            try:
-                async with asyncio.timeout(self._seconds):  # httpx's own only limits silence.
-                    response = await self._client.post("chat/completions", json=request)
-            except httpx.ConnectError, httpx.ConnectTimeout:
-                reservation.refund()
-                raise Outage(_SERVICE, "no connection; check endpoint_url") from None
-            except (httpx.HTTPError, TimeoutError) as error:
-                raise _Failed(f"it gave no answer ({type(error).__name__})") from None
-            try:
-                completion = self._read(response)
-            except _Failed:
-                reservation.refund()
-                raise
+        try:
+            async with self._budget.call() as reservation:
+                try:
+                    completion = self._read(await self._post(request))
+                except _Failed, Outage:
+                    reservation.refund()
+                    raise
+        except TimeoutError:
+            self._is_timing_out = True
+            raise _Failed("it gave no answer in time") from None
+        except Abstention:
+            if self._is_timing_out:
+                raise Outage(_SERVICE, "calls that timed out have used up max_calls_per_hour") from None
+            raise
+        self._is_timing_out = False
         REASONER_CALLS.labels("endpoint").inc()
         if completion.usage:
             REASONER_TOKENS.labels("input").inc(completion.usage.prompt_tokens)
             REASONER_TOKENS.labels("output").inc(completion.usage.completion_tokens)
         return completion
+
+    async def _post(self, request: Request) -> httpx.Response:
+        try:
+            async with asyncio.timeout(self._seconds):  # httpx's own only limits silence.
+                return await self._client.post("chat/completions", json=request)
+        except httpx.ConnectError, httpx.ConnectTimeout:
+            raise Outage(_SERVICE, "no connection; check endpoint_url") from None
+        except httpx.HTTPError as error:
+            raise _Failed(f"it gave no answer ({type(error).__name__})") from None
 
     def _read(self, response: httpx.Response) -> Completion:
         """An error's body stays out of our messages: it may repeat the key, or the post."""
