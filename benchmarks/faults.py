@@ -15,7 +15,7 @@ from pathlib import Path
 from random import Random
 
 from streams.app.logs import configure_logs
-from tests.faults.injections import deal
+from tests.faults.injections import FAULTS, deal
 from tests.faults.run import run_faults
 from tests.faults.worker import REPAIRS
 
@@ -26,8 +26,12 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--logs", type=Path, help="a new folder, in which to keep every process's log")
     parser.add_argument("--without", nargs="+", choices=REPAIRS, default=[])
+    parser.add_argument(
+        "--only", nargs="+", choices=FAULTS, metavar="FAULT", help="one round, of these faults"
+    )
     options = vars(parser.parse_args())
     rounds, logs = deal(options.pop("faults"), Random(options["seed"])), options.pop("logs")
+    rounds = [only] if (only := options.pop("only")) else rounds
 
     configure_logs()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
