@@ -87,6 +87,12 @@ services:
   queue: { <<: *worker, command: [worker, queue] }
   deliver: { <<: *worker, command: [worker, deliver] }
 
+  # Put COMPOSE_PROFILES=follow and FOLLOW_URL in deploy/.env.
+  follow:
+    <<: *worker
+    profiles: [follow]
+    command: [follow, "${FOLLOW_PLATFORM:-jetstream}", "${FOLLOW_URL:-}"]
+
   # docker compose run --rm factstream status
   factstream:
     <<: *command

@@ -24,6 +24,11 @@ def _operations() -> dict[str, list[Panel]]:
             _lines("Lag, in records", "short", _now("sum", "factstream_consumer_lag", by="stage")),
             _lines("Skipped records a second", "cps", _rate("factstream_skipped_total", by="kind")),
         ],
+        "Firehose": [
+            _lines("Followed records a second", "cps", _rate("factstream_firehose_records_total")),
+            _lines("Firehose lag", "s", _now("max", "factstream_firehose_lag_seconds")),
+            _lines("Gaps an hour", "short", _hourly("factstream_firehose_gaps_total")),
+        ],
         "Latency": [
             _lines("Post to label, median", "s", _quantile(0.5, waits)),
             _lines("Post to label, 95th percentile", "s", _quantile(0.95, waits)),
@@ -170,7 +175,7 @@ def _rate(metric: str, *matchers: str, by: str = "") -> str:
     return f"sum{by and f' by ({by}) '}(rate({metric}{{{selector}}}[$__rate_interval]))"
 
 
-def _hourly(metric: str, *matchers: str, by: str) -> str:
+def _hourly(metric: str, *matchers: str, by: str = "") -> str:
     return f"3600 * {_rate(metric, *matchers, by=by)}"
 
 

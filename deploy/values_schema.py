@@ -8,7 +8,7 @@ Schema = dict[str, Any]
 
 _SET_BY_THE_CHART = {"home", "config", "engine", "require_gpu", "serve_model", "metrics_host"}
 # A webhook's URL often has its token in the path, where it cannot be told from the rest.
-_ALWAYS_SECRET = ("_password", "_secret", "_key", "_file", "webhook_url", "database_url")
+_ALWAYS_SECRET = ("_password", "_secret", "_key", "_token", "_file", "webhook_url", "database_url")
 # The templates read these, and cannot read a Secret.
 _NEVER_SECRET = {
     "kafka_servers",
@@ -75,6 +75,11 @@ def values_schema() -> Schema:
         verify=_part(**scaled),
         queue=_part(replicas=_COUNT),
         deliver=_part(replicas=_COUNT),
+        follow=_part(
+            platform={"enum": ["jetstream", "mastodon"]},
+            url=_TEXT | {"not": {"pattern": "access_token"}},
+            replicas={"enum": [0, 1]},
+        ),
         prepare=_part(),
         evidenceSync=_part(public=_FLAG, schedule=_NAME),
         toolbox=_part(replicas=_COUNT),

@@ -35,6 +35,12 @@ CONSUMER_LAG = Gauge(
     ["stage", "partition"],
 )
 
+FIREHOSE_RECORDS = Counter("factstream_firehose_records", "Records that a follower committed.")
+FIREHOSE_LAG_SECONDS = Gauge(
+    "factstream_firehose_lag_seconds", "How old a firehose's latest message was when Kafka confirmed it."
+)
+FIREHOSE_GAPS = Counter("factstream_firehose_gaps", "Times that a firehose could not replay what was missed.")
+
 EVIDENCE_PASSAGES = Gauge("factstream_evidence_passages", "Passages in the evidence index.", ["kind"])
 EVIDENCE_CHANGED = Gauge("factstream_evidence_changed_timestamp_seconds", "When the evidence last changed.")
 

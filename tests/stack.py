@@ -31,7 +31,9 @@ def local_settings(home):
         "FACTSTREAM_KAFKA_SERVERS": f"127.0.0.1:{kafka}",
         "FACTSTREAM_TRITON_URL": f"127.0.0.1:{triton}",
         "FACTSTREAM_TRITON_METRICS_PORT": str(metrics),
-    } | {f"FACTSTREAM_{name}_METRICS_PORT": "0" for name in ("SCREEN", "VERIFY", "QUEUE", "DELIVER")}
+    } | {
+        f"FACTSTREAM_{name}_METRICS_PORT": "0" for name in ("SCREEN", "VERIFY", "QUEUE", "DELIVER", "FOLLOW")
+    }
 
 
 def eventually(condition, seconds=120):

@@ -165,6 +165,29 @@ tests:
               summary: The receiver ozone is away, or rejects over a tenth of what it is sent.
               runbook: docs/runbook.md#factstreamdeliveryfailing
 
+  - name: a firehose that stays behind, but not one that catches up; and a gap
+    interval: 1m
+    input_series:
+      - { series: 'factstream_firehose_lag_seconds{job="factstream"}', values: 900-100x8 1x20 400x30 }
+      - { series: 'factstream_firehose_gaps_total{job="factstream"}', values: 0x30 1x30 }
+    alert_rule_test:
+      - { alertname: FactstreamFirehoseBehind, eval_time: 20m }
+      - { alertname: FactstreamFirehoseGap, eval_time: 20m }
+      - alertname: FactstreamFirehoseBehind
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { job: factstream, severity: warning }
+            exp_annotations:
+              summary: Posts come from the firehose over five minutes late.
+              runbook: docs/runbook.md#factstreamfirehosebehind
+      - alertname: FactstreamFirehoseGap
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { job: factstream, severity: warning }
+            exp_annotations:
+              summary: The firehose could not replay some posts, so they were not checked.
+              runbook: docs/runbook.md#factstreamfirehosegap
+
   - name: a third of posts unscored, but not a tenth
     interval: 1m
     input_series:

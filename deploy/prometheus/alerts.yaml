@@ -113,6 +113,27 @@ groups:
           summary: "The receiver {{ $labels.receiver }} is away, or rejects over a tenth of what it is sent."
           runbook: docs/runbook.md#factstreamdeliveryfailing
 
+      - alert: FactstreamFirehoseBehind
+        expr: max by (job) (factstream_firehose_lag_seconds{job="factstream"}) > 300
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Posts come from the firehose over five minutes late.
+          runbook: docs/runbook.md#factstreamfirehosebehind
+
+      - alert: FactstreamFirehoseGap
+        # A follower finds a gap as it starts, which can be before its first scrape.
+        expr: |
+          sum by (job) (
+            increase(factstream_firehose_gaps_total{job="factstream"}[1h]) > 0
+            or (factstream_firehose_gaps_total{job="factstream"} > 0
+              unless factstream_firehose_gaps_total{job="factstream"} offset 1h)
+          )
+        labels: { severity: warning }
+        annotations:
+          summary: The firehose could not replay some posts, so they were not checked.
+          runbook: docs/runbook.md#factstreamfirehosegap
+
   - name: factstream-trust-and-safety
     rules:
       - alert: FactstreamEscalationRateDrifting

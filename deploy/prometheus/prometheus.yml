@@ -13,6 +13,7 @@ scrape_configs:
       - { names: [verify], type: A, port: 9465 }
       - { names: [queue], type: A, port: 9466 }
       - { names: [deliver], type: A, port: 9467 }
+      - { names: [follow], type: A, port: 9468 }
       - { names: [triton], type: A, port: 8002 }
     relabel_configs:
       - { source_labels: [__meta_dns_name], target_label: component }

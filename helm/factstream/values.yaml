@@ -108,6 +108,17 @@ deliver:
     requests: { cpu: 50m, memory: 192Mi }
     limits: { memory: 512Mi }
 
+# With a `url`, it keeps a live firehose flowing into the posts topic. Mastodon needs `secrets.mastodon_token`.
+follow:
+  # jetstream or mastodon
+  platform: jetstream
+  url: ""
+  # 0 pauses it.
+  replicas: 1
+  resources:
+    requests: { cpu: 100m, memory: 192Mi }
+    limits: { memory: 512Mi }
+
 # The Job that downloads the models and builds their engines. Pods that need them wait for it.
 prepare:
   resources:

@@ -19,7 +19,8 @@ def init_metrics(settings: Settings, worker: str) -> None:
     _from_zero(metrics.DEAD_LETTERS, [worker], get_args(Cause))
     _from_zero(metrics.RECORDS_EXPIRED, [worker])
     _from_zero(metrics.OUTAGES, ["Kafka"])
-    {"screen": _screen, "verify": _verify, "queue": _queue, "deliver": _deliver}[worker](settings)
+    own = {"screen": _screen, "verify": _verify, "queue": _queue, "deliver": _deliver, "follow": _follow}
+    own[worker](settings)
 
 
 def _screen(settings: Settings) -> None:
@@ -62,6 +63,11 @@ def _queue(settings: Settings) -> None:
 def _deliver(settings: Settings) -> None:
     _from_zero(metrics.DELIVERIES, settings.receivers, ["accepted", "rejected"])
     _from_zero(metrics.OUTAGES, settings.receivers)
+
+
+def _follow(settings: Settings) -> None:
+    _from_zero(metrics.SKIPPED, get_args(SkipKind))
+    _from_zero(metrics.OUTAGES, ["the firehose"])
 
 
 def _from_zero(counter: Counter, *values_of_each_label: list[str] | tuple[str, ...]) -> None:

@@ -20,6 +20,7 @@ from streams.cli import (
     evaluate,
     evidence,
     explain,
+    follow,
     kafka_setup,
     label,
     prepare,
@@ -39,7 +40,7 @@ from streams.cli import (
 
 PANELS: dict[str, list[Any]] = {
     "Without servers": [label.label, check.check],
-    "The stream": [up.up, status.status, probe.probe, worker.worker, send.send],
+    "The stream": [up.up, status.status, probe.probe, worker.worker, send.send, follow.follow],
     "Moderation": [queue.queue, decide.decide, decisions.decisions, recheck.recheck],
     "Audits": [explain.explain, replay.replay, report.report, erase.erase, dead_letters.dead_letters],
     "Models": [train.train, evaluate.evaluate, calibrate.calibrate, publish.publish, distill.distill],

@@ -2,9 +2,12 @@
 
 import signal
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from streams.settings import Settings
 
 
 def worker(
@@ -14,6 +17,16 @@ def worker(
 
     Example: factstream worker screen
     """
+    settings = start_worker(name)
+
+    from streams.app.process import run_until_stopped
+    from streams.app.workers import work
+
+    run_until_stopped(work(settings, name))
+
+
+def start_worker(name: str) -> Settings:
+    """Serves its probes."""
     # The first process of a container ignores a signal without a handler, and importing takes seconds.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
@@ -21,7 +34,6 @@ def worker(
 
     from streams.app.metrics import init_metrics
     from streams.app.probes import serve_probes
-    from streams.app.workers import work_until_stopped
     from streams.settings import load_settings
 
     settings = load_settings()
@@ -29,4 +41,4 @@ def worker(
     init_metrics(settings, name)
     address = serve_probes(settings, name)
     structlog.get_logger().info("serving", metrics=f"{address}/metrics", liveness=f"{address}/livez")
-    work_until_stopped(settings, name)
+    return settings

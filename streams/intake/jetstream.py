@@ -16,7 +16,7 @@ from streams.intake.format import InputFormat, as_list, ground_truth, join_piece
 from streams.intake.rows import Row, as_row
 from streams.text.normalize import has_words
 
-_POSTS = "app.bsky.feed.post"
+POSTS = "app.bsky.feed.post"
 # A record's key is usually a TID: microseconds since 1970, and ten more bits, in base 32.
 _TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 _TID = re.compile(f"[{_TID_DIGITS}]{{13}}")
@@ -53,7 +53,7 @@ def _fields(message: Row) -> Row | Skipped | BadRecord:
     did, collection, rkey = nested(event, "did"), nested(commit, "collection"), nested(commit, "rkey")
     if not all(part and isinstance(part, str) for part in (did, collection, rkey)):
         return BadRecord("invalid", "the commit needs a did, a collection and an rkey")
-    if collection != _POSTS:
+    if collection != POSTS:
         return Skipped(_SKIPPED.get(collection, "other"))
     record, operation = nested(commit, "record"), nested(commit, "operation")
     if operation != "delete" and not isinstance(record, dict):

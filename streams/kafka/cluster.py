@@ -44,9 +44,8 @@ class Cluster:
 
     def new_consumer(self, **options: Any) -> AIOKafkaConsumer:
         """It is not started. It sees only committed records, and commits no offsets."""
-        return AIOKafkaConsumer(
-            **self._connection() | options, isolation_level="read_committed", enable_auto_commit=False
-        )
+        usual = {"isolation_level": "read_committed", "enable_auto_commit": False}
+        return AIOKafkaConsumer(**self._connection() | usual | options)
 
     def consumer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
         consumer = self.new_consumer(**options)

@@ -6,20 +6,23 @@ from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from streams.core.erasure import Erasure
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, describe
-from streams.core.post import IncomingPost, Limits, Post, Skipped, Source
+from streams.core.post import AccountDeletion, IncomingPost, Limits, Post, Skipped, Source
 from streams.intake.format import NATIVE, SENT, InputFormat
-from streams.intake.posts import parse_post, parse_tombstone
+from streams.intake.posts import FORMATS, parse_post, parse_tombstone
 from streams.kafka.admin.topics import Topics
 from streams.stages.stage import Output
 
 PostReader = Callable[[ConsumerRecord], IncomingPost | BadRecord | Skipped]
 
-SENT_HEADER = ("factstream-format", b"native")
-"""Marks a post that `send` wrote, which is native whatever format the topic's other records have."""
+_FORMAT = "factstream-format"
+"""The header of a record that we wrote, which has this format whatever the topic's other records have."""
+_TOO_LARGE = "factstream-too-large"
+_FORMATS = {name.encode(): format for name, format in (FORMATS | {SENT.name: SENT}).items()}
 
 # A broker's default limit is 1 MiB.
 MAX_OUTPUT_BYTES = 1_000_000
@@ -45,10 +48,14 @@ def source_of(record: ConsumerRecord) -> Source:
 def read_post(
     record: ConsumerRecord, limits: Limits, format: InputFormat = NATIVE
 ) -> IncomingPost | BadRecord | Skipped:
+    headers = dict(record.headers)
+    if _TOO_LARGE in headers:
+        size = headers[_TOO_LARGE].decode()
+        return BadRecord("over_limit", f"a firehose's message of {size} bytes was too large for this topic")
     if record.value is None:
         post: Post | BadRecord | Skipped = parse_tombstone(record.key)
     else:
-        post = parse_post(record.value, limits, SENT if SENT_HEADER in record.headers else format)
+        post = parse_post(record.value, limits, _FORMATS.get(headers.get(_FORMAT, b""), format))
     return IncomingPost(post, source_of(record)) if isinstance(post, Post) else post
 
 
@@ -66,6 +73,24 @@ def read_model[T: BaseModel](model: type[T], record: ConsumerRecord) -> T | BadR
     except ValidationError as error:
         place = f"{record.topic} partition {record.partition} offset {record.offset}"
         return BadRecord("invalid", f"{place}: {describe(error)}")
+
+
+def write_post(post: Post | AccountDeletion, topics: Topics) -> Message:
+    if isinstance(post, AccountDeletion):
+        key, value = post.author, to_json({"op": "delete_account", "author": post.author})
+    else:
+        key, value = post.id, post.__pydantic_serializer__.to_json(post, exclude_defaults=True)
+    return Message(topics.posts, key.encode(), value, [(_FORMAT, b"native")])
+
+
+def write_unread(message: bytes, post_id: str | None, format: InputFormat, topics: Topics) -> Message:
+    key = post_id.encode() if post_id else None
+    return Message(topics.posts, key, message, [(_FORMAT, format.name.encode())])
+
+
+def write_too_large(record: Message) -> Message:
+    """Stands for a record that the posts topic cannot take, and is read as a dead letter."""
+    return Message(record.topic, record.key, b"{}", [(_TOO_LARGE, b"%d" % len(record.value or b""))])
 
 
 def write_output(output: Output, topics: Topics) -> Message:
@@ -95,8 +120,7 @@ def write_dead_letter(
         "truncated": str(len(original) > max_bytes).lower(),
     }
     encoded = [(name, str(value).encode(errors="replace")) for name, value in headers.items()]
-    if SENT_HEADER in record.headers:
-        encoded.append(SENT_HEADER)
+    encoded += [(name, value) for name, value in record.headers if name in {_FORMAT, _TOO_LARGE}]
     return Message(
         topics.dead_letters, record.key and record.key[:_MAX_KEY_BYTES], original[:max_bytes], encoded
     )

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import json
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from contextlib import suppress
 from typing import Any, cast
@@ -16,7 +15,7 @@ from streams.core.post import AccountDeletion, Post, Skipped
 from streams.kafka.admin.topics import RECORD_OVERHEAD
 from streams.kafka.cluster import Cluster
 from streams.kafka.reading.dead_letters import read_letter
-from streams.kafka.records import SENT_HEADER, Message, read_label
+from streams.kafka.records import Message, read_label, write_post
 
 _UNCONFIRMED_SENDS = 512
 _CONFIRM_SECONDS = 0.5
@@ -96,16 +95,13 @@ class Sender:
             await self._produce(producer, record)
 
     async def _produce(self, producer: AIOKafkaProducer, record: Post | AccountDeletion) -> None:
-        post_id, limit = None, self._topics.max_post_bytes
-        if isinstance(record, AccountDeletion):
-            key, value = record.author, json.dumps({"op": "delete_account", "author": record.author}).encode()
-        else:
-            key = post_id = record.id
-            if len(value := record.model_dump_json(exclude_defaults=True).encode()) > limit:
-                self._report(BadRecord("over_limit", f"post {post_id} is over max_record_bytes ({limit})"))
-                return
+        post_id, limit = record.id if isinstance(record, Post) else None, self._topics.max_post_bytes
+        topic, key, value, headers, _ = write_post(record, self._topics)
+        if post_id and len(value or b"") > limit:
+            self._report(BadRecord("over_limit", f"post {post_id} is over max_record_bytes ({limit})"))
+            return
         async with self._cluster.with_timeout():
-            sent = await producer.send(self._topics.posts, value, key.encode(), headers=[SENT_HEADER])
+            sent = await producer.send(topic, value, key, headers=[*headers])
         self._unconfirmed.append((post_id, sent))
 
     async def _confirm(self) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from streams.core.fields import AnyCase, Frozen
 from streams.core.post import PrivatePosts
@@ -13,6 +13,9 @@ class InputSettings(Frozen):
     format: Annotated[Literal["native", "jetstream", "mastodon"], AnyCase] = "native"
     mapping: dict[str, str] = Field({}, description="A JMESPath expression for a post's keys, and `skip`.")
     private_posts: Annotated[PrivatePosts, AnyCase] = "unscored"
+
+    mastodon_token: SecretStr | None = None
+    firehose_silence_seconds: float = Field(40, gt=0, description="After so long, `follow` connects anew.")
 
     @field_validator("mapping")
     @classmethod

@@ -55,4 +55,5 @@ class StreamSettings(Frozen):
     verify_metrics_port: Port = 9465
     queue_metrics_port: Port = 9466
     deliver_metrics_port: Port = 9467
+    follow_metrics_port: Port = 9468
     triton_metrics_port: Port = 8002

@@ -23,6 +23,7 @@ from streams.local.triton import triton_service
 from streams.settings import load_settings
 from tests.deploy.kubelet import Kubelet
 from tests.deploy.tools import ROOT, needs, of_kind, render, run, serving, triton_options
+from tests.firehose.servers import JetstreamServer
 from tests.stack import eventually, free_ports
 
 pytestmark = [
@@ -30,7 +31,8 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux"),
 ]
 
-WORKERS = ("screen", "verify", "queue", "deliver")
+STAGES = ("screen", "verify", "queue", "deliver")
+WORKERS = (*STAGES, "follow")
 JOB = "moderation/factstream"
 REVIEW = {
     "@type": "ClaimReview",
@@ -42,7 +44,7 @@ REVIEW = {
 
 @pytest.fixture(scope="module")
 def release(servers, postgresql_server, tmp_path_factory):
-    folder, (grpc, own, *others) = tmp_path_factory.mktemp("release"), free_ports(7)
+    folder, (grpc, own, *others) = tmp_path_factory.mktemp("release"), free_ports(8)
     ports = dict(zip((*WORKERS, "triton"), others, strict=True))
     with ExitStack() as stack:
         web = stack.enter_context(HTTPServer("127.0.0.1"))
@@ -58,6 +60,7 @@ def release(servers, postgresql_server, tmp_path_factory):
         values = {
             "settings": settings,
             "secrets": {f"webhook_{key}": {"name": "ours", "key": key} for key in ("url", "secret")},
+            "follow": {"url": stack.enter_context(JetstreamServer(2)).url},
             "offline": True,
             "monitoring": {"enabled": True, "dashboards": True},
         }
@@ -151,7 +154,7 @@ def loaded(release):
             for record in records:
                 await producer.send_and_wait(cluster.topics.posts, record)
 
-    eventually(lambda: len(release.query("count by (stage) (factstream_consumer_lag)")) == len(WORKERS))
+    eventually(lambda: len(release.query("count by (stage) (factstream_consumer_lag)")) == len(STAGES))
     for turn in (1, 2):
         records = [json.dumps(post | {"id": f"{post['id']}-{turn}"}).encode() for post in posts]
         asyncio.run(send([*records, b"{"]))

@@ -17,7 +17,7 @@ from aiokafka.admin import NewPartitions
 
 from streams.app.database import open_database
 from streams.app.kafka import open_cluster
-from streams.app.workers import _work
+from streams.app.workers import work
 from streams.core.failures import Refusal
 from streams.core.fields import digest
 from streams.kafka.reading.ranges import group_health
@@ -194,7 +194,7 @@ def test_a_change_that_was_sent_but_not_noted_is_not_sent_again(cluster, databas
     write(cluster, refuted("a"), refuted("b"))
     monkeypatch.setattr(Publisher, "_note_sent", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        asyncio.run(asyncio.wait_for(_work(load_settings(), "queue"), 60))
+        asyncio.run(asyncio.wait_for(work(load_settings(), "queue"), 60))
     assert eventually(lambda: len(changes(cluster))) == 2
     with started(tmp_path / "log", "worker", "queue"):
         assert settle(cluster) == ["a", "b"]
@@ -208,7 +208,7 @@ def test_a_record_that_sets_off_a_bug_is_a_dead_letter_and_leaves_nothing_else_b
         return 1 / 0 if state.events[0].post_id == "poison" else None
 
     async def run():
-        async with running(_work(load_settings(), "queue")):
+        async with running(work(load_settings(), "queue")):
             await asyncio.to_thread(eventually, lambda: Stored(database).history("poison"))
             await asyncio.to_thread(settle, cluster)
 

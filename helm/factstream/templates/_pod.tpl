@@ -41,7 +41,7 @@ spec:
         matchLabels: {{- include "factstream.selector" . | nindent 10 }}
   volumes:
     - { name: tmp, emptyDir: {} }
-    {{- if has .part (list "queue" "deliver") }}
+    {{- if has .part (list "queue" "deliver" "follow") }}
     - { name: data, emptyDir: {} }
     {{- else }}
     - name: data

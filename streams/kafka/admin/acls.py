@@ -17,7 +17,7 @@ class Acl(NamedTuple):
 
 
 def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
-    """A role is a worker, `retry` for `dead-letters --retry`, or `commands` for all the rest."""
+    """A role is a worker, `follow`, `retry` for `dead-letters --retry`, or `commands` for all the rest."""
 
     def loop(stage: str, *outputs: str) -> list[Acl]:
         return [
@@ -47,6 +47,11 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
             Acl("transactional-id", topics.group_of("queue"), "Write"),
         ],
         "deliver": [*loop("deliver"), Acl("group", f"{topics.group_of('deliver')}.", "Read", "prefixed")],
+        "follow": [
+            *_on_topics("Read", topics.cursors),
+            *_on_topics("Write", topics.posts, topics.cursors),
+            Acl("transactional-id", f"{topics.group_of('follow')}.", "Write", "prefixed"),
+        ],
     }
     every_topic = {topics.posts, *topics.managed()}
     written = *escalations, topics.decisions, topics.erasures

@@ -68,6 +68,10 @@ class Topics:
     def database(self) -> str:
         return f"{self.prefix}.database"
 
+    @property
+    def cursors(self) -> str:
+        return f"{self.prefix}.cursors"
+
     def inputs_of(self, stage: str) -> list[str]:
         """The main one first. A stage with several groups names each as in `deliver.webhook`."""
         inputs = {
@@ -75,18 +79,23 @@ class Topics:
             "verify": self.escalations_in_order[::-1],
             "queue": [self.labels, self.decisions, self.dead_letters, self.erasures],
             "deliver": [self.queue],
+            "follow": [self.cursors],
         }
         return inputs[stage.partition(".")[0]]
 
     def partitions_of(self, topic: str) -> int:
-        return 1 if topic in {self.erasures, self.database} else self.partitions
+        return 1 if topic in self._without_posts() else self.partitions
 
     def group_of(self, stage: str) -> str:
         return f"{self.prefix}.{stage}"
 
     def with_personal_data(self) -> list[str]:
-        """Of those that we create. The others hold only hashes."""
-        return [name for name in self.managed() if name not in {self.erasures, self.database}]
+        """Of those that we create."""
+        return [name for name in self.managed() if name not in self._without_posts()]
+
+    def _without_posts(self) -> set[str]:
+        """They are small, and hold no post's words or id."""
+        return {self.erasures, self.database, self.cursors}
 
     def managed(self) -> dict[str, dict[str, str]]:
         """The topics that we create, each with its configuration."""
@@ -110,6 +119,7 @@ class Topics:
             },
             self.erasures: {"retention.ms": "-1"},
             self.database: {"retention.ms": "-1"},
+            self.cursors: {"cleanup.policy": "compact", "segment.ms": _in_milliseconds(1 / 24)},
         }
 
 

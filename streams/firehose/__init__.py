@@ -1,0 +1,1 @@
+"""Keeps a platform's live stream flowing into the posts topic."""
