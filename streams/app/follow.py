@@ -16,4 +16,4 @@ async def follow_firehose(settings: Settings, platform: str, url: str) -> None:
         else Mastodon(url, settings.mastodon_token, silence)
     )
     await wait_for_access(cluster, "follow")
-    await Follower(cluster, firehose, settings).run()
+    await Follower(cluster, firehose).run()

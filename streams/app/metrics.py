@@ -66,7 +66,6 @@ def _deliver(settings: Settings) -> None:
 
 
 def _follow(settings: Settings) -> None:
-    _from_zero(metrics.SKIPPED, get_args(SkipKind))
     _from_zero(metrics.OUTAGES, ["the firehose"])
 
 

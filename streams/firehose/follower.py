@@ -7,14 +7,12 @@ from datetime import UTC, datetime
 import structlog
 
 from streams import metrics
-from streams.core.failures import BadRecord, Outage, Refusal
-from streams.core.post import AccountDeletion, Limits, Post
+from streams.core.failures import Outage, Refusal
 from streams.firehose.buffer import Buffer
-from streams.firehose.source import SERVICE, Cursor, Firehose, Gap, Rejection
+from streams.firehose.source import SERVICE, Cursor, Firehose, Gap, Received, Rejection
 from streams.firehose.writer import Writer
-from streams.intake.posts import parse_post
 from streams.kafka.cluster import Cluster
-from streams.kafka.records import Message, write_post, write_too_large, write_unread
+from streams.kafka.records import Message, write_too_large, write_unread
 from streams.stages.retry import retry_on_outage
 
 _LAST_COMMIT_SECONDS = 10
@@ -23,8 +21,8 @@ log = structlog.get_logger()
 
 
 class Follower:
-    def __init__(self, cluster: Cluster, firehose: Firehose, limits: Limits) -> None:
-        self._topics, self._firehose, self._limits = cluster.topics, firehose, limits
+    def __init__(self, cluster: Cluster, firehose: Firehose) -> None:
+        self._topics, self._firehose = cluster.topics, firehose
         self._buffer = Buffer()
         self._writer = Writer(cluster, firehose.name, self._buffer)
         self._cursor: Cursor | None = None
@@ -62,12 +60,10 @@ class Follower:
                     self._has_connected = True
                     if isinstance(item, Gap):
                         _report(item)
-                    elif item.message is None:
-                        self._cursor = item.cursor
-                        await self._buffer.add(None, self._cursor)
-                    else:
-                        has_messages, self._cursor = True, item.cursor or self._cursor
-                        await self._buffer.add(self._record_of(item.message), self._cursor)
+                        continue
+                    has_messages |= item.message is not None
+                    self._cursor = item.cursor or self._cursor
+                    await self._buffer.add(self._record_of(item), self._cursor)
         except Rejection as rejection:
             # A URL that has worked is not wrong, and a proxy answers anything while its server restarts.
             raise (Outage(SERVICE, str(rejection)) if self._has_connected else Refusal(rejection)) from None
@@ -76,22 +72,12 @@ class Follower:
                 raise
             log.info("reconnecting", cause=str(outage))
 
-    def _record_of(self, message: bytes) -> Message | None:
-        """What cannot be read goes on as it came, and the screen makes it a dead letter."""
-        format = self._firehose.format
-        try:
-            post = parse_post(message, self._limits, format)
-        except Exception:
-            log.exception("a message set off a bug")
-            post = BadRecord("stage_failed", "")
-        if isinstance(post, Post | AccountDeletion):
-            record = write_post(post, self._topics)
-        elif isinstance(post, BadRecord):
-            record = write_unread(message, post.post_id, format, self._topics)
-        else:
-            metrics.SKIPPED.labels(post.kind).inc()
+    def _record_of(self, item: Received) -> Message | None:
+        """The message goes on as it came. The screen reads it, and can run on many machines."""
+        if item.message is None:
             return None
-        return write_too_large(record) if len(record.value or b"") > self._topics.max_post_bytes else record
+        record = write_unread(item.message, item.post_id, self._firehose.format, self._topics)
+        return write_too_large(record) if len(item.message) > self._topics.max_post_bytes else record
 
 
 def _report(gap: Gap) -> None:

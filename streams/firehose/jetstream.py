@@ -10,12 +10,13 @@ from aiohttp import WSMsgType
 from cachetools import FIFOCache
 from yarl import URL
 
-from streams.core.failures import Outage, Refusal
+from streams.core.failures import BadRecord, Outage, Refusal
+from streams.core.post import AccountDeletion
 from streams.firehose.source import SERVICE, Cursor, Gap, Received, failure_of, name_of, read_url
 from streams.http_calls import RetryAfter
 from streams.intake.format import nested
-from streams.intake.jetstream import JETSTREAM, POSTS
-from streams.intake.rows import load_json
+from streams.intake.jetstream import JETSTREAM, POSTS, Commit, read_commit
+from streams.intake.rows import Row, as_row, load_json
 
 # Version 1's messages can come out of order, so it is asked for some that we may already have.
 _OVERLAP_MICROSECONDS = 3_000_000
@@ -47,7 +48,7 @@ class Jetstream:
                     if after and cursor.microseconds > after.microseconds:
                         yield Gap(after, cursor)
                 if not self._is_repeat(message, cursor, after):
-                    yield Received(message, cursor)
+                    yield _received(cursor, message, event)
 
     def _is_repeat(self, message: bytes, cursor: Cursor | None, after: Cursor | None) -> bool:
         if cursor and cursor.sequence is not None:
@@ -104,6 +105,15 @@ def _subscription(url: URL) -> URL:
     url = url.with_path("/subscribe", keep_query=True) if url.path == "/" else url
     option = "collections" if "/xrpc/" in url.path else "wantedCollections"
     return url if option in url.query else url.update_query({option: POSTS})
+
+
+def _received(cursor: Cursor | None, message: bytes, event: Row | BadRecord) -> Received:
+    match event if isinstance(event, BadRecord) else read_commit(as_row(event)):
+        case Commit() as commit:
+            return Received(cursor, message, commit.post_id)
+        case AccountDeletion() | BadRecord():
+            return Received(cursor, message)
+    return Received(cursor)
 
 
 def _cursor_of(event: object) -> Cursor | None:

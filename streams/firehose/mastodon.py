@@ -10,9 +10,11 @@ from pydantic_core import to_json
 from yarl import URL
 
 from streams.core.failures import Outage, Refusal
+from streams.core.post import read_id
 from streams.firehose.source import SERVICE, Cursor, Gap, Received, Rejection, failure_of, name_of, read_url
 from streams.http_calls import RetryAfter
-from streams.intake.mastodon import MASTODON
+from streams.intake.mastodon import MASTODON, STATUS_EVENTS
+from streams.intake.rows import load_json
 
 _API = "/api/v1/streaming"
 
@@ -39,9 +41,9 @@ class Mastodon:
                 aconnect_sse(client, "GET", str(self._url)) as events,
             ):
                 self._check(events.response)
-                yield Gap(after, _now()) if after else Received(None, _now())
+                yield Gap(after, _now()) if after else Received(_now())
                 async for event in events.aiter_sse():
-                    yield Received(to_json({"event": event.event, "payload": event.data}), _now())
+                    yield _received(event.event, event.data)
         except httpx.TimeoutException:
             raise Outage(SERVICE, f"{self.name} was silent for {self._silence_seconds:g} s") from None
         except (httpx.HTTPError, OSError) as error:
@@ -65,6 +67,14 @@ def _stream(url: URL) -> URL:
     if url.path.rstrip("/") in {"", _API}:
         url = url.with_path(f"{_API}/{url.query.get('stream', 'public').replace(':', '/')}", keep_query=True)
     return url.without_query_params("access_token", "stream")
+
+
+def _received(event: str, payload: str) -> Received:
+    """Other events are dropped here, because a user's stream has private conversations among them."""
+    if event != "delete" and event not in STATUS_EVENTS:
+        return Received(_now())
+    post_id = read_id(payload if event == "delete" else load_json(payload))
+    return Received(_now(), to_json({"event": event, "payload": payload}), post_id)
 
 
 def _now() -> Cursor:

@@ -19,9 +19,10 @@ class Cursor(NamedTuple):
 
 
 class Received(NamedTuple):
-    message: bytes | None
-    """None if only the cursor has moved."""
     cursor: Cursor | None
+    message: bytes | None = None
+    """None if it concerns no post, so that only the cursor moves."""
+    post_id: str | None = None
 
 
 @dataclass(frozen=True)

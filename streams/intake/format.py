@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from streams.core.failures import BadRecord
-from streams.core.post import Skipped, read_visibility
+from streams.core.post import AccountDeletion, Skipped, read_id, read_visibility
 from streams.intake.rows import Row, as_row
 
 
@@ -44,6 +44,15 @@ def join_pieces(pieces: Iterable[object]) -> str:
 def ground_truth(record: Row) -> Row:
     """The labels added to a platform's record, for training or evaluation."""
     return {key: record.get(key) for key in ("label", "group", "verdict")}
+
+
+def read_deletion(account: object) -> AccountDeletion | BadRecord:
+    author = read_id(account)
+    return (
+        AccountDeletion("account", author)
+        if author
+        else BadRecord("invalid", "delete_account needs an author")
+    )
 
 
 def is_private(row: Row) -> bool:

@@ -4,15 +4,15 @@ import functools
 import re
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pydantic import TypeAdapter, ValidationError
 
 from streams.core.failures import BadRecord
 from streams.core.fields import Timestamp
-from streams.core.post import SkipKind, Skipped
-from streams.intake.format import InputFormat, as_list, ground_truth, join_pieces, nested
+from streams.core.post import AccountDeletion, SkipKind, Skipped
+from streams.intake.format import InputFormat, as_list, ground_truth, join_pieces, nested, read_deletion
 from streams.intake.rows import Row, as_row
 from streams.text.normalize import has_words
 
@@ -39,14 +39,27 @@ def kind_of(message: Row) -> str | None:
     return str(message["kind"]) if "kind" in message and "did" in message else None
 
 
-def _fields(message: Row) -> Row | Skipped | BadRecord:
+class Commit(NamedTuple):
+    """A change to one post."""
+
+    did: str
+    rkey: str
+    fields: object
+    received: object
+
+    @property
+    def post_id(self) -> str:
+        return f"at://{self.did}/{POSTS}/{self.rkey}"
+
+
+def read_commit(message: Row) -> Commit | AccountDeletion | Skipped | BadRecord:
     if not (kind := kind_of(message)):
         return BadRecord("invalid", "the record is not a Jetstream message")
     # Version 2 has the commit's fields flat in a payload.
     event = message.get("payload", message)
     account = nested(event, "account") or event
     if kind == "account" and nested(account, "status") == "deleted" and not nested(account, "active"):
-        return as_row({"op": "delete_account", "author": nested(event, "did")})
+        return read_deletion(nested(event, "did"))
     if kind != "commit":
         return Skipped(_SKIPPED.get(kind, "other"))
     commit = nested(event, "commit") or event
@@ -55,7 +68,14 @@ def _fields(message: Row) -> Row | Skipped | BadRecord:
         return BadRecord("invalid", "the commit needs a did, a collection and an rkey")
     if collection != POSTS:
         return Skipped(_SKIPPED.get(collection, "other"))
-    record, operation = nested(commit, "record"), nested(commit, "operation")
+    return Commit(did, rkey, commit, nested(event, "time") or nested(event, "time_us"))
+
+
+def _fields(message: Row) -> Row | Skipped | BadRecord:
+    if not isinstance(commit := read_commit(message), Commit):
+        return commit
+    did, rkey = commit.did, commit.rkey
+    record, operation = nested(commit.fields, "record"), nested(commit.fields, "operation")
     if operation != "delete" and not isinstance(record, dict):
         return BadRecord("invalid", "the commit has no record")
     media = nested(record, "embed", "media") if nested(record, "embed", "record") else nested(record, "embed")
@@ -66,15 +86,15 @@ def _fields(message: Row) -> Row | Skipped | BadRecord:
     return as_row(
         ground_truth(message)
         | {
-            "id": f"at://{did}/{collection}/{rkey}",
+            "id": commit.post_id,
             "author": did,
             "url": f"https://bsky.app/profile/{_in_path(did)}/post/{_in_path(rkey)}",
             "op": operation,
-            "revision": nested(commit, "cid"),
+            "revision": nested(commit.fields, "cid"),
             "text": f"{in_text}\n\n{text}".strip() if in_text else text,
             "attached_text": join_pieces([*descriptions, attached]),
             "images": _images(did, media),
-            "created_at": _created_at(nested(event, "time") or nested(event, "time_us"), rkey, record),
+            "created_at": _created_at(commit.received, rkey, record),
             "lang": next(iter(as_list(nested(record, "langs"))), None),
         }
     )

@@ -7,6 +7,7 @@ from streams.intake.rows import Row, as_row, load_json
 from streams.text.html import post_to_text
 from streams.text.normalize import has_words
 
+STATUS_EVENTS = ("update", "status.update")
 _PUBLIC = ("public", "unlisted")
 
 
@@ -26,7 +27,7 @@ def _fields(record: Row) -> Row | Skipped | BadRecord:
     event, payload = record["event"], record.get("payload", record.get("data"))
     if event == "delete":
         return {"id": payload, "op": "delete"}
-    if event not in ("update", "status.update"):
+    if event not in STATUS_EVENTS:
         return Skipped("other")
     status = load_json(payload) if isinstance(payload, str) else payload
     return status if isinstance(status, BadRecord) else _status(status, record)

@@ -9,7 +9,7 @@ from pathlib import Path
 from streams.core.failures import BadRecord
 from streams.core.post import AccountDeletion, Limits, Post, Skipped, read_id
 from streams.intake import jetstream, mastodon
-from streams.intake.format import NATIVE, InputFormat, is_private, join_pieces
+from streams.intake.format import NATIVE, InputFormat, is_private, join_pieces, read_deletion
 from streams.intake.rows import Row, parse_json, read_records, validate
 
 FORMATS = {format.name: format for format in (NATIVE, jetstream.JETSTREAM, mastodon.MASTODON)}
@@ -72,8 +72,7 @@ def _to_post[AnyPost: Post](
     if isinstance(id := row.get("id"), float) and id.is_integer() and abs(id) <= 2**53:
         row = row | {"id": int(id)}
     if (op := str(row.get("op")).strip().lower()) == "delete_account":
-        author = read_id(row.get("author"))
-        return AccountDeletion("account", author) if author else BadRecord("invalid", f"{op} needs an author")
+        return read_deletion(row.get("author"))
     if op == "delete":
         # A delete is valid whatever its other fields hold.
         return _bare(model, row, "op")

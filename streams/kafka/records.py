@@ -84,7 +84,7 @@ def write_post(post: Post | AccountDeletion, topics: Topics) -> Message:
 
 
 def write_unread(message: bytes, post_id: str | None, format: InputFormat, topics: Topics) -> Message:
-    key = post_id.encode() if post_id else None
+    key = post_id.encode(errors="replace")[:_MAX_KEY_BYTES] if post_id else None
     return Message(topics.posts, key, message, [(_FORMAT, format.name.encode())])
 
 

@@ -28,7 +28,7 @@ from tests.stack import COMMAND, free_ports
 WORKERS = ["screen", "verify", "queue", "deliver"]
 MARK = "s3cr3t"
 PASSWORD = f"{MARK}-pass"
-PLAIN_USERS = ["verify", "commands", "retry", "tenant", "newcomer"]
+PLAIN_USERS = ["verify", "commands", "retry", "follow", "tenant", "newcomer"]
 SCRAM_USERS = {"screen": "SCRAM-SHA-512", "queue": "SCRAM-SHA-256"}
 LISTENERS = ["PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT"]
 MISADVERTISED = "ELSEWHERE"

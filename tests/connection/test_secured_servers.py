@@ -26,6 +26,8 @@ from tests.connection.secured_servers import (
     documented_acls,
     printed,
 )
+from tests.firehose.following import following, once_all_came
+from tests.firehose.servers import JetstreamServer
 from tests.kafka.labels import replay_labels
 from tests.queue.stored import published_items
 from tests.stack import eventually
@@ -110,6 +112,14 @@ def test_a_dead_letter_can_be_retried_with_the_least_acls(secured, workers, fact
     assert eventually(lambda: asyncio.run(listed()), 30) == ["odd"]
     use(secured.login("retry") | secured.triton() | {"home": workers["queue"].log.with_name("home")})
     assert [row["outcome"] for row in factstream("dead-letters", "--retry", code=1).rows] == ["failed"]
+
+
+def test_a_firehose_is_followed_with_the_least_acls(secured, prepared, use, tmp_path):
+    cluster = cluster_of(secured.anonymous())
+    use(secured.login("follow") | {"follow_metrics_port": 0})
+    with JetstreamServer(2) as server, following(server, tmp_path / "log") as follower:
+        once_all_came(cluster, [server.post("gone", operation="delete")])
+    assert "ACL" not in follower.log.read_text()
 
 
 def test_a_running_worker_waits_for_an_acl_that_was_taken_away(secured, workers):

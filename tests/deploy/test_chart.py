@@ -126,7 +126,7 @@ def test_each_pod_accepts_its_settings_and_keda_connects_as_the_workers_do(examp
         with patch.dict(os.environ, kubelet.container(part).variables, clear=True):
             settings[part] = load_settings()
     assert settings["triton"].model_fields_set - {"require_gpu"} == {"home", "engine"}
-    assert len({settings[part].home for part in settings.keys() - {"queue", "deliver"}}) == 1
+    assert len({settings[part].home for part in settings.keys() - {"queue", "deliver", "follow"}}) == 1
 
     cluster, given = open_cluster(settings["screen"]), settings["screen"]
     for scaled in of_kind(objects, "ScaledObject"):

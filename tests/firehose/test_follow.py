@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from streams.core.failures import BadRecord, Outage, Refusal
-from streams.core.post import AccountDeletion, Limits
+from streams.core.post import AccountDeletion, Skipped
 from streams.firehose import buffer, writer
 from streams.firehose.follower import Follower
 from streams.firehose.jetstream import Jetstream
@@ -79,7 +79,7 @@ def test_a_message_that_cannot_be_read_is_a_dead_letter_and_the_stream_goes_on(c
     with (
         JetstreamServer(2) as server,
         started(tmp_path / "screen", "worker", "screen"),
-        following(server, tmp_path / "log", max_text_characters=10**8) as follower,
+        following(server, tmp_path / "log"),
     ):
         server.add(b'{"did": ')
         server.add(b"\xff\xfe\xfd")
@@ -88,7 +88,6 @@ def test_a_message_that_cannot_be_read_is_a_dead_letter_and_the_stream_goes_on(c
         too_large = [server.post(f"{size}-MB", {"text": "a" * size * 10**6}) for size in (9, 17)]
         server.add(message("account", account={"active": False, "status": "deleted"}))
         once_all_came(cluster, [server.post("last")])
-        assert follower.metric("factstream_skipped_total", kind="like") == 1
         eventually(lambda: not asyncio.run(group_health(cluster, "screen")).lag)
     letters = factstream("dead-letters").rows
     assert Counter(row["cause"] for row in letters) == {
@@ -99,14 +98,15 @@ def test_a_message_that_cannot_be_read_is_a_dead_letter_and_the_stream_goes_on(c
     }
     assert {row["post_id"] for row in letters if row["cause"] == "over_limit"} == set(too_large)
     assert any("needs a did" in row["detail"] for row in letters)
-    assert AccountDeletion("account", DID) in posts_topic(cluster)
+    skipped = [each for each in posts_topic(cluster) if isinstance(each, Skipped)]
+    assert skipped == [AccountDeletion("account", DID)]
 
 
 def test_mastodon_is_followed_and_each_gap_is_told(cluster, mastodon, tmp_path):
     with following(mastodon, tmp_path / "log", firehose_silence_seconds=2) as follower:
         mastodon.add("update", status("<p>One\N{LINE SEPARATOR}line</p>", id="1"))
         mastodon.add("update", "{")
-        mastodon.add("filters_changed", "undefined")
+        mastodon.add("conversation", {"last_status": status(visibility="direct")})
         mastodon.add("status.update", status(id="1"))
         mastodon.add("delete", "1")
         for _ in range(15):
@@ -123,6 +123,7 @@ def test_mastodon_is_followed_and_each_gap_is_told(cluster, mastodon, tmp_path):
     assert [each.cause for each in records if isinstance(each, BadRecord)] == ["not_json"]
     first = [each.post for each in records if not isinstance(each, BadRecord) and each.post.id == "1"]
     assert [post.op for post in first] == ["create", "update", "delete"]
+    assert len(records) == 5
     assert first[0].text == "One\N{LINE SEPARATOR}line"
     assert TOKEN not in (tmp_path / "log").read_text()
 
@@ -159,7 +160,7 @@ async def test_while_kafka_fails_it_waits_and_a_commit_without_an_answer_is_not_
     monkeypatch.setattr(buffer, "_BATCH_BYTES", 20_000)
     monkeypatch.setattr(buffer, "_BATCHES", 3)
     with MastodonServer() as server:
-        follower = Follower(cluster, Mastodon(f"{server.url}?access_token={TOKEN}", None, 60), Limits())
+        follower = Follower(cluster, Mastodon(f"{server.url}?access_token={TOKEN}", None, 60))
         running = asyncio.create_task(follower.run())
         await asyncio.to_thread(eventually, lambda: server.requests)
         for id in (sent := [str(number) for number in range(1000)]):
@@ -168,7 +169,7 @@ async def test_while_kafka_fails_it_waits_and_a_commit_without_an_answer_is_not_
         running.cancel()
         await asyncio.wait([running])
     assert sorted(await asyncio.to_thread(post_ids, cluster)) == sorted(sent)
-    assert 100 < largest < 200
+    assert 40_000 / 600 < largest < 60_000 / 400
     assert len(server.requests) == 1
 
 

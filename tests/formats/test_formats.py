@@ -10,6 +10,7 @@ import pytest
 from streams.cli.schema import Name, schema
 from streams.core.erasure import Erasure
 from streams.core.events import Escalation, LabelEvent
+from streams.firehose.cursors import StoredCursor
 from streams.queue.binding import Binding
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QueueItem, Removal
@@ -24,6 +25,7 @@ MODELS = {
     "decision": ModeratorDecision,
     "erasure": Erasure,
     "binding": Binding,
+    "cursor": StoredCursor,
 }
 
 
