@@ -15,7 +15,7 @@ def follow(
 
     Run one for each URL. Mastodon needs the mastodon_token setting.
 
-    Example: factstream follow jetstream wss://jetstream2.us-east.bsky.network
+    Example: factstream follow jetstream wss://HOST/xrpc/network.bsky.jetstream.subscribeEvents
     """
     settings = start_worker("follow")
 

@@ -52,9 +52,9 @@ class Buffer:
             self._filling = None
         return self._batches[0]
 
-    def remove_oldest(self) -> None:
-        self._batches.popleft()
+    def remove_oldest(self) -> Batch:
         self._changed.set()
+        return self._batches.popleft()
 
     async def emptied(self) -> None:
         await self._wait_for_length(range(1))

@@ -17,19 +17,19 @@ class StoredCursor(Frozen):
     cursor: Cursor | None
 
 
-def write_cursor(cluster: Cluster, name: str, stored: StoredCursor) -> Message:
-    return Message(cluster.topics.cursors, name.encode(), stored.model_dump_json().encode())
+def write_cursor(cluster: Cluster, id: str, stored: StoredCursor) -> Message:
+    return Message(cluster.topics.cursors, id.encode(), stored.model_dump_json().encode())
 
 
-async def read_cursor(cluster: Cluster, name: str) -> StoredCursor | None:
+async def read_cursor(cluster: Cluster, id: str) -> StoredCursor | None:
     partitions, last = await cluster.partitions(cluster.topics.cursors), None
     # Another firehose's open transaction would hide what we committed after it began.
     async with cluster.paused_consumer(partitions, isolation_level="read_uncommitted") as consumer:
         spans = await retained_offsets(cluster, consumer, partitions)
     async for records in read_ranges(cluster, spans):
-        last = next((record for record in reversed(records) if record.key == name.encode()), last)
+        last = next((record for record in reversed(records) if record.key == id.encode()), last)
     if last is None or last.value is None:
         return None
     if isinstance(stored := read_model(StoredCursor, last), BadRecord):
-        raise Refusal(f"the cursor of {name} cannot be read, and may be a later release's: {stored}")
+        raise Refusal(f"the stored cursor cannot be read, and may be a later release's: {stored}")
     return stored

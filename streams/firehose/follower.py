@@ -9,13 +9,14 @@ import structlog
 from streams import metrics
 from streams.core.failures import Outage, Refusal
 from streams.firehose.buffer import Buffer
-from streams.firehose.source import SERVICE, Cursor, Firehose, Gap, Received, Rejection
+from streams.firehose.source import SERVICE, Cursor, Firehose, Gap, Received, Rejection, name_of
 from streams.firehose.writer import Writer
 from streams.kafka.cluster import Cluster
 from streams.kafka.records import Message, write_too_large, write_unread
 from streams.stages.retry import retry_on_outage
 
 _LAST_COMMIT_SECONDS = 10
+_RECONNECT_SECONDS = 0.5
 
 log = structlog.get_logger()
 
@@ -24,7 +25,7 @@ class Follower:
     def __init__(self, cluster: Cluster, firehose: Firehose) -> None:
         self._topics, self._firehose = cluster.topics, firehose
         self._buffer = Buffer()
-        self._writer = Writer(cluster, firehose.name, self._buffer)
+        self._writer = Writer(cluster, firehose.url, self._buffer)
         self._cursor: Cursor | None = None
         """Of the last message in the buffer."""
         self._has_connected = False
@@ -47,9 +48,10 @@ class Follower:
     async def _read(self) -> None:
         self._cursor = await self._writer.first_cursor
         since = _time_of(self._cursor) if self._cursor else "the start of this connection"
-        log.info("following", firehose=self._firehose.name, since=since)
+        log.info("following", firehose=name_of(self._firehose.url), since=since)
         while True:
             await retry_on_outage(self._read_connection)
+            await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def _read_connection(self) -> None:
         """Returns if it brought messages, so that the pauses between connections start short again."""
@@ -76,7 +78,7 @@ class Follower:
         """The message goes on as it came. The screen reads it, and can run on many machines."""
         if item.message is None:
             return None
-        record = write_unread(item.message, item.post_id, self._firehose.format, self._topics)
+        record = write_unread(item.message, item.key, self._firehose.format, self._topics)
         return write_too_large(record) if len(item.message) > self._topics.max_post_bytes else record
 
 

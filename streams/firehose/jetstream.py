@@ -12,7 +12,7 @@ from yarl import URL
 
 from streams.core.failures import BadRecord, Outage, Refusal
 from streams.core.post import AccountDeletion
-from streams.firehose.source import SERVICE, Cursor, Gap, Received, failure_of, name_of, read_url
+from streams.firehose.source import SERVICE, Cursor, Gap, Received, failure_of, name_of, now, read_url
 from streams.http_calls import RetryAfter
 from streams.intake.format import nested
 from streams.intake.jetstream import JETSTREAM, POSTS, Commit, read_commit
@@ -30,29 +30,34 @@ class Jetstream:
     format = JETSTREAM
 
     def __init__(self, url: str, silence_seconds: float) -> None:
-        self._url, self._silence_seconds = _subscription(read_url(url, "ws", "wss")), silence_seconds
-        self.name = name_of(self._url)
+        self.url, self._silence_seconds = _subscription(read_url(url, "ws", "wss")), silence_seconds
+        self._name = name_of(self.url)
         self._retry_after = RetryAfter(SERVICE, longest_seconds=300)
         self._seen = FIFOCache[int, None](_REMEMBERED_MESSAGES)
 
     async def connect(self, after: Cursor | None) -> AsyncGenerator[Received | Gap]:
         """A gap shows in the first message's time. Version 1 has no other way to tell of one."""
-        is_first = True
+        is_first, start = True, after
         async with aclosing(self._messages(after)) as messages:
             async for message in messages:
                 event = load_json(message)
                 if nested(event, "$type") == "error":
-                    raise Outage(SERVICE, f"{self.name} ended the stream: {nested(event, 'error')}")
+                    raise Outage(SERVICE, f"{self._name} ended the stream: {nested(event, 'error')}")
+                if nested(event, "payload", "name") == "OutdatedCursor":
+                    start = after or Cursor(int(self.url.query.get("cursor", 0)))
                 if (cursor := _cursor_of(event)) and is_first:
                     is_first = False
-                    if after and cursor.microseconds > after.microseconds:
-                        yield Gap(after, cursor)
+                    if start and cursor.microseconds > start.microseconds:
+                        yield Gap(start, cursor)
                 if not self._is_repeat(message, cursor, after):
                     yield _received(cursor, message, event)
 
     def _is_repeat(self, message: bytes, cursor: Cursor | None, after: Cursor | None) -> bool:
         if cursor and cursor.sequence is not None:
             return cursor == after
+        # Some servers start far earlier than they are asked to.
+        if cursor and after and cursor.microseconds < after.microseconds - _OVERLAP_MICROSECONDS:
+            return True
         is_repeat = (key := hash(message)) in self._seen
         self._seen[key] = None
         return is_repeat
@@ -68,15 +73,15 @@ class Jetstream:
                     async with asyncio.timeout(self._silence_seconds):
                         frame = await socket.receive()
                     if frame.type not in {WSMsgType.TEXT, WSMsgType.BINARY}:
-                        raise Outage(SERVICE, f"{self.name} closed the connection")
+                        raise Outage(SERVICE, f"{self._name} closed the connection")
                     yield frame.data
         except TimeoutError:
-            raise Outage(SERVICE, f"{self.name} was silent for {self._silence_seconds:g} s") from None
+            raise Outage(SERVICE, f"{self._name} was silent for {self._silence_seconds:g} s") from None
         except aiohttp.ClientResponseError as error:
             self._retry_after.note(error.headers or {})
-            raise failure_of(self.name, error.status, "check that this is a Jetstream's URL") from None
+            raise failure_of(self._name, error.status, "check that this is a Jetstream's URL") from None
         except (aiohttp.ClientError, OSError) as error:
-            raise Outage(SERVICE, f"{self.name}: {error}") from None
+            raise Outage(SERVICE, f"{self._name}: {error}") from None
 
     async def _open(
         self, session: aiohttp.ClientSession, after: Cursor | None
@@ -85,10 +90,13 @@ class Jetstream:
 
         async def open_at(**query: int) -> aiohttp.ClientWebSocketResponse[bool]:
             # A limit on size, or text that is not UTF-8, would end each connection at the same message.
-            return await session.ws_connect(self._url.update_query(query), max_msg_size=0, decode_text=False)
+            return await session.ws_connect(self.url.update_query(query), max_msg_size=0, decode_text=False)
 
         if not after:
-            return await open_at()
+            socket = await open_at()
+            if "cursor" not in self.url.query:  # The connection may end before its first message.
+                self.url = self.url.update_query(cursor=now().microseconds - _OVERLAP_MICROSECONDS)
+            return socket
         if after.sequence is not None:
             try:
                 return await open_at(cursor=after.sequence)
@@ -111,7 +119,9 @@ def _received(cursor: Cursor | None, message: bytes, event: Row | BadRecord) -> 
     match event if isinstance(event, BadRecord) else read_commit(as_row(event)):
         case Commit() as commit:
             return Received(cursor, message, commit.post_id)
-        case AccountDeletion() | BadRecord():
+        case AccountDeletion(author=author):
+            return Received(cursor, message, author)
+        case BadRecord():
             return Received(cursor, message)
     return Received(cursor)
 

@@ -1,6 +1,5 @@
 """Server-sent events from Mastodon's streaming API, which has no cursor."""
 
-import time
 from collections.abc import AsyncGenerator
 
 import httpx
@@ -11,7 +10,17 @@ from yarl import URL
 
 from streams.core.failures import Outage, Refusal
 from streams.core.post import read_id
-from streams.firehose.source import SERVICE, Cursor, Gap, Received, Rejection, failure_of, name_of, read_url
+from streams.firehose.source import (
+    SERVICE,
+    Cursor,
+    Gap,
+    Received,
+    Rejection,
+    failure_of,
+    name_of,
+    now,
+    read_url,
+)
 from streams.http_calls import RetryAfter
 from streams.intake.mastodon import MASTODON, STATUS_EVENTS
 from streams.intake.rows import load_json
@@ -28,8 +37,8 @@ class Mastodon:
         if not (secret.isascii() and secret.isprintable()):
             raise Refusal("the access token has a character that no token has")
         self._headers = {"Authorization": f"Bearer {secret}"} if secret else {}
-        self._url, self._silence_seconds = _stream(address), silence_seconds
-        self.name = name_of(self._url)
+        self.url, self._silence_seconds = _stream(address), silence_seconds
+        self._name = name_of(self.url)
         self._retry_after = RetryAfter(SERVICE, longest_seconds=300)
 
     async def connect(self, after: Cursor | None) -> AsyncGenerator[Received | Gap]:
@@ -38,28 +47,28 @@ class Mastodon:
         try:
             async with (
                 httpx.AsyncClient(headers=self._headers, timeout=self._silence_seconds) as client,
-                aconnect_sse(client, "GET", str(self._url)) as events,
+                aconnect_sse(client, "GET", str(self.url)) as events,
             ):
                 self._check(events.response)
-                yield Gap(after, _now()) if after else Received(_now())
+                yield Gap(after, now()) if after else Received(now())
                 async for event in events.aiter_sse():
                     yield _received(event.event, event.data)
         except httpx.TimeoutException:
-            raise Outage(SERVICE, f"{self.name} was silent for {self._silence_seconds:g} s") from None
+            raise Outage(SERVICE, f"{self._name} was silent for {self._silence_seconds:g} s") from None
         except (httpx.HTTPError, OSError) as error:
-            raise Outage(SERVICE, f"{self.name}: {str(error) or 'the connection broke'}") from None
-        raise Outage(SERVICE, f"{self.name} closed the connection")
+            raise Outage(SERVICE, f"{self._name}: {str(error) or 'the connection broke'}") from None
+        raise Outage(SERVICE, f"{self._name} closed the connection")
 
     def _check(self, response: httpx.Response) -> None:
         self._retry_after.note(response.headers)
         if request := response.next_request:
-            raise Rejection(f"{self.name} has moved; if you trust it with the token, follow {request.url}")
+            raise Rejection(f"{self._name} has moved; if you trust it with the token, follow {request.url}")
         if response.status_code in {401, 403}:
             raise failure_of(
-                self.name, response.status_code, "set mastodon_token to a user's, with read:statuses"
+                self._name, response.status_code, "set mastodon_token to a user's, with read:statuses"
             )
         if response.status_code != 200 or "event-stream" not in response.headers.get("Content-Type", ""):
-            raise failure_of(self.name, response.status_code, "check that this is a Mastodon stream's URL")
+            raise failure_of(self._name, response.status_code, "check that this is a Mastodon stream's URL")
 
 
 def _stream(url: URL) -> URL:
@@ -72,10 +81,6 @@ def _stream(url: URL) -> URL:
 def _received(event: str, payload: str) -> Received:
     """Other events are dropped here, because a user's stream has private conversations among them."""
     if event != "delete" and event not in STATUS_EVENTS:
-        return Received(_now())
+        return Received(now())
     post_id = read_id(payload if event == "delete" else load_json(payload))
-    return Received(_now(), to_json({"event": event, "payload": payload}), post_id)
-
-
-def _now() -> Cursor:
-    return Cursor(time.time_ns() // 1000)
+    return Received(now(), to_json({"event": event, "payload": payload}), post_id)

@@ -1,5 +1,6 @@
 """What a follower needs of a firehose."""
 
+import time
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -7,6 +8,7 @@ from typing import NamedTuple, Protocol
 from yarl import URL
 
 from streams.core.failures import Outage, Refusal
+from streams.core.fields import digest
 from streams.intake.format import InputFormat
 
 SERVICE = "the firehose"
@@ -18,11 +20,16 @@ class Cursor(NamedTuple):
     sequence: int | None = None
 
 
+def now() -> Cursor:
+    return Cursor(time.time_ns() // 1000)
+
+
 class Received(NamedTuple):
     cursor: Cursor | None
     message: bytes | None = None
     """None if it concerns no post, so that only the cursor moves."""
-    post_id: str | None = None
+    key: str | None = None
+    """The id of the post, or of the deleted account."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +45,7 @@ class Rejection(Exception):
 
 
 class Firehose(Protocol):
-    name: str
-    """Its address without secrets, under which its cursor is stored."""
+    url: URL
     format: InputFormat
 
     def connect(self, after: Cursor | None) -> AsyncGenerator[Received | Gap]:
@@ -51,6 +57,7 @@ def read_url(text: str, plain: str, secure: str) -> URL:
     schemes = {"http": plain, "ws": plain, "https": secure, "wss": secure}
     try:
         url = URL(text.strip())
+        (url.host or "").encode("idna")
     except ValueError as error:
         raise Refusal(f"the URL is not valid: {error}") from None
     if url.scheme not in schemes or not url.host:
@@ -59,7 +66,13 @@ def read_url(text: str, plain: str, secure: str) -> URL:
 
 
 def name_of(url: URL) -> str:
-    return f"{url.host_port_subcomponent}{url.without_query_params('cursor').path_qs}"
+    """For messages. A query may hold a secret, or the ids of accounts."""
+    return f"{url.host_port_subcomponent}{url.path}"
+
+
+def id_of(url: URL) -> str:
+    """What its cursor is stored under."""
+    return digest(name_of(url), url.without_query_params("cursor").query_string)
 
 
 def failure_of(name: str, status: int, advice: str) -> Outage | Rejection:

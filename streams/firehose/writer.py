@@ -4,13 +4,14 @@ import asyncio
 import time
 import uuid
 
+from yarl import URL
+
 from streams import metrics
 from streams.core.failures import Outage, Refusal
-from streams.core.fields import digest
 from streams.core.liveness import watch_for_stall
 from streams.firehose.buffer import Batch, Buffer
 from streams.firehose.cursors import StoredCursor, read_cursor, write_cursor
-from streams.firehose.source import Cursor
+from streams.firehose.source import Cursor, id_of, name_of
 from streams.kafka.cluster import Cluster
 from streams.kafka.records import Message, write_too_large
 from streams.kafka.transaction import commit, fencing_producer
@@ -20,8 +21,8 @@ _COMMIT_SECONDS = 0.25
 
 
 class Writer:
-    def __init__(self, cluster: Cluster, name: str, buffer: Buffer) -> None:
-        self._cluster, self._name, self._buffer = cluster, name, buffer
+    def __init__(self, cluster: Cluster, url: URL, buffer: Buffer) -> None:
+        self._cluster, self._buffer, self._id, self._name = cluster, buffer, id_of(url), name_of(url)
         self.first_cursor = asyncio.Future[Cursor | None]()
         """What was stored at the start. It is known once any earlier follower is fenced."""
         self._confirmed: StoredCursor | None = None
@@ -35,19 +36,16 @@ class Writer:
     async def _write_with_new_producer(self) -> None:
         cluster, group = self._cluster, self._cluster.topics.group_of("follow")
         await cluster.create_topics()
-        async with fencing_producer(cluster, f"{group}.{digest(self._name)[:16]}") as producer:
-            self._resume_from(await read_cursor(cluster, self._name))
+        async with fencing_producer(cluster, f"{group}.{self._id}") as producer:
+            self._resume_from(await read_cursor(cluster, self._id))
             while True:
                 batch = await self._buffer.oldest()
                 self._attempted = StoredCursor(commit_id=uuid.uuid4().hex, cursor=batch.cursor)
-                records = [*batch.records, write_cursor(cluster, self._name, self._attempted)]
+                records = [*batch.records, write_cursor(cluster, self._id, self._attempted)]
                 with watch_for_stall():
                     if refused := await commit(cluster, producer, records, group, {}):
                         return _replace(batch, refused)
                 self._confirm()
-                if batch.cursor:
-                    metrics.FIREHOSE_LAG_SECONDS.set(max(0, time.time() - batch.cursor.microseconds / 1e6))
-                metrics.FIREHOSE_RECORDS.inc(len(batch.records))
                 if len(self._buffer) <= 1:
                     await asyncio.sleep(_COMMIT_SECONDS)
 
@@ -62,7 +60,10 @@ class Writer:
 
     def _confirm(self) -> None:
         self._confirmed = self._attempted
-        self._buffer.remove_oldest()
+        batch = self._buffer.remove_oldest()
+        metrics.FIREHOSE_RECORDS.inc(len(batch.records))
+        if batch.cursor:
+            metrics.FIREHOSE_LAG_SECONDS.set(max(0, time.time() - batch.cursor.microseconds / 1e6))
 
 
 def _replace(batch: Batch, refused: Message) -> None:

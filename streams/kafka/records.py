@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from streams.core.erasure import Erasure
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, describe
+from streams.core.fields import digest
 from streams.core.post import AccountDeletion, IncomingPost, Limits, Post, Skipped, Source
 from streams.intake.format import NATIVE, SENT, InputFormat
 from streams.intake.posts import FORMATS, parse_post, parse_tombstone
@@ -83,8 +84,9 @@ def write_post(post: Post | AccountDeletion, topics: Topics) -> Message:
     return Message(topics.posts, key.encode(), value, [(_FORMAT, b"native")])
 
 
-def write_unread(message: bytes, post_id: str | None, format: InputFormat, topics: Topics) -> Message:
-    key = post_id.encode(errors="replace")[:_MAX_KEY_BYTES] if post_id else None
+def write_unread(message: bytes, id: str | None, format: InputFormat, topics: Topics) -> Message:
+    """A compacted topic takes no record without a key."""
+    key = (id or digest(message)).encode(errors="replace")[:_MAX_KEY_BYTES]
     return Message(topics.posts, key, message, [(_FORMAT, format.name.encode())])
 
 

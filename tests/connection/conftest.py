@@ -34,7 +34,7 @@ def prepared(secured):
         ]
         async with cluster_of(secured.anonymous()).admin() as admin:
             await admin.create_topics(wanted)
-        for role in [*WORKERS, "commands", "retry"]:
+        for role in [*WORKERS, "follow", "commands", "retry"]:
             await secured.grant(role, [acl for acl, roles in documented_acls().items() if role in roles])
 
     asyncio.run(prepare())

@@ -23,6 +23,7 @@ COMPOSE = (
     "--env-file",
     os.devnull,
     "--profile=commands",
+    "--profile=follow",
 )
 
 

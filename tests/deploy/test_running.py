@@ -56,6 +56,7 @@ def release(servers, postgresql_server, tmp_path_factory):
             "partitions": 2,
             "claimreview_feeds": [web.url_for("/feed")],
             "max_calls_per_hour": 1,
+            "firehose_silence_seconds": 3600,
         } | {f"{name}_metrics_port": ports[name] for name in WORKERS}
         values = {
             "settings": settings,

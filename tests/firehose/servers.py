@@ -82,7 +82,7 @@ class JetstreamServer(_Server):
     def __init__(self, version):
         super().__init__()
         self.version, self.floor, self._events = version, 0, []
-        self._start = time.time_ns() // 1000 - 3600 * 10**6
+        self.start = time.time_ns() // 1000 - 3600 * 10**6
 
     @property
     def url(self):
@@ -97,7 +97,7 @@ class JetstreamServer(_Server):
 
     def add(self, event, late=0):
         sequence = len(self._events)
-        microseconds = self._start + 10_000 * sequence - late
+        microseconds = self.start + 10_000 * sequence - late
         if not isinstance(event, bytes):
             if self.version == 1:
                 event["time_us"] = microseconds

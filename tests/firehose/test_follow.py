@@ -3,8 +3,10 @@ import itertools
 import random
 import time
 from collections import Counter
+from contextlib import aclosing
 
 import pytest
+from yarl import URL
 
 from streams.core.failures import BadRecord, Outage, Refusal
 from streams.core.post import AccountDeletion, Skipped
@@ -12,6 +14,7 @@ from streams.firehose import buffer, writer
 from streams.firehose.follower import Follower
 from streams.firehose.jetstream import Jetstream
 from streams.firehose.mastodon import Mastodon
+from streams.firehose.source import Cursor, Gap, id_of
 from streams.kafka.reading.ranges import group_health
 from streams.kafka.transaction import commit
 from tests.firehose.following import arguments_for, following, once_all_came, post_ids, posts_topic
@@ -73,6 +76,38 @@ def test_no_post_is_lost_to_kills_drops_or_silence_and_a_gap_is_told(cluster, je
     with following(jetstream, log) as follower:
         assert not set(once_all_came(cluster, [kept])) & set(gone)
         assert log.read_text().count(GAP) == follower.metric("factstream_firehose_gaps_total") == 1
+
+
+async def first_post_or_gap(firehose):
+    async with aclosing(firehose.connect(None)) as items:
+        return await anext(item async for item in items if isinstance(item, Gap) or item.message)
+
+
+async def test_a_post_between_two_connections_is_not_lost_if_none_came_before_it(jetstream):
+    firehose, jetstream.start = Jetstream(jetstream.url, 0.5), time.time_ns() // 1000
+    with pytest.raises(Outage, match="silent"):
+        await first_post_or_gap(firehose)
+    post = jetstream.post("first")
+    assert (await first_post_or_gap(firehose)).key == post
+
+
+async def test_a_first_cursor_that_is_too_old_is_a_gap():
+    with JetstreamServer(2) as server:
+        server.post("gone")
+        server.forget()
+        server.post("kept")
+        gap = await first_post_or_gap(Jetstream(f"{server.url}?cursor={server.start}", 5))
+    assert gap == Gap(Cursor(server.start), Cursor(server.start + 10_000, 1))
+
+
+async def test_what_a_server_sends_from_long_before_the_cursor_is_dropped():
+    with JetstreamServer(1) as server:
+        posts = [server.post(number, late=10**7 * (number == 3)) for number in range(5)]
+        firehose, keys = Jetstream(server.url, 5), []
+        async with aclosing(firehose.connect(Cursor(server.start))) as items:
+            while posts[4] not in keys:
+                keys.append((await anext(items)).key)
+    assert keys == [*posts[:3], posts[4]]
 
 
 def test_a_message_that_cannot_be_read_is_a_dead_letter_and_the_stream_goes_on(cluster, factstream, tmp_path):
@@ -196,7 +231,7 @@ def test_a_wrong_url_or_token_is_refused_with_its_cause(cluster, mastodon, facts
     ],
 )
 def test_a_jetstream_is_asked_for_posts(url, name):
-    assert Jetstream(url, 1).name == name
+    assert id_of(Jetstream(url, 1).url) == id_of(URL(f"wss://{name}"))
 
 
 @pytest.mark.parametrize(
@@ -208,11 +243,20 @@ def test_a_jetstream_is_asked_for_posts(url, name):
     ],
 )
 def test_a_mastodon_stream_is_named_as_either_api_writes_it(url, path):
-    assert Mastodon(url, None, 1).name == f"m.example/api/v1/streaming/{path}"
+    assert str(Mastodon(url, None, 1).url) == f"https://m.example/api/v1/streaming/{path}"
 
 
 @pytest.mark.parametrize(
-    "url", ["j.example", "ftp://j.example", "wss://", "wss://j:port", "wss://j?compress=true"]
+    "url",
+    [
+        "j.example",
+        "ftp://j.example",
+        "wss://",
+        "wss://j:port",
+        "wss://a..b",
+        "wss://xn--.a",
+        "wss://j?compress=true",
+    ],
 )
 def test_a_url_that_cannot_work_is_refused_at_once(url):
     with pytest.raises(Refusal, match="URL"):
