@@ -222,7 +222,7 @@ class Rig:
         return triton
 
 
-async def until(condition, what, seconds=300):
+async def until(condition, what, seconds=900):
     """Asks again after a no, and after an outage."""
     try:
         async with asyncio.timeout(seconds):

@@ -166,7 +166,7 @@ class Run:
             return False
 
         await until(is_delivered, "the webhook's changes")
-        await until(has_no_retries, "the retries", seconds=900)
+        await until(has_no_retries, "the retries")
         await self.caught_up(GROUPS)
         deadline = time.monotonic() + _SETTLE_SECONDS
         while True:
