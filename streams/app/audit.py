@@ -82,6 +82,15 @@ async def open_rechecker(
         yield Rechecker(originals, database, index), changes
 
 
+async def check_as_reported(settings: Settings, post_id: str, report: Report) -> str:
+    from streams.app.evidence import open_evidence
+    from streams.audit.reported import send_as_reported
+
+    database, index = await current_database(settings, report), open_evidence(settings).current()
+    async with open_originals(settings) as originals:
+        return await send_as_reported(post_id, originals, database, index, settings.private_posts == "verify")
+
+
 def own_fact_checks(
     settings: Settings, database: Database, store: EvidenceStore, images: ImageLoader
 ) -> OwnFactChecks:

@@ -115,11 +115,8 @@ def _screening(event: LabelEvent) -> Iterator[Line]:
         yield Line(2, f"Its risk was {event.risk:g}, {side} the threshold of {event.threshold:g}.")
     yield from _circumstances(event)
     if event.label == "escalated":
-        why = (
-            "It resembles a fact-checked claim or photo"
-            if event.reason == "match"
-            else "Risk only picks what to check"
-        )
+        reasons = {"match": "It resembles a fact-checked claim or photo", "reported": "A user reported it"}
+        why = reasons.get(event.reason or "", "Risk only picks what to check")
         yield Line(2, f"Label: escalated. {why}, so it was sent to be checked.")
     else:
         yield Line(2, f"Label: {_conclusion(event)}")
@@ -128,7 +125,8 @@ def _screening(event: LabelEvent) -> Iterator[Line]:
 def _check(event: LabelEvent, *, again: bool) -> Iterator[Line]:
     evidence = f" against evidence version {event.evidence}" if event.evidence else ""
     with_images = ", once its images could be had" * (event.cause == "image_retry")
-    yield Line(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}{with_images}.")
+    why = with_images + ", as it was reported" * event.is_reported
+    yield Line(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}{why}.")
     if event.post and event.post.words and not again:
         yield Line(2, f"The post: “{event.post.words}”{f' <{event.post.url}>' if event.post.url else ''}")
     yield from _circumstances(event)

@@ -88,7 +88,7 @@ class _Counts:
             self._not_compared[now] += 1
         else:
             # With the old matches, so that only the model's effect is measured.
-            now, risk = triage(score, event.matches)[0], score.risk
+            now, risk = triage(score, event.matches, event.is_reported)[0], score.risk
             self._moves[event.label, now] += 1
             if event.label == "escalated" != now:
                 self._no_longer_escalated.add(event.source)

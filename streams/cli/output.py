@@ -187,6 +187,7 @@ def _why(event: LabelEvent) -> str:
         None: f"under the threshold, {event.threshold or 0:.4f}" if event.label == "low_risk" else "deleted",
         "risk": f"over the threshold, {event.threshold or 0:.4f}",
         "match": "resembles a fact-checked claim or photo",
+        "reported": "reported by a user",
         "language": "in a language that the model lacks",
     }
     skipped = [f"image {image.index} skipped: {image.reason}" for image in event.skipped_images]

@@ -10,7 +10,10 @@ from streams.cli.replay import time_option
 
 
 def recheck(
-    since: Annotated[datetime, time_option("The posts labelled from this time on.")],
+    since: Annotated[datetime | None, time_option("The posts labelled from this time on.")] = None,
+    post: Annotated[
+        str | None, typer.Option(metavar="ID", help="Check this post as a reported one, whatever its label.")
+    ] = None,
     thorough: Annotated[
         bool,
         typer.Option("--thorough", help="Compare even posts that share few words with what has changed."),
@@ -20,6 +23,29 @@ def recheck(
 
     Example: factstream recheck --since 2d
     """
+    if since and post is None:
+        _recheck_since(since, thorough)
+    elif post is not None and not (since or thorough):
+        _recheck_post(post)
+    else:
+        raise typer.BadParameter("give either --since, or --post alone")
+
+
+def _recheck_post(post_id: str) -> None:
+    import asyncio
+
+    from streams.app.audit import check_as_reported
+    from streams.cli.output import Problems, print_rows
+    from streams.settings import load_settings
+
+    problems = Problems()
+    label = asyncio.run(check_as_reported(load_settings(), post_id, problems.add))
+    row = {"post_id": post_id, "label": label, "why": "reported", "outcome": "sent"}
+    print_rows([row], *row)
+    problems.exit_if_any()
+
+
+def _recheck_since(since: datetime, thorough: bool) -> None:
     import asyncio
 
     from streams.app.audit import open_rechecker

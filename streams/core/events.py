@@ -83,6 +83,9 @@ class LabelEvent(Frozen):
         False, description="Whether the record's `op` is `update`.", exclude_if=operator.not_
     )
     is_private: bool = Field(False, exclude_if=operator.not_)
+    is_reported: bool = Field(
+        False, description="Whether a user reported the post.", exclude_if=operator.not_
+    )
     stage: Literal["screen", "verify"]
     label: ScreenLabel | VerdictLabel
     risk: float | None = None

@@ -13,6 +13,7 @@ PrivatePosts = Literal["unscored", "screen", "verify"]
 SkipKind = Literal["like", "repost", "account", "filtered", "other"]
 
 _WEB_ADDRESS = re.compile(r"https?://\S{1,2048}", re.IGNORECASE)
+_YES = re.compile(r"true|t|yes|y|[1-9]\d*(\.0)?", re.IGNORECASE)
 
 
 def read_visibility(value: object) -> str:
@@ -27,6 +28,11 @@ def read_id(value: object) -> str | None:
     if isinstance(id, bool) or not isinstance(id, str | int):
         return None
     return str(id).encode(errors="replace").decode().strip()[:1024] or None
+
+
+def read_flag(value: object) -> bool:
+    """It refuses nothing. A spreadsheet writes TRUE, and a platform may give a count."""
+    return bool(_YES.fullmatch(str(value).strip()))
 
 
 def as_web_address(value: object) -> str | None:
@@ -51,6 +57,8 @@ class Post(Frozen):
     visibility: Annotated[Literal["public", "private"], BeforeValidator(read_visibility)] = "public"
     revision: Id | None = None
     """The platform's name for this version of the post, such as a Bluesky record's cid."""
+    reported: Annotated[bool, BeforeValidator(read_flag)] = False
+    """Whether to check it whatever the screen thinks."""
 
     @property
     def hash(self) -> str:

@@ -20,10 +20,12 @@ class Score(Frozen):
     """The images that the model was given and could not use."""
 
 
-def triage(score: Score, matches: Sequence[Match]) -> tuple[ScreenLabel, str | None]:
+def triage(score: Score, matches: Sequence[Match], is_reported: bool) -> tuple[ScreenLabel, str | None]:
     """The label and its reason. A risk only chooses what gets checked: it never calls a post false."""
     if matches:
         return "escalated", "match"
+    if is_reported:
+        return "escalated", "reported"
     if score.risk is None:
         return "unscored", score.unscored
     return ("escalated", "risk") if score.risk >= score.threshold else ("low_risk", None)

@@ -41,6 +41,9 @@ class QueueItem(Frozen):
     label: Literal["refuted", "unverified"]
     reason: str | None
     risk: float | None
+    is_reported: bool = Field(
+        False, description="Whether a user reported the post.", exclude_if=operator.not_
+    )
     claim_id: str | None = Field(None, description="The same for every post that makes this claim.")
     claim: str
     explanation: str

@@ -92,7 +92,7 @@ def _last_run(events: Sequence[LabelEvent], test: Callable[[LabelEvent], bool]) 
 
 def _was_shed(event: LabelEvent) -> bool:
     """With more risky posts than there is room for, checking them again would only displace others."""
-    is_only_risky = event.is_risky and not event.matches and event.cause != "recheck"
+    is_only_risky = event.is_risky and not (event.matches or event.is_reported) and event.cause != "recheck"
     return is_only_risky and event.reason != "reasoner_failed"
 
 

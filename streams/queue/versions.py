@@ -6,7 +6,7 @@ its edit is left out. So is a record that was not wholly read, while it would cl
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from streams.core.events import LabelEvent
@@ -14,6 +14,9 @@ from streams.core.verdict import NOT_CHECKED
 from streams.queue.items import QUEUED
 
 Events = Sequence[LabelEvent]
+
+# A later report brings back an item that has expired. A burst of reports makes one item.
+_REPORT_RENEWS_AFTER = timedelta(days=1)
 
 
 class Rank(NamedTuple):
@@ -80,11 +83,20 @@ def _is_news(event: LabelEvent, standing: LabelEvent, least_missing: float, is_r
     differs = _finding(event) != _finding(standing)
     if standing.stage == "verify" and event.reason in {*NOT_CHECKED, "withdrawn"}:
         return False
+    if (
+        standing.is_reported
+        and not event.is_reported
+        and (event.stage == "screen" or event.reason == "no_match")
+    ):
+        return False  # It was only let pass, as it would have been without the report.
     if event.cause == "recheck":
         return differs or not is_retry
     if event.stage == "screen":
         return differs and event.is_last and event.images_missing < least_missing
-    return event.images_missing <= least_missing and (differs or standing.stage == "screen")
+    is_reported_anew = event.is_reported and event.labeled_at - standing.labeled_at > _REPORT_RENEWS_AFTER
+    return event.images_missing <= least_missing and (
+        differs or is_reported_anew or standing.stage == "screen"
+    )
 
 
 def _is_first_of_equals(event: LabelEvent, standing: LabelEvent) -> bool:

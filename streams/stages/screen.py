@@ -78,7 +78,7 @@ def _outputs(
 ) -> Outcome:
     if isinstance(score, BadRecord):
         return score
-    label, reason = triage(score, matches)
+    label, reason = triage(score, matches, incoming.post.reported)
     if label == "escalated" and incoming.post.visibility == "private" and private_posts != "verify":
         # The verifier may ask outside services.
         label, reason = "unscored", "private"
@@ -138,6 +138,7 @@ def _event(incoming: IncomingPost, content: Content, label: ScreenLabel, **detai
         content_hash=content_hash,
         is_edit=post.op == "update",
         is_private=post.visibility == "private",
+        is_reported=post.reported,
         stage="screen",
         label=label,
         source=source,

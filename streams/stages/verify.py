@@ -66,4 +66,4 @@ class Verify:
 
 
 def _is_match_only(screened: LabelEvent) -> bool:
-    return screened.reason in {"match", "recheck"} and not screened.is_risky
+    return screened.reason in {"match", "recheck"} and not (screened.is_risky or screened.is_reported)

@@ -64,6 +64,20 @@ def test_a_post_that_comes_again_changes_nothing(label, repeats, is_decided, dat
     assert entry(*data.draw(st.permutations(first + again))) == entry(*first)
 
 
+def test_a_reported_post_stays_queued_when_it_comes_again_and_only_resembles_a_claim():
+    reported = record(0, "unverified", is_reported=True)
+    screen, verdict = record(1, "unverified")
+    dropped = verdict.model_copy(update={"label": "low_risk", "reason": "no_match"})
+    assert isinstance(item := entry(*reported, screen, dropped), QueueItem)
+    assert item == entry(*reported)
+
+
+@pytest.mark.parametrize(("minutes", "is_renewed"), [(60, False), (25 * 60, True)])
+def test_a_report_renews_an_item_at_most_once_a_day(minutes, is_renewed):
+    first, again = record(0, "unverified"), record(minutes, "unverified", is_reported=True)
+    assert entry(*first, *again).event_id == (again if is_renewed else first)[1].event_id
+
+
 def test_repeats_that_are_checked_together_give_one_item_whichever_ends_first():
     (first, _), second = record(0, "refuted"), record(1, "refuted")
     slow = checked(first, 9)

@@ -42,7 +42,8 @@ class Topics:
         return [self.escalations_for(reason) for reason in (*_URGENT_REASONS, "risk")]
 
     def escalations_for(self, reason: str | None) -> str:
-        return f"{self.escalations}-{reason}" if reason in _URGENT_REASONS else self.escalations
+        kind = "recheck" if reason == "reported" else reason
+        return f"{self.escalations}-{kind}" if kind in _URGENT_REASONS else self.escalations
 
     @property
     def labels(self) -> str:

@@ -1,0 +1,34 @@
+"""Has a post that was sent before checked as a reported one."""
+
+import asyncio
+
+from streams.audit.originals import OriginalPosts, is_private
+from streams.audit.recheck import escalate_again
+from streams.core.failures import Refusal
+from streams.core.fields import digest, key_of
+from streams.database.connection import Database
+from streams.evidence.index import Index
+from streams.kafka.records import write_output
+from streams.kafka.sending import send_messages
+from streams.queue.state_store import load_states
+
+
+async def send_as_reported(
+    post_id: str, originals: OriginalPosts, database: Database, index: Index, verifies_private_posts: bool
+) -> str:
+    """Gives the label that stands. A new record of the post could undo an edit, so none is written."""
+    state = (await database.read(load_states, [key := key_of(post_id)])).get(key)
+    if not (state and (event := state.latest)):
+        raise Refusal(f"no post has the id {post_id}")
+    if state.is_deleted:
+        raise Refusal(f"the post {post_id} was deleted")
+    [(_, post)] = [each async for batch in originals.posts([event]) for each in batch]
+    if not post:
+        raise Refusal(f"Kafka no longer has the post {post_id}; send it again with `reported` set to true")
+    if is_private(post) and not (verifies_private_posts and event.reason != "private"):
+        raise Refusal(f"the post {post_id} is private, and private_posts keeps it from the verifier")
+    [content] = await originals.contents([(event, post)])
+    reported, id = event.model_copy(update={"is_reported": True}), digest("reported", event.event_id)
+    escalation = await asyncio.to_thread(escalate_again, reported, id, post, content, index)
+    await send_messages(originals.cluster, [write_output(escalation, originals.cluster.topics)])
+    return event.label
