@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from streams.audit.evidence_changes import EvidenceChanges
     from streams.audit.originals import OriginalPosts
     from streams.audit.own_fact_checks import OwnFactChecks
-    from streams.audit.recheck import Rechecker
+    from streams.audit.recheck import Rechecker, RecheckResult
     from streams.audit.report import figures
     from streams.audit.report.sample import SampledPost
     from streams.audit.rescore import Rescorer
@@ -82,7 +82,7 @@ async def open_rechecker(
         yield Rechecker(originals, database, index), changes
 
 
-async def check_as_reported(settings: Settings, post_id: str, report: Report) -> str:
+async def check_as_reported(settings: Settings, post_id: str, report: Report) -> RecheckResult:
     from streams.app.evidence import open_evidence
     from streams.audit.reported import send_as_reported
 

@@ -35,7 +35,7 @@ _SENT_AT_ONCE, _BYTES_AT_ONCE = 500, 8 * 2**20
 class RecheckResult(Frozen):
     post_id: str
     label: str
-    why: RecheckReason
+    why: RecheckReason | Literal["reported"]
     evidence: tuple[str, ...]
     outcome: Literal["sent", "already_sent", WhyMissing]
 

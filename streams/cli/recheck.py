@@ -35,13 +35,13 @@ def _recheck_post(post_id: str) -> None:
     import asyncio
 
     from streams.app.audit import check_as_reported
-    from streams.cli.output import Problems, print_rows
+    from streams.cli.output import Problems, printer
     from streams.settings import load_settings
 
     problems = Problems()
-    label = asyncio.run(check_as_reported(load_settings(), post_id, problems.add))
-    row = {"post_id": post_id, "label": label, "why": "reported", "outcome": "sent"}
-    print_rows([row], *row)
+    result = asyncio.run(check_as_reported(load_settings(), post_id, problems.add))
+    with printer("post_id", "label", "why", "outcome") as show:
+        show(result)
     problems.exit_if_any()
 
 

@@ -33,11 +33,12 @@ class Jetstream:
         self.url, self._silence_seconds = _subscription(read_url(url, "ws", "wss")), silence_seconds
         self._name = name_of(self.url)
         self._retry_after = RetryAfter(SERVICE, longest_seconds=300)
+        self._connected_at = 0
         self._seen = FIFOCache[int, None](_REMEMBERED_MESSAGES)
 
     async def connect(self, after: Cursor | None) -> AsyncGenerator[Received | Gap]:
         """A gap shows in the first message's time. Version 1 has no other way to tell of one."""
-        is_first, start = True, after
+        is_first, start, self._connected_at = True, after, now().microseconds
         async with aclosing(self._messages(after)) as messages:
             async for message in messages:
                 event = load_json(message)
@@ -55,8 +56,12 @@ class Jetstream:
     def _is_repeat(self, message: bytes, cursor: Cursor | None, after: Cursor | None) -> bool:
         if cursor and cursor.sequence is not None:
             return cursor == after
-        # Some servers start far earlier than they are asked to.
-        if cursor and after and cursor.microseconds < after.microseconds - _OVERLAP_MICROSECONDS:
+        # Some servers start far earlier than they are asked to. A cursor in the future must not hide all.
+        if (
+            cursor
+            and after
+            and cursor.microseconds + _OVERLAP_MICROSECONDS < min(after.microseconds, self._connected_at)
+        ):
             return True
         is_repeat = (key := hash(message)) in self._seen
         self._seen[key] = None

@@ -62,7 +62,8 @@ class Mastodon:
     def _check(self, response: httpx.Response) -> None:
         self._retry_after.note(response.headers)
         if request := response.next_request:
-            raise Rejection(f"{self._name} has moved; if you trust it with the token, follow {request.url}")
+            moved = request.url.copy_with(query=None)
+            raise Rejection(f"{self._name} has moved; if you trust it with the token, follow {moved}")
         if response.status_code in {401, 403}:
             raise failure_of(
                 self._name, response.status_code, "set mastodon_token to a user's, with read:statuses"

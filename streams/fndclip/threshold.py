@@ -18,11 +18,11 @@ class TrafficSample:
     """Shares are of all its posts, scored or not, because that is what a rate of posts counts."""
 
     risks: list[float | None] = field(default_factory=list)
-    matched: list[bool] = field(default_factory=list)
+    checked_anyway: list[bool] = field(default_factory=list)
 
     def add(self, event: LabelEvent) -> None:
         self.risks.append(event.risk)
-        self.matched.append(bool(event.matches))
+        self.checked_anyway.append(bool(event.matches) or event.is_reported)
 
     @property
     def posts(self) -> int:
@@ -47,7 +47,7 @@ class TrafficSample:
 
     def share_checked(self, threshold: float) -> float:
         """A post that matches a fact-check is checked whatever its risk."""
-        return sum(map(any, zip(self._reach(threshold), self.matched, strict=True))) / self.posts
+        return sum(map(any, zip(self._reach(threshold), self.checked_anyway, strict=True))) / self.posts
 
     def _reach(self, threshold: float) -> list[bool]:
         return [risk is not None and risk >= threshold for risk in self.risks]

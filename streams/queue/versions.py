@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from streams.core.events import LabelEvent
+from streams.core.events import LATEST, LabelEvent
 from streams.core.verdict import NOT_CHECKED
 from streams.queue.items import QUEUED
 
 Events = Sequence[LabelEvent]
 
 # A later report brings back an item that has expired. A burst of reports makes one item.
-_REPORT_RENEWS_AFTER = timedelta(days=1)
+REPORT_RENEWS_AFTER = timedelta(days=1)
 
 
 class Rank(NamedTuple):
@@ -67,36 +67,48 @@ def counted(version: Events) -> list[LabelEvent]:
         return list(version)
     kept = list(itertools.takewhile(lambda e: e.stage == "screen", by_record(version)[0]))
     least_missing = min((e.images_missing for e in kept if e.is_last), default=float("inf"))
+    reported_at = min((event.labeled_at for event in version if event.is_reported), default=LATEST)
     is_retry = False
     for event in sorted(version[len(kept) :], key=lambda e: (e.labeled_at, rank(e))):
+        if kept and event.labeled_at > reported_at and _would_drop_report(event, kept[-1]):
+            continue
         if not kept or _is_news(event, kept[-1], least_missing, is_retry):
             kept.append(event)
         elif _is_first_of_equals(event, kept[-1]):
             kept[-1] = event
         if event.is_last and not (is_retry := event.reason in NOT_CHECKED):
             least_missing = min(least_missing, event.images_missing)
+    if reported_at < LATEST and kept[-1].label in QUEUED:
+        kept[-1] = kept[-1].model_copy(update={"is_reported": True})
     return kept
 
 
 def _is_news(event: LabelEvent, standing: LabelEvent, least_missing: float, is_retry: bool) -> bool:
     """A recheck counts even if it finds the same, as it rests on newer evidence. A retry does not."""
     differs = _finding(event) != _finding(standing)
+    if event.is_reported and event.label in QUEUED and _is_let_pass(standing):
+        return True
     if standing.stage == "verify" and event.reason in {*NOT_CHECKED, "withdrawn"}:
         return False
-    if (
-        standing.is_reported
-        and not event.is_reported
-        and (event.stage == "screen" or event.reason == "no_match")
-    ):
-        return False  # It was only let pass, as it would have been without the report.
+    if event.is_reported and not differs and event.labeled_at - standing.labeled_at > REPORT_RENEWS_AFTER:
+        return True
     if event.cause == "recheck":
         return differs or not is_retry
     if event.stage == "screen":
         return differs and event.is_last and event.images_missing < least_missing
-    is_reported_anew = event.is_reported and event.labeled_at - standing.labeled_at > _REPORT_RENEWS_AFTER
-    return event.images_missing <= least_missing and (
-        differs or is_reported_anew or standing.stage == "screen"
-    )
+    return event.images_missing <= least_missing and (differs or standing.stage == "screen")
+
+
+def _is_let_pass(event: LabelEvent) -> bool:
+    """Whether the post was found to need no check, which a report overrules."""
+    has_own_cause = event.reason in {"disputes_claim", "dismissed", "withdrawn"}
+    return event.label in {"low_risk", "unscored"} and not has_own_cause
+
+
+def _would_drop_report(event: LabelEvent, standing: LabelEvent) -> bool:
+    """A recheck may still end a refutation, whose evidence may have been withdrawn."""
+    ends_refutation = standing.label == "refuted" and event.cause == "recheck"
+    return standing.label in QUEUED and _is_let_pass(event) and not ends_refutation
 
 
 def _is_first_of_equals(event: LabelEvent, standing: LabelEvent) -> bool:

@@ -43,6 +43,7 @@ def test_a_reported_post_reaches_the_queue_unless_it_disputes_a_claim_or_is_priv
     stream.post(*({"id": id, "text": NOTICE} for id in ("new", "earlier", "named")))
     stream.work("screen")
     assert queued(command).keys() == {"new", "earlier", "foreign", "named"}
+    assert command("recheck", "--post", "named").rows[0]["outcome"] == "already_sent"
     assert "A user reported it" in command("explain", "new").rows[0]["story"]
     for id, cause in {"private": "is private", "deleted": "was deleted", "unknown": "no post has"}.items():
         with pytest.raises(Refusal, match=cause):

@@ -64,12 +64,37 @@ def test_a_post_that_comes_again_changes_nothing(label, repeats, is_decided, dat
     assert entry(*data.draw(st.permutations(first + again))) == entry(*first)
 
 
-def test_a_reported_post_stays_queued_when_it_comes_again_and_only_resembles_a_claim():
-    reported = record(0, "unverified", is_reported=True)
-    screen, verdict = record(1, "unverified")
-    dropped = verdict.model_copy(update={"label": "low_risk", "reason": "no_match"})
-    assert isinstance(item := entry(*reported, screen, dropped), QueueItem)
-    assert item == entry(*reported)
+def way_through(how, at, **fields):
+    screen, verdict = record(at, "unverified", **fields)
+    ending = {
+        "unverified": {},
+        "no match": {"label": "low_risk", "reason": "no_match"},
+        "image retry": {"label": "low_risk", "reason": None, "cause": "image_retry"},
+        "recheck": {"label": "low_risk", "reason": "no_match", "cause": "recheck"},
+        "not checked": {"reason": "over_budget"},
+    }
+    if how == "image gone":
+        return record(at, "unverified", skipped=GONE, **fields)
+    return record(at, "low_risk") if how == "passed" else [screen, verdict.model_copy(update=ending[how])]
+
+
+@given(
+    st.lists(st.sampled_from(["passed", "unverified", "no match", "not checked"]), max_size=2),
+    st.sampled_from(["unverified", "not checked", "image gone"]),
+    st.lists(st.sampled_from(["passed", "unverified", "no match", "image retry", "recheck"]), max_size=3),
+    st.data(),
+)
+def test_a_reported_post_is_queued_whatever_its_copies_without_the_report_get(before, report, after, data):
+    hows = enumerate([*before, report, *after])
+    events = [e for at, how in hows for e in way_through(how, at, is_reported=at == len(before))]
+    item = entry(*data.draw(st.permutations(events)))
+    assert isinstance(item, QueueItem)
+    assert item.is_reported
+
+
+def test_a_report_does_not_keep_a_refutation_whose_fact_check_was_withdrawn():
+    refuted = record(0, "refuted") + record(1, "refuted", is_reported=True)
+    assert entry(*refuted, *way_through("recheck", 2)).reason == "downgraded"
 
 
 @pytest.mark.parametrize(("minutes", "is_renewed"), [(60, False), (25 * 60, True)])
