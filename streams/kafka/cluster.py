@@ -194,6 +194,11 @@ class Cluster:
             raise Outage("Kafka", f"{self.servers}: {error}") from error
         except TimeoutError:
             raise Outage("Kafka", f"{self.servers} did not answer in time") from None
+        except AssertionError as error:
+            # aiokafka asserts that it knows a broker, which a cluster that is starting may not have named.
+            if "perform bootstrap" not in str(error):
+                raise
+            raise Outage("Kafka", f"{self.servers} names no broker yet") from None
 
 
 async def _ignore_kafka_error(stop: Callable[[], Awaitable[None]]) -> None:
