@@ -33,12 +33,13 @@ class Jetstream:
         self.url, self._silence_seconds = _subscription(read_url(url, "ws", "wss")), silence_seconds
         self._name = name_of(self.url)
         self._retry_after = RetryAfter(SERVICE, longest_seconds=300)
-        self._connected_at = 0
         self._seen = FIFOCache[int, None](_REMEMBERED_MESSAGES)
 
     async def connect(self, after: Cursor | None) -> AsyncGenerator[Received | Gap]:
         """A gap shows in the first message's time. Version 1 has no other way to tell of one."""
-        is_first, start, self._connected_at = True, after, now().microseconds
+        is_first, start = True, after
+        # Some servers start far earlier than they are asked to. A cursor in the future must not hide all.
+        earliest = min(after.microseconds, now().microseconds) - _OVERLAP_MICROSECONDS if after else 0
         async with aclosing(self._messages(after)) as messages:
             async for message in messages:
                 event = load_json(message)
@@ -50,18 +51,13 @@ class Jetstream:
                     is_first = False
                     if start and cursor.microseconds > start.microseconds:
                         yield Gap(start, cursor)
-                if not self._is_repeat(message, cursor, after):
+                if not self._is_repeat(message, cursor, after, earliest):
                     yield _received(cursor, message, event)
 
-    def _is_repeat(self, message: bytes, cursor: Cursor | None, after: Cursor | None) -> bool:
+    def _is_repeat(self, message: bytes, cursor: Cursor | None, after: Cursor | None, earliest: int) -> bool:
         if cursor and cursor.sequence is not None:
             return cursor == after
-        # Some servers start far earlier than they are asked to. A cursor in the future must not hide all.
-        if (
-            cursor
-            and after
-            and cursor.microseconds + _OVERLAP_MICROSECONDS < min(after.microseconds, self._connected_at)
-        ):
+        if cursor and cursor.microseconds < earliest:
             return True
         is_repeat = (key := hash(message)) in self._seen
         self._seen[key] = None
