@@ -73,6 +73,8 @@ def kafka_service(
         "log.dirs": "data",
         "auto.create.topics.enable": "false",
         "group.initial.rebalance.delay.ms": 0,
+        # A broker that restarts after SIGKILL has been seen to serve only the offsets of its first read.
+        "offsets.load.buffer.size": 64 * 2**20,
         "offsets.topic.num.partitions": 1,
         "offsets.topic.replication.factor": 1,
         "transaction.state.log.num.partitions": 1,
