@@ -1,7 +1,7 @@
 BIN := .venv/bin
 UV := .uv/bin/uv
 
-.PHONY: setup demo test generated starter heads gate
+.PHONY: setup demo test generated starter heads gate worthiness
 
 setup: .venv/.installed
 	$(BIN)/factstream prepare
@@ -39,6 +39,11 @@ heads: .venv/.installed
 gate: .venv/.installed
 	$(if $(DATA),,$(error name the data folder: make gate DATA=folder))
 	$(BIN)/python -m benchmarks.images.fit_gate "$(DATA)"
+
+# Rebuilds the check-worthiness score.
+worthiness: .venv/.installed
+	$(if $(DATA),,$(error name the data folder: make worthiness DATA=folder))
+	$(BIN)/python -m benchmarks.trends.fit "$(DATA)"
 
 # uv installs quickly, and fetches the Python of .python-version if this machine lacks it.
 $(UV):

@@ -41,6 +41,14 @@ FIREHOSE_LAG_SECONDS = Gauge(
 )
 FIREHOSE_GAPS = Counter("factstream_firehose_gaps", "Times that a firehose could not replay what was missed.")
 
+SIGHTINGS = Counter("factstream_sightings", "Records of the sightings topic that the trends worker read.")
+TREND_CLUSTERS = Gauge("factstream_trend_clusters", "Clusters of like posts in the window.", ["kind"])
+TREND_THRESHOLD = Gauge("factstream_trend_threshold", "The authors that a claim needs to be spreading.")
+TRENDS_RAISED = Counter(
+    "factstream_trends_raised", "Spreading claims that were sent to be checked.", ["kind"]
+)
+TRENDS_WAITING = Gauge("factstream_trends_waiting", "Spreading claims that trends_per_day holds back.")
+
 EVIDENCE_PASSAGES = Gauge("factstream_evidence_passages", "Passages in the evidence index.", ["kind"])
 EVIDENCE_CHANGED = Gauge("factstream_evidence_changed_timestamp_seconds", "When the evidence last changed.")
 

@@ -32,7 +32,8 @@ def local_settings(home):
         "FACTSTREAM_TRITON_URL": f"127.0.0.1:{triton}",
         "FACTSTREAM_TRITON_METRICS_PORT": str(metrics),
     } | {
-        f"FACTSTREAM_{name}_METRICS_PORT": "0" for name in ("SCREEN", "VERIFY", "QUEUE", "DELIVER", "FOLLOW")
+        f"FACTSTREAM_{name}_METRICS_PORT": "0"
+        for name in ("SCREEN", "VERIFY", "QUEUE", "DELIVER", "FOLLOW", "TRENDS")
     }
 
 

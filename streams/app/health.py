@@ -24,7 +24,8 @@ class Health:
 
 
 def workers(settings: Settings) -> list[str]:
-    return ["screen", "verify", "queue", *["deliver"] * bool(settings.receivers)]
+    optional = {"trends": settings.trends_per_day, "deliver": settings.receivers}
+    return ["screen", "verify", "queue", *(name for name, is_on in optional.items() if is_on)]
 
 
 async def kafka_health(settings: Settings) -> Health:
@@ -55,10 +56,19 @@ async def worker_health(settings: Settings, name: str) -> Health:
     try:
         if name == "deliver":
             return await _delivery_health(settings)
+        if name == "trends":
+            return await trends_health(settings)
         group = await group_health(open_cluster(settings), name)
     except Outage as outage:
         return Health(name, False, str(outage))
     return Health(name, group.workers > 0, f"workers running: {group.workers}", group.lag)
+
+
+async def trends_health(settings: Settings) -> Health:
+    """Faust commits no offset past a transaction's last marker, which is no lag."""
+    group = await group_health(cluster := open_cluster(settings), "trends")
+    lag = group.lag if await oldest_among(cluster, group.unread) else 0
+    return Health("trends", group.workers > 0, f"workers running: {group.workers}", lag)
 
 
 async def _delivery_health(settings: Settings) -> Health:

@@ -14,6 +14,7 @@ def open_cluster(settings: Settings) -> Cluster:
         partitions=settings.partitions,
         retention_days=settings.topic_retention_days,
         queue_days=settings.queue_days,
+        trend_days=settings.trend_window_hours / 24,
         label_retention_days=settings.label_retention_days,
         dead_letter_retention_days=settings.dead_letter_retention_days,
         max_post_bytes=settings.max_record_bytes,

@@ -19,7 +19,14 @@ def init_metrics(settings: Settings, worker: str) -> None:
     _from_zero(metrics.DEAD_LETTERS, [worker], get_args(Cause))
     _from_zero(metrics.RECORDS_EXPIRED, [worker])
     _from_zero(metrics.OUTAGES, ["Kafka"])
-    own = {"screen": _screen, "verify": _verify, "queue": _queue, "deliver": _deliver, "follow": _follow}
+    own = {
+        "screen": _screen,
+        "verify": _verify,
+        "queue": _queue,
+        "trends": _trends,
+        "deliver": _deliver,
+        "follow": _follow,
+    }
     own[worker](settings)
 
 
@@ -58,6 +65,11 @@ def _queue(settings: Settings) -> None:
     _from_zero(metrics.DECISIONS, [*get_args(VerifyLabel), "claim"], ["fake", "real", "dismissed", "undo"])
     _from_zero(metrics.OUTAGES, ["the database"])
     _from_zero(metrics.VERDICTS_OVERTURNED, ["refuted", "supported"])
+
+
+def _trends(settings: Settings) -> None:
+    _from_zero(metrics.OUTAGES, ["the database"])
+    _from_zero(metrics.TRENDS_RAISED, ["words", "picture"])
 
 
 def _deliver(settings: Settings) -> None:

@@ -70,7 +70,7 @@ def _with_image_retries(settings: Settings, screen: Processor[IncomingPost]) -> 
     retry, group = ImageRetry(cluster, database, screen), cluster.topics.group_of("screen")
     return replace(
         screen,
-        single_task=RetrySender(cluster, database, group, "image_retry", retry.room, retry.attempt).run,
+        single_task=RetrySender(cluster, database, group, {"image_retry": retry.room}, retry.attempt).run,
     )
 
 
@@ -108,10 +108,18 @@ async def open_verify_processor(settings: Settings) -> AsyncIterator[Processor[E
         own = own_fact_checks(settings, database, store, originals.images)
         applier = DecisionApplier(database, store, own, originals, timedelta(hours=settings.look_back_hours))
         retry = CheckRetry(
-            originals, store, partial(room_for_checks, settings, call_budget(settings)), with_private
+            originals,
+            database,
+            store,
+            partial(room_for_checks, settings, call_budget(settings)),
+            with_private,
         )
         sender = RetrySender(
-            cluster, database, topics.group_of("verify"), "recheck", retry.room, retry.attempt
+            cluster,
+            database,
+            topics.group_of("verify"),
+            {"spreading": retry.room_for_examples, "recheck": retry.room_for_rechecks},
+            retry.attempt,
         )
 
         async def single_task() -> None:

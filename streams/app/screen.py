@@ -32,7 +32,7 @@ async def open_screen(settings: Settings) -> AsyncIterator[Screen]:
     limit_heaps(cores())
     store = open_evidence(settings)
     async with ImageLoader(settings) as images, _served_model(settings) as model, following_changes(store):
-        yield Screen(images, model, store, settings.private_posts)
+        yield Screen(images, model, store, settings.private_posts, bool(settings.trends_per_day))
 
 
 async def screen_in_process[AnyPost: Post](

@@ -17,6 +17,10 @@ async def work(settings: Settings, name: str) -> None:
     if name == "deliver" and not settings.receivers:
         log.info("no receiver is set, so this is a shadow run: nothing is delivered")
         await asyncio.Event().wait()
+    if name == "trends":
+        from streams.app.trends import count_trends
+
+        await count_trends(settings)
     async with open_processors(settings, name) as processors:
         await run_worker(open_cluster(settings), *processors, prepare=partial(_prepare, settings, name))
 

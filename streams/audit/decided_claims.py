@@ -5,13 +5,13 @@ One verify worker runs this, because it has the evidence and the models.
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import structlog
-from sqlalchemy import Column, Connection, bindparam, select, update
+from sqlalchemy import Column, Connection, bindparam, select, union, update
 
 from streams.audit.evidence_changes import EvidenceChanges, StaleLabel
 from streams.audit.originals import OriginalPosts
@@ -21,7 +21,7 @@ from streams.core.concurrency import run_concurrently
 from streams.core.events import LabelEvent
 from streams.core.evidence import DECIDED_CLAIM
 from streams.database.connection import Database
-from streams.database.tables import claims, events, items, posts
+from streams.database.tables import claims, events, items, posts, trend_posts
 from streams.evidence.index import Index
 from streams.evidence.store import EvidenceStore
 from streams.queue.state_store import POSTS_AT_ONCE, load_states, lock_queue
@@ -74,7 +74,7 @@ class DecisionApplier:
             await self.database.write(_clear, claims.c.look_back, due)
             gc.collect()  # The comparison's caches hold that version of the evidence, and so its files.
 
-    async def _compare_recent(self, index: Index, due: Iterable[str]) -> None:
+    async def _compare_recent(self, index: Index, due: Collection[str]) -> None:
         ids = {DECIDED_CLAIM + id for id in due}
         if index.own and (
             checks := {record.id: record for record in index.own.records() if record.id in ids}
@@ -88,18 +88,21 @@ class DecisionApplier:
             rechecker = Rechecker(self.originals, self.database, index, _MOST_WITH_IMAGES)
             sent = [
                 result
-                async for result in rechecker.send_stale(self._recent(), changes)
+                async for result in rechecker.send_stale(self._recent(due), changes)
                 if result.outcome == "sent"
             ]
             log.info("compared recent posts with decided claims", claims=len(checks), checked_again=len(sent))
 
-    async def _recent(self) -> AsyncIterator[list[LabelEvent]]:
-        """The queue, and then the newest other posts."""
-        is_queued, now, left = events.c.post.in_(select(items.c.post)), datetime.now(UTC), _MOST_POSTS
-        async for page in undecided_events(self.database, is_queued, newest_first=True):
+    async def _recent(self, claim_ids: Collection[str]) -> AsyncIterator[list[LabelEvent]]:
+        """The queue and the posts that were counted for these claims, and then the newest other posts."""
+        counted = select(trend_posts.c.post).where(trend_posts.c.trend.in_(claim_ids))
+        is_first = events.c.post.in_(union(select(items.c.post), counted))
+        async for page in undecided_events(self.database, is_first, newest_first=True):
             yield page
+        now, left = datetime.now(UTC), _MOST_POSTS
         is_recent = events.c.labeled_at.between(now - self.look_back, now)
         is_other = ~select(items).where(items.c.post == events.c.post).exists()
+        is_other &= ~counted.where(trend_posts.c.post == events.c.post).exists()
         async for page in undecided_events(self.database, is_recent, is_other, newest_first=True):
             yield page
             if (left := left - len(page)) <= 0:

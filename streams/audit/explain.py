@@ -126,6 +126,7 @@ def _check(event: LabelEvent, *, again: bool) -> Iterator[Line]:
     evidence = f" against evidence version {event.evidence}" if event.evidence else ""
     with_images = ", once its images could be had" * (event.cause == "image_retry")
     why = with_images + ", as it was reported" * event.is_reported
+    why += f", as an example of the spreading claim {event.trend}" * bool(event.trend)
     yield Line(1, f"Checked{' again' * again} {_when(event.labeled_at)}{evidence}{why}.")
     if event.post and event.post.words and not again:
         yield Line(2, f"The post: “{event.post.words}”{f' <{event.post.url}>' if event.post.url else ''}")

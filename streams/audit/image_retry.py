@@ -10,6 +10,7 @@ from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord
 from streams.core.fields import digest
 from streams.core.post import IncomingPost, Skipped
+from streams.core.sighting import Sighting
 from streams.database.connection import Database
 from streams.kafka.cluster import Cluster
 from streams.kafka.loop.processor import Processed, Processor
@@ -53,16 +54,17 @@ class ImageRetry:
         """None, if an image is still awaited and there is nothing new to say."""
         if isinstance(result.outcome, BadRecord | Skipped):
             return result.messages
-        now, *escalations = result.outcome
+        outputs = [output for output in result.outcome if not isinstance(output, Sighting)]
+        now, *escalations = outputs
         assert isinstance(now, LabelEvent)
         has_read_more = now.images_missing < before.images_missing
         is_as_before = standing and now.label == before.label == standing.label
         if has_read_more and (escalations or not is_as_before):
-            return [write_output(_as_retry(result.outcome[-1], before), self.cluster.topics)]
+            return [write_output(_as_retry(outputs[-1], before), self.cluster.topics)]
         return None if now.awaits_images else []
 
 
-def _as_retry(output: Output, before: LabelEvent) -> Output:
+def _as_retry(output: LabelEvent | Escalation, before: LabelEvent) -> Output:
     """A record has one `screen` event. So a post that needs no check after all gets a `verify` event."""
     again = {"event_id": digest("image_retry", before.event_id), "cause": "image_retry"}
     if isinstance(output, Escalation):

@@ -194,7 +194,12 @@ class Rechecker:
 
 
 def escalate_again(
-    event: LabelEvent, id: str, post: Post, content: Content | WhyMissing, index: Index
+    event: LabelEvent,
+    id: str,
+    post: Post,
+    content: Content | WhyMissing,
+    index: Index,
+    cause: str = "recheck",
 ) -> Escalation:
     """Its event is not published. It gives the verdict a new id, and restarts `max_wait_hours`."""
     skipped, by_lost_images, content_hash = event.skipped_images, list[Match](), event.content_hash
@@ -210,8 +215,8 @@ def escalate_again(
         "content_hash": content_hash,
         "stage": "screen",
         "label": "escalated",
-        "reason": "recheck",
-        "cause": "recheck",
+        "reason": cause,
+        "cause": cause,
         "labeled_at": datetime.now(UTC),
         "evidence": index.version,
         "matches": tuple(by_lost_images),

@@ -8,10 +8,10 @@ from streams.audit.originals import OriginalPosts, is_private
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord
 from streams.core.fields import Frozen
-from streams.core.post import Content, Source
-from streams.core.score import Score, triage
+from streams.core.post import Content, Post, Source
+from streams.core.score import Score
 from streams.database.events import StoredEvent
-from streams.stages.screen import ScreenModel
+from streams.stages.screen import ScreenModel, screen_label
 
 _EXAMPLES_OF_EACH = 5
 
@@ -58,9 +58,11 @@ class Rescorer:
                 batch = [(event, post) for event, post in posts if not is_private(post)]
                 contents = await self.originals.contents(batch)
                 scores = iter(await self.model([c for c in contents if isinstance(c, Content)]))
-                for (event, _), content in zip(batch, contents, strict=True):
+                for (event, post), content in zip(batch, contents, strict=True):
                     counts.add(
-                        event, self._with_threshold(next(scores)) if isinstance(content, Content) else content
+                        event,
+                        post,
+                        self._with_threshold(next(scores)) if isinstance(content, Content) else content,
                     )
                 progress(len(batch))
             counts.count_missed(chunk)
@@ -80,7 +82,7 @@ class _Counts:
         self._no_longer_escalated: set[Source | None] = set()
         self._missed = 0
 
-    def add(self, event: LabelEvent, score: Score | str) -> None:
+    def add(self, event: LabelEvent, post: Post | None, score: Score | str) -> None:
         """A text in place of the score says why there is none."""
         now: str
         if isinstance(score, str):
@@ -88,7 +90,8 @@ class _Counts:
             self._not_compared[now] += 1
         else:
             # With the old matches, so that only the model's effect is measured.
-            now, risk = triage(score, event.matches, event.is_reported)[0], score.risk
+            assert post
+            now, risk = screen_label(score, event.matches, post)[0], score.risk
             self._moves[event.label, now] += 1
             if event.label == "escalated" != now:
                 self._no_longer_escalated.add(event.source)

@@ -39,9 +39,8 @@ class RetrySender:
     cluster: Cluster
     database: Database
     group: str
-    cause: RetryCause
-    room: Callable[[], Awaitable[int]]
-    """How many to make now."""
+    rooms: Mapping[RetryCause, Callable[[], Awaitable[int]]]
+    """How many of each cause to make now."""
     attempt: Callable[[Sequence[Retry]], Awaitable[Outputs]]
 
     async def run(self) -> None:
@@ -59,11 +58,18 @@ class RetrySender:
             for last in (await self.cluster.last_commits(self.group, [self._noted_at])).values():
                 await self.database.write(_finish, last.metadata)
             while True:
-                is_any_due = await self.database.read(_due, self.cause, 1)
-                if is_any_due and (due := await self.database.read(_due, self.cause, await self.room())):
+                if due := await self._next_due():
                     await self._send(producer, due, await self.attempt(due))
                 else:
                     await asyncio.sleep(_IDLE_SECONDS)
+
+    async def _next_due(self) -> list[Retry]:
+        """Of the first cause that has any, and room for them."""
+        for cause, room in self.rooms.items():
+            is_any_due = await self.database.read(_due, cause, 1)
+            if is_any_due and (due := await self.database.read(_due, cause, await room())):
+                return due
+        return []
 
     async def _send(self, producer: AIOKafkaProducer, due: Sequence[Retry], outputs: Outputs) -> None:
         batch, over = uuid.uuid4().hex, [retry for retry in due if retry.post in outputs]
@@ -74,7 +80,7 @@ class RetrySender:
             await self.database.write(_begin, batch, [], [r for r in over if refused in outputs[r.post]])
             raise Outage("Kafka", f"an output of a retry is too large for {refused.topic}")
         await self.database.write(_finish, batch)
-        log.info("tried posts again", cause=self.cause, posts=len(due), postponed=len(due) - len(over))
+        log.info("tried posts again", cause=due[0].cause, posts=len(due), postponed=len(due) - len(over))
 
 
 def _due(connection: Connection, cause: RetryCause, most: int) -> list[Retry]:

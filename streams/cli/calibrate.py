@@ -34,6 +34,7 @@ def calibrate(
     from streams.core.post import Post
     from streams.fndclip.threshold import TrafficSample
     from streams.settings import load_settings
+    from streams.worthiness.score import has_nothing_to_check
 
     if not 0 < escalate < 1:
         raise typer.BadParameter("give a share between 0 and 1, such as 0.02 for 2%", param_hint="--escalate")
@@ -45,8 +46,8 @@ def calibrate(
 
     async def read() -> None:
         readable = read_post_file(posts, Post, settings, format, problems.add)
-        async for _, event in screen_events(settings, bundle, readable, posts.parent, problems.add):
-            sample.add(event)
+        async for post, event in screen_events(settings, bundle, readable, posts.parent, problems.add):
+            sample.add(event, is_spared=has_nothing_to_check(post))
 
     asyncio.run(read())
     calibrated = sample.calibrate(bundle, escalate, target)

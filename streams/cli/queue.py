@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from streams.core.events import PostPreview
     from streams.queue.listing import ListedClaim, ListedItem
 
 _CHARACTERS_SHOWN = 300
@@ -15,7 +16,7 @@ def queue(
     claims: Annotated[bool, typer.Option("--claims", help="One line for each claim.")] = False,
     limit: Annotated[int | None, typer.Option(min=1, max=10**9, help="Only the first so many lines.")] = None,
 ) -> None:
-    """List what awaits review, claim by claim: refuted first, then matches, then by copies, then by risk.
+    """List what awaits review, claim by claim: refuted first, then matches and trends, then the rest.
 
     Example: factstream queue --claims --limit 20
     """
@@ -40,8 +41,8 @@ def queue(
                 "claim_id",
                 label=lambda line: line.label + f"\n(claim decided {line.decision})" * bool(line.decision),
                 copies="copies",
-                reach="reach",
-                claim=lambda line: line.text or _post(line),
+                reach=lambda line: str(line.reach) + f"\n(+{line.growth} in an hour)" * bool(line.growth),
+                claim=_claim,
                 match=lambda line: next(iter(line.matches), None),
                 posts=lambda line: " ".join(
                     [*line.post_ids[:_POSTS_SHOWN], *["…"] * (line.copies > _POSTS_SHOWN)]
@@ -61,9 +62,16 @@ def queue(
             eprint("Nothing awaits review.")
 
 
+def _claim(line: ListedClaim) -> str:
+    examples = [f"- {_shown(post)}" for post in line.examples]
+    return "\n".join([line.text or ("A picture" if examples else _post(line)), *examples])
+
+
 def _post(line: ListedItem | ListedClaim) -> str:
-    if not (post := line.post):
-        return line.claim[:_CHARACTERS_SHOWN]
+    return _shown(line.post) if line.post else line.claim[:_CHARACTERS_SHOWN]
+
+
+def _shown(post: PostPreview) -> str:
     images = f"[images: {len(post.images)}]" if post.images else None
     return "\n".join(filter(None, [post.words[:_CHARACTERS_SHOWN], images, post.url]))
 

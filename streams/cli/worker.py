@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 
 def worker(
-    name: Annotated[Literal["screen", "verify", "queue", "deliver"], typer.Argument(show_default=False)],
+    name: Annotated[
+        Literal["screen", "verify", "queue", "trends", "deliver"], typer.Argument(show_default=False)
+    ],
 ) -> None:
     """Run one worker until it is stopped. Run more of the same to share its partitions.
 

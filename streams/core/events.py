@@ -86,6 +86,9 @@ class LabelEvent(Frozen):
     is_reported: bool = Field(
         False, description="Whether a user reported the post.", exclude_if=operator.not_
     )
+    trend: str | None = Field(
+        None, description="The spreading claim of which the post is an example.", exclude_if=operator.not_
+    )
     stage: Literal["screen", "verify"]
     label: ScreenLabel | VerdictLabel
     risk: float | None = None
@@ -124,6 +127,11 @@ class LabelEvent(Frozen):
     @property
     def is_risky(self) -> bool:
         return self.risk is not None and self.risk >= (self.threshold or 0)
+
+    @property
+    def needs_full_check(self) -> bool:
+        """Whether the post is checked whatever its risk and its matches."""
+        return self.is_reported or bool(self.trend)
 
     @property
     def awaits_images(self) -> bool:
@@ -173,6 +181,11 @@ class LabelEvent(Frozen):
     def without_words(self) -> "LabelEvent":
         """All that may quote the post is left out."""
         return self.model_copy(update={"verdict": None, "rationale": None, "post": None})
+
+
+def author_of(event: LabelEvent) -> str | None:
+    """The first release's events have no author, but a Bluesky post's id holds it."""
+    return event.author or (event.post_id.split("/")[2] if event.post_id.startswith("at://did:") else None)
 
 
 class Escalation(Frozen):

@@ -8,9 +8,9 @@ from typing import Self
 from sqlalchemy import Connection, select
 
 from streams.core.erasure import Erasure
-from streams.core.events import LabelEvent
+from streams.core.events import LabelEvent, author_of
 from streams.core.fields import key_of
-from streams.database.events import author_of
+from streams.core.sighting import Sighting
 from streams.database.tables import erasures
 
 
@@ -42,14 +42,23 @@ class Erased:
         """A post stays erased for good. An author's later posts are not erased."""
         if post_id and ("post", key_of(post_id)) in self.latest:
             return True
-        return self._is_after("author", author, seen_at)
+        return self._is_after("author", _key(author), seen_at)
+
+    def withdraws_sighting(self, sighting: Sighting) -> bool:
+        return ("post", sighting.post) in self.latest or any(
+            self._is_after(kind, sighting.author, sighting.seen_at) for kind in ("author", "account")
+        )
 
     def covers_event(self, event: LabelEvent) -> bool:
         return bool(self.latest) and self.covers(event.post_id, author_of(event), event.seen_at)
 
     def is_of_deleted_account(self, event: LabelEvent) -> bool:
-        return bool(self.latest) and self._is_after("account", author_of(event), event.seen_at)
+        return bool(self.latest) and self._is_after("account", _key(author_of(event)), event.seen_at)
 
-    def _is_after(self, kind: str, author: str | None, seen_at: datetime) -> bool:
-        at = self.latest.get((kind, key_of(author))) if author else None
+    def _is_after(self, kind: str, author: bytes | None, seen_at: datetime) -> bool:
+        at = self.latest.get((kind, author)) if author else None
         return at is not None and seen_at <= at
+
+
+def _key(author: str | None) -> bytes | None:
+    return key_of(author) if author else None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from sqlalchemy import ColumnElement, Connection, select, tuple_
 
-from streams.core.events import LabelEvent
+from streams.core.events import LabelEvent, author_of
 from streams.core.fields import key_of
 from streams.database.connection import Database
 from streams.database.tables import events, posts
@@ -77,11 +77,6 @@ def counted_as(event: LabelEvent) -> CountedAs:
 def row_id(event: LabelEvent) -> int:
     """A record that is labelled again gives a second event with the same `event_id`."""
     return _as_number(key_of(f"{event.event_id} {event.labeled_at.timestamp()}"))
-
-
-def author_of(event: LabelEvent) -> str | None:
-    """The first release's events have no author, but a Bluesky post's id holds it."""
-    return event.author or (event.post_id.split("/")[2] if event.post_id.startswith("at://did:") else None)
 
 
 def events_of(connection: Connection, keys: Collection[bytes]) -> dict[bytes, list[LabelEvent]]:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 
 from streams.core.events import EARLIEST, LATEST
 
-REVISION = "2"
+REVISION = "3"
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
@@ -142,7 +142,7 @@ items = Table(
     _key("post", LargeBinary),
     _required("post_id", AnyText),
     _required("claim_id", Text, index=True),
-    _required("tier", Integer, doc="0 is refuted, 1 matches a fact-check, and 2 is the rest."),
+    _required("tier", Integer, doc="0 is refuted, 1 is matched or spreading, and 2 is the rest."),
     _required("risk", Double),
     _required("labeled_at", Moment),
     _required("expires_at", Moment, index=True),
@@ -183,6 +183,19 @@ claim_matches = Table(
     _key("claim_id", Text),
     Column("post", LargeBinary, primary_key=True, index=True),
 )
+# A trend's id is that of its claim.
+trends = Table("trends", metadata, _key("id", Text), _required("raised_at", Moment, index=True))
+trend_posts = Table(
+    "trend_posts",
+    metadata,
+    _key("post", LargeBinary),
+    _required("trend", Text),
+    _required("content_hash", Text, doc="Of the version that was counted."),
+    _required("seen_at", Moment, index=True),
+    Column("example_of", Text, doc="The trend again, if the post is checked for it."),
+    Index("ix_trend_posts_trend", "trend", "seen_at"),
+)
+_index_where_set(trend_posts.c.example_of)
 
 decisions = Table(
     "decisions",

@@ -20,8 +20,9 @@ class TrafficSample:
     risks: list[float | None] = field(default_factory=list)
     checked_anyway: list[bool] = field(default_factory=list)
 
-    def add(self, event: LabelEvent) -> None:
-        self.risks.append(event.risk)
+    def add(self, event: LabelEvent, *, is_spared: bool = False) -> None:
+        """A post that `is_spared` is not escalated for any risk."""
+        self.risks.append(None if is_spared else event.risk)
         self.checked_anyway.append(bool(event.matches) or event.is_reported)
 
     @property
@@ -32,7 +33,8 @@ class TrafficSample:
         scored = [risk for risk in self.risks if risk is not None]
         if share * len(scored) < 1:
             raise Refusal(
-                f"too few posts: that share needs {1 / share:.0f} scored, and there are {len(scored)}"
+                f"too few posts: that share needs {1 / share:.0f} scored that have a claim or an image, "
+                f"and there are {len(scored)}"
             )
         threshold = threshold_for(scored, share * self.posts)
         card = with_threshold(

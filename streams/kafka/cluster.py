@@ -72,7 +72,7 @@ class Cluster:
     @asynccontextmanager
     async def with_timeout(self) -> AsyncIterator[None]:
         """For calls that aiokafka would otherwise retry for ever."""
-        async with self._named_failures(), asyncio.timeout(TIMEOUT_SECONDS):
+        async with self.named_failures(), asyncio.timeout(TIMEOUT_SECONDS):
             yield
 
     async def create_topics(self) -> None:
@@ -176,14 +176,14 @@ class Cluster:
         try:
             async with self.with_timeout():
                 await client.start()
-            async with self._named_failures():
+            async with self.named_failures():
                 yield client
         finally:
             stopping = asyncio.create_task(_ignore_kafka_error(stop))
             await asyncio.wait([stopping], timeout=_CLOSE_SECONDS)
 
     @asynccontextmanager
-    async def _named_failures(self) -> AsyncIterator[None]:
+    async def named_failures(self) -> AsyncIterator[None]:
         try:
             yield
         except (KafkaConnectionError, NodeNotReadyError) as error:

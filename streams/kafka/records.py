@@ -13,6 +13,7 @@ from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, describe
 from streams.core.fields import digest
 from streams.core.post import AccountDeletion, IncomingPost, Limits, Post, Skipped, Source
+from streams.core.sighting import Sighting
 from streams.intake.format import NATIVE, SENT, InputFormat
 from streams.intake.posts import FORMATS, parse_post, parse_tombstone
 from streams.kafka.admin.topics import Topics
@@ -99,6 +100,8 @@ def write_output(output: Output, topics: Topics) -> Message:
     value = output.__pydantic_serializer__.to_json(output)
     if isinstance(output, LabelEvent):
         return Message(topics.labels, output.post_id.encode(), value, (), milliseconds(output.labeled_at))
+    if isinstance(output, Sighting):
+        return Message(topics.sightings, None, value)
     # Keyed by content, so that the copies of a post meet at one verify worker.
     return Message(topics.escalations_for(output.event.reason), output.event.content_hash.encode(), value)
 

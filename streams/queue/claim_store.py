@@ -15,7 +15,7 @@ from streams.database.connection import AnyRow, insert_new
 from streams.database.events import events_of
 from streams.database.installation import update_installation
 from streams.database.tables import claim_matches, claims, installation, posts
-from streams.queue.claims import Claim, Wording, claim_keys
+from streams.queue.claims import Claim, Wording, claim_keys, is_known_claim, trend_keys
 from streams.queue.decision import ModeratorDecision
 
 _WITHOUT_IMAGES = [column for column in claims.c if column is not claims.c.images]
@@ -47,7 +47,9 @@ def posts_of(connection: Connection, claim_id: str) -> Sequence[bytes]:
     return connection.scalars(union(members, matching)).all()
 
 
-def assign_claims(connection: Connection, checked: Mapping[bytes, LabelEvent]) -> dict[bytes, Claim]:
+def assign_claims(
+    connection: Connection, checked: Mapping[bytes, LabelEvent], trends: Mapping[bytes, str]
+) -> dict[bytes, Claim]:
     """Each post's claim, which is made if need be. A key stays with its first claim, so ids last."""
     by_time = sorted(checked, key=lambda post: checked[post].labeled_at)
     keyed = {post: keys for post in by_time if (keys := claim_keys(checked[post]))}
@@ -56,9 +58,15 @@ def assign_claims(connection: Connection, checked: Mapping[bytes, LabelEvent]) -
         dict[bytes, str](),
     )
     new_keys, wordings = dict[str, str](), dict[str, Wording]()
+    decided = (
+        {c.id for c in load_claims(connection, set(known.values())).values() if c.rating} if trends else ()
+    )
     for post, keys in keyed.items():
-        first = next(iter(keys))
-        wanted[post] = id = next((known[key] for key in keys if key in known), first)
+        id = next((known[key] for key in keys if key in known), next(iter(keys)))
+        # A trend takes no post from a claim that is decided.
+        if (trend := trends.get(post)) and id not in decided and not is_known_claim(checked[post]):
+            id, keys = trend, trend_keys(checked[post], trend)
+        wanted[post] = id
         new_keys |= (unknown := {key: id for key in keys if key not in known})
         known |= unknown
         if wording := keys.get(id):
@@ -91,7 +99,7 @@ def decide_claim(connection: Connection, decision: ModeratorDecision, claim_id: 
 
 
 def forget_words(connection: Connection, gone: Collection[bytes]) -> list[str]:
-    """Takes these posts' words out of claims, and gives the decided claims whose text that changed.
+    """Takes these posts' words out of claims, and gives the claims whose posts must be updated.
 
     A claim keeps its text if another of its posts says the same. Call it once the events have lost theirs.
     """
@@ -106,7 +114,8 @@ def forget_words(connection: Connection, gone: Collection[bytes]) -> list[str]:
             # Moderators may have named that post's pictures.
             values = wording._asdict() if wording else dict.fromkeys([*Wording._fields, "images"])
             _change(connection, claim, is_redacted=True, **values)
-            if claim.decision:
+            # Another example may word a trend that is not decided.
+            if claim.decision or connection.scalar(select(tables.trends.c.id).filter_by(id=claim.id)):
                 reworded.append(claim.id)
     return reworded
 

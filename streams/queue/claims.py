@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from streams.core.events import LabelEvent
+from streams.core.events import LabelEvent, author_of
 from streams.core.evidence import CLAIM_CHARACTERS, DISMISSED, LISTED_IMAGE, Match
 from streams.core.fields import digest, key_of
-from streams.database.events import author_of
 from streams.queue.decision import DecisionLabel, ModeratorDecision
 from streams.text.normalize import without_attribution
 from streams.text.words import are_alike, words
@@ -59,9 +58,7 @@ def claim_keys(event: LabelEvent) -> dict[str, Wording | None]:
     """
     if event.stage != "verify" or (event.label == "low_risk" and not event.matches):
         return {}
-    said, copy_key, author = None, _key_of_copy(event), author_of(event)
-    if event.verdict and words(text := event.verdict.claim[:CLAIM_CHARACTERS]):
-        said = Wording(text, key_of(event.post_id), key_of(author) if author else None, copy_key)
+    said, copy_key = _said(event), _key_of_copy(event)
     matches = sorted(
         (m for m in event.matches if m.claim != LISTED_IMAGE), key=lambda m: _precedence(m, event)
     )
@@ -77,6 +74,17 @@ def claim_keys(event: LabelEvent) -> dict[str, Wording | None]:
     return keys | {copy_key: said}
 
 
+def trend_keys(event: LabelEvent, trend: str) -> dict[str, Wording | None]:
+    """In place of `claim_keys`. A trend gathers deniers too, so only one of its examples may word it."""
+    own = claim_keys(event.model_copy(update={"matches": ()}))
+    return {trend: _said(event) if event.trend else None} | own
+
+
+def is_known_claim(event: LabelEvent) -> bool:
+    """Whether a fact-check is of the post's own claim or picture, and not only on the same subject."""
+    return any(match.stance in {"spreads", "disputes"} or match.via == "image" for match in event.matches)
+
+
 def inherits(event: LabelEvent, claim: Claim, label: DecisionLabel) -> bool:
     """Whether such a decision on the claim covers the post.
 
@@ -84,8 +92,11 @@ def inherits(event: LabelEvent, claim: Claim, label: DecisionLabel) -> bool:
     """
     text = without_attribution(event.post.words) if event.post else event.claim
     copy_key = _key_of_copy(event)
-    is_from_words = claim.text and _key_of_words(claim.text) == claim.id and not _MOCKING_CASE.search(text)
+    is_from_words = claim.copy_key and not _MOCKING_CASE.search(text)
     if copy_key == claim.id or (is_from_words and _bare(text).lower() == _bare(claim.text or "").lower()):
+        return True
+    # The moderator was shown a trend's examples, but one with words may deny the claim.
+    if event.trend == claim.id and not (label == "fake" and words(text)):
         return True
     ours = [match for match in event.matches if _key_of_match(match) == claim.id and _spreads(match, event)]
     if label == "fake":
@@ -107,6 +118,13 @@ def inherits(event: LabelEvent, claim: Claim, label: DecisionLabel) -> bool:
 def inherited_decision(event: LabelEvent, claim: Claim) -> ModeratorDecision | None:
     decision = claim.decision
     return decision if decision and decision.label and inherits(event, claim, decision.label) else None
+
+
+def _said(event: LabelEvent) -> Wording | None:
+    if not (event.verdict and words(text := event.verdict.claim[:CLAIM_CHARACTERS])):
+        return None
+    author = author_of(event)
+    return Wording(text, key_of(event.post_id), key_of(author) if author else None, _key_of_copy(event))
 
 
 def _precedence(match: Match, event: LabelEvent) -> tuple[bool, ...]:

@@ -32,6 +32,7 @@ _BY_POST = (
     tables.claim_matches,
     tables.samples,
     tables.retries,
+    tables.trend_posts,
     dead_letters,
     findings,
 )

@@ -44,6 +44,9 @@ class QueueItem(Frozen):
     is_reported: bool = Field(
         False, description="Whether a user reported the post.", exclude_if=operator.not_
     )
+    trend: str | None = Field(
+        None, description="The spreading claim of which the post is an example.", exclude_if=operator.not_
+    )
     claim_id: str | None = Field(None, description="The same for every post that makes this claim.")
     claim: str
     explanation: str
@@ -104,7 +107,8 @@ _FROM_THE_EVENT = QueueItem.model_fields.keys() & LabelEvent.model_fields.keys()
 
 def is_urgent(of: QueueItem | LabelEvent) -> bool:
     """Whether it is delivered by default."""
-    return of.label == "refuted" or any(match.trusted and not match.is_photo_only for match in of.matches)
+    is_matched = any(match.trusted and not match.is_photo_only for match in of.matches)
+    return of.label == "refuted" or is_matched or bool(of.trend)
 
 
 class Removal(Frozen):

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, func, select, union
 
 from streams.core.batches import in_batches
 from streams.core.events import PostPreview
@@ -14,7 +14,7 @@ from streams.core.evidence import Match
 from streams.core.fields import Frozen
 from streams.core.verdict import Citation, Rationale
 from streams.database.connection import AnyRow
-from streams.database.tables import items, posts
+from streams.database.tables import items, posts, trend_posts, trends
 from streams.queue.claim_store import load_claims
 from streams.queue.decision import DecisionLabel
 from streams.queue.items import QueueChange, QueueItem
@@ -37,6 +37,8 @@ class ListedClaim(Frozen):
     decision: DecisionLabel | None = Field(description="If it is decided, these posts did not inherit that.")
     copies: int
     reach: int = Field(description="The posts on record that make the claim, queued or not.")
+    growth: int | None = Field(description="If the claim was found spreading: its posts in the last hour.")
+    examples: tuple[PostPreview, ...] = Field(description="The posts through which it was then checked.")
     post_ids: tuple[str, ...]
     post_id: str
     label: str
@@ -66,6 +68,7 @@ def list_claims(connection: Connection, limit: int | None) -> Iterator[ListedCla
     for some in in_batches(_by_claim(connection, ids, now), _AT_ONCE):
         first, ids = _load(connection, [its[0].post for _, its in some]), [id for id, _ in some]
         claims, reach = load_claims(connection, ids), reach_of(connection, ids)
+        growth, examples = _growth_of(connection, ids, now), _examples_of(connection, ids)
         for id, its in some:
             claim = claims.get(id)
             yield ListedClaim.model_validate(
@@ -78,6 +81,8 @@ def list_claims(connection: Connection, limit: int | None) -> Iterator[ListedCla
                 | {
                     "copies": len(its),
                     "reach": reach.get(id, len(its)),
+                    "growth": growth.get(id),
+                    "examples": examples[id],
                     "post_ids": [row.post_id for row in its],
                 }
             )
@@ -108,8 +113,26 @@ def queue_length(connection: Connection) -> int:
 
 
 def reach_of(connection: Connection, claim_ids: Collection[str]) -> dict[str, int]:
-    query = select(posts.c.claim_id, func.count()).where(posts.c.claim_id.in_(claim_ids))
-    return dict(connection.execute(query.group_by(posts.c.claim_id)).all())
+    members = union(
+        select(posts.c.claim_id, posts.c.post).where(posts.c.claim_id.in_(claim_ids)),
+        select(trend_posts.c.trend, trend_posts.c.post).where(trend_posts.c.trend.in_(claim_ids)),
+    ).subquery()
+    return dict(connection.execute(select(members.c[0], func.count()).group_by(members.c[0])).all())
+
+
+def _growth_of(connection: Connection, claim_ids: Collection[str], now: datetime) -> dict[str, int]:
+    is_new = (trend_posts.c.trend == trends.c.id) & (trend_posts.c.seen_at > now - timedelta(hours=1))
+    count = select(func.count()).where(is_new).scalar_subquery()
+    return dict(connection.execute(select(trends.c.id, count).where(trends.c.id.in_(claim_ids))).all())
+
+
+def _examples_of(connection: Connection, claim_ids: Collection[str]) -> dict[str, list[PostPreview]]:
+    query = select(trend_posts.c.post).where(trend_posts.c.example_of.in_(claim_ids))
+    examples = defaultdict[str, list[PostPreview]](list)
+    for _, item in sorted(_load(connection, connection.scalars(query).all()).items()):
+        if item.post and item.trend and item.claim_id == item.trend:
+            examples[item.trend].append(item.post)
+    return examples
 
 
 def _claims(now: datetime) -> Select[*tuple[Any, ...]]:
@@ -127,7 +150,7 @@ def _claims_in_order(now: datetime) -> Select[*tuple[Any, ...]]:
 
 
 def _urgency(claim: Any) -> list[Any]:
-    """Refuted first, then matches of a fact-check, then by number of copies, then by risk."""
+    """Refuted first, then what is matched or spreading, then by number of copies, then by risk."""
     return [claim.tier, claim.copies.desc(), claim.risk.desc(), claim.claim_id]
 
 

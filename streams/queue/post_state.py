@@ -14,6 +14,7 @@ from streams.core.verdict import NOT_CHECKED
 from streams.queue.claims import RATINGS, Claim, inherited_decision, inherits
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QUEUED, QueueChange, QueueItem, Removal, RemovalReason, is_urgent
+from streams.queue.trends import TrendPost
 from streams.queue.versions import Events, counted, versions_of
 
 
@@ -26,6 +27,7 @@ class PostState:
     matched: Mapping[str, Claim] = field(default_factory=dict)
     """The claims whose fact-checks its events have matched."""
     claim: Claim | None = None
+    counted_in: TrendPost | None = None
 
     @cached_property
     def versions(self) -> list[list[LabelEvent]]:
@@ -69,6 +71,16 @@ class PostState:
         """The event that says which claim the post makes. A check that was skipped says nothing new."""
         made = [e for e in self.version if e.stage == "verify" and e.reason not in NOT_CHECKED]
         return next(reversed(made or self.version), None)
+
+    @property
+    def trend(self) -> TrendPost | None:
+        """An edit takes a post out of its trend."""
+        counted_in = self.counted_in
+        is_same = counted_in and any(
+            event.content_hash == counted_in.content_hash and not event.is_private
+            for event in self._shown_version
+        )
+        return counted_in if is_same else None
 
     @cached_property
     def decision(self) -> ModeratorDecision | None:
@@ -154,8 +166,11 @@ class PostState:
 
     @cached_property
     def _own_decision(self) -> ModeratorDecision | None:
-        shown = (each for each in reversed(self.versions) if each[0].label != "retracted")
-        return self._decision_on(next(shown, []))
+        return self._decision_on(self._shown_version)
+
+    @property
+    def _shown_version(self) -> Events:
+        return next((each for each in reversed(self.versions) if each[0].label != "retracted"), [])
 
     def _decision_on(self, version: Events) -> ModeratorDecision | None:
         return next((d for d in reversed(self.decisions) if any(map(d.covers, version))), None)

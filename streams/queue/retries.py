@@ -1,4 +1,4 @@
-"""When a post is tried again by itself, because a passing fault has had a part in its label."""
+"""When a post is tried again by itself: a passing fault had a part in its label, or it tells a trend."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,17 +15,21 @@ from streams.database.tables import retries
 from streams.queue.post_state import PostState
 from streams.queue.versions import by_record
 
-RetryCause = Literal["image_retry", "recheck"]
+RetryCause = Literal["image_retry", "recheck", "spreading"]
 
 
 class _Backoff(NamedTuple):
+    first_pause: timedelta
     share_of_age: float
     gives_up_after: timedelta
 
 
-_FIRST_PAUSE = timedelta(seconds=15)
 # A download is cheap. A check is paid for, and each one that fails adds an event.
-_BACKOFF = {"image_retry": _Backoff(0.5, timedelta(hours=6)), "recheck": _Backoff(2, timedelta(days=14))}
+_BACKOFF = {
+    "image_retry": _Backoff(timedelta(seconds=15), 0.5, timedelta(hours=6)),
+    "recheck": _Backoff(timedelta(seconds=15), 2, timedelta(days=14)),
+    "spreading": _Backoff(timedelta(), 2, timedelta(days=14)),
+}
 
 
 class Retry(NamedTuple):
@@ -37,8 +41,8 @@ class Retry(NamedTuple):
     """When the fault was first met."""
 
     def due_after(self, attempt: datetime) -> datetime | None:
-        age, (share, limit) = attempt - self.since, _BACKOFF[self.cause]
-        return attempt + max(_FIRST_PAUSE, age * share) if age < limit else None
+        age, (pause, share, limit) = attempt - self.since, _BACKOFF[self.cause]
+        return attempt + max(pause, age * share) if age < limit else None
 
 
 def schedule(connection: Connection, states: Mapping[bytes, PostState], oldest: datetime) -> None:
@@ -80,6 +84,8 @@ def _retries_of(key: bytes, state: PostState) -> Iterator[Retry]:
         if failed := _last_run(events, lambda event: event.awaits_images):
             yield Retry(key, "image_retry", failed[0], failed[-1].labeled_at)
             break
+    if state.trend and state.trend.is_example and not any(event.trend for event in version):
+        yield Retry(key, "spreading", by_time[0], by_time[0].labeled_at)
     checks = [event for event in by_time if event.stage == "verify"]
     if (failed := _last_run(checks, lambda event: event.reason in NOT_CHECKED)) and not _was_shed(failed[0]):
         yield Retry(key, "recheck", failed[0], failed[-1].labeled_at)
@@ -92,7 +98,9 @@ def _last_run(events: Sequence[LabelEvent], test: Callable[[LabelEvent], bool]) 
 
 def _was_shed(event: LabelEvent) -> bool:
     """With more risky posts than there is room for, checking them again would only displace others."""
-    is_only_risky = event.is_risky and not (event.matches or event.is_reported) and event.cause != "recheck"
+    is_only_risky = event.is_risky and not (
+        event.matches or event.needs_full_check or event.cause == "recheck"
+    )
     return is_only_risky and event.reason != "reasoner_failed"
 
 

@@ -23,6 +23,7 @@ from streams.queue.items import QUEUED, QueueChange, QueueItem, is_urgent
 from streams.queue.post_state import PostState
 from streams.queue.redaction import redacted
 from streams.queue.retries import schedule
+from streams.queue.trends import trends_of
 from streams.queue.versions import in_order
 
 Events = Mapping[bytes, Sequence[LabelEvent]]
@@ -107,8 +108,15 @@ def _without_claims(
     for row in connection.execute(select(decisions).where(decisions.c.post.in_(keys))):
         made[row.post].append(ModeratorDecision.model_validate_json(row.body))
     matched = load_claims(connection, {id for its in events.values() for id in _matched_ids(its)})
+    trends = trends_of(connection, keys)
     return {
-        key: PostState(in_order(events.get(key, ())), sorted(made[key], key=lambda d: d.rank), matched)
+        key: PostState(
+            in_order(events.get(key, ())),
+            sorted(made[key], key=lambda d: d.rank),
+            matched,
+            None,
+            trends.get(key),
+        )
         for key in keys
     }
 
@@ -119,7 +127,8 @@ def _with_claims(
     """A post that has lost its words stays with the claim that it had."""
     checked = {key: event for key, state in states.items() if (event := state.checked)}
     wordless = {key for key, event in checked.items() if states[key].is_deleted and not event.verdict}
-    claims = assign_claims(connection, {key: event for key, event in checked.items() if key not in wordless})
+    trends = {key: its.trend for key, state in states.items() if (its := state.trend)}
+    claims = assign_claims(connection, {key: e for key, e in checked.items() if key not in wordless}, trends)
     kept = {key: rows[key].claim_id for key in wordless if key in rows and rows[key].claim_id}
     earlier = load_claims(connection, set(kept.values()))
     return {

@@ -67,10 +67,11 @@ def counted(version: Events) -> list[LabelEvent]:
         return list(version)
     kept = list(itertools.takewhile(lambda e: e.stage == "screen", by_record(version)[0]))
     least_missing = min((e.images_missing for e in kept if e.is_last), default=float("inf"))
-    reported_at = min((event.labeled_at for event in version if event.is_reported), default=LATEST)
+    demands = [event for event in version if event.needs_full_check]
+    demanded_at = min((event.labeled_at for event in demands), default=LATEST)
     is_retry = False
     for event in sorted(version[len(kept) :], key=lambda e: (e.labeled_at, rank(e))):
-        if kept and event.labeled_at > reported_at and _would_drop_report(event, kept[-1]):
+        if kept and event.labeled_at > demanded_at and _would_let_pass(event, kept[-1]):
             continue
         if not kept or _is_news(event, kept[-1], least_missing, is_retry):
             kept.append(event)
@@ -78,21 +79,23 @@ def counted(version: Events) -> list[LabelEvent]:
             kept[-1] = event
         if event.is_last and not (is_retry := event.reason in NOT_CHECKED):
             least_missing = min(least_missing, event.images_missing)
-    if reported_at < LATEST and kept[-1].label in QUEUED:
-        kept[-1] = kept[-1].model_copy(update={"is_reported": True})
+    if demands and kept[-1].label in QUEUED:
+        trend = next((event.trend for event in demands if event.trend), None)
+        why = {"is_reported": any(event.is_reported for event in demands), "trend": trend}
+        kept[-1] = kept[-1].model_copy(update=why)
     return kept
 
 
 def _is_news(event: LabelEvent, standing: LabelEvent, least_missing: float, is_retry: bool) -> bool:
     """A recheck counts even if it finds the same, as it rests on newer evidence. A retry does not."""
     differs = _finding(event) != _finding(standing)
-    if event.is_reported and event.label in QUEUED and _is_let_pass(standing):
+    if event.needs_full_check and event.label in QUEUED and _is_let_pass(standing):
         return True
     if standing.stage == "verify" and event.reason in {*NOT_CHECKED, "withdrawn"}:
         return False
     if event.is_reported and not differs and event.labeled_at - standing.labeled_at > REPORT_RENEWS_AFTER:
         return True
-    if event.cause == "recheck":
+    if event.cause in {"recheck", "spreading"}:
         return differs or not is_retry
     if event.stage == "screen":
         return differs and event.is_last and event.images_missing < least_missing
@@ -100,12 +103,12 @@ def _is_news(event: LabelEvent, standing: LabelEvent, least_missing: float, is_r
 
 
 def _is_let_pass(event: LabelEvent) -> bool:
-    """Whether the post was found to need no check, which a report overrules."""
+    """Whether the post was found to need no check, which a report or a trend overrules."""
     has_own_cause = event.reason in {"disputes_claim", "dismissed", "withdrawn"}
     return event.label in {"low_risk", "unscored"} and not has_own_cause
 
 
-def _would_drop_report(event: LabelEvent, standing: LabelEvent) -> bool:
+def _would_let_pass(event: LabelEvent, standing: LabelEvent) -> bool:
     """A recheck may still end a refutation, whose evidence may have been withdrawn."""
     ends_refutation = standing.label == "refuted" and event.cause == "recheck"
     return standing.label in QUEUED and _is_let_pass(event) and not ends_refutation

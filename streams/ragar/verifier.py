@@ -58,6 +58,7 @@ class Request:
     confirmed: PostMatches
     is_match_only: bool
     """Whether nothing but a match had the post escalated."""
+    is_spreading: bool = False
 
 
 class Result(NamedTuple):
@@ -82,7 +83,7 @@ class Verifier:
         return index.version is not None or self.web.configured
 
     async def check(self, request: Request) -> Finding:
-        matched = any(match.trusted for match in request.confirmed.matches)
+        matched = request.is_spreading or any(match.trusted for match in request.confirmed.matches)
         async with self.budget.for_check(self.reasoner.most_calls, matched=matched):
             return await self._check(request)
 

@@ -18,6 +18,7 @@ from streams.settings.input import InputSettings
 from streams.settings.mmidr import MmidrSettings
 from streams.settings.queue import QueueSettings
 from streams.settings.stream import StreamSettings
+from streams.settings.trends import TrendSettings
 from streams.settings.verifier import VerifierSettings
 
 PREFIX = "FACTSTREAM_"
@@ -33,6 +34,7 @@ class Settings(
     VerifierSettings,
     MmidrSettings,
     QueueSettings,
+    TrendSettings,
     Limits,
 ):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)

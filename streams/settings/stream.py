@@ -56,4 +56,5 @@ class StreamSettings(Frozen):
     queue_metrics_port: Port = 9466
     deliver_metrics_port: Port = 9467
     follow_metrics_port: Port = 9468
+    trends_metrics_port: Port = 9469
     triton_metrics_port: Port = 8002

@@ -21,19 +21,21 @@ async def label_events(
 
     A post that meets an outage is tried again after the next, whose answer shows if it is itself the cause.
     """
-    held = deque[Output | BadRecord]()
+    held = deque[LabelEvent | Escalation | BadRecord]()
 
-    async def ending(output: Output | BadRecord, attempts: int) -> LabelEvent | BadRecord:
+    async def ending(output: LabelEvent | Escalation | BadRecord, attempts: int) -> LabelEvent | BadRecord:
         if not isinstance(output, Escalation):
             return output
         assert verify
         (outcome,) = await retrying_on_outage(verify, attempts)([output])
         (event,) = [outcome] if isinstance(outcome, BadRecord) else outcome
-        assert not isinstance(event, Escalation)
+        assert isinstance(event, LabelEvent | BadRecord)
         return event
 
     async for outputs in screened:
-        for output in (each for each in outputs if verify or isinstance(each, LabelEvent)):
+        for output in outputs:
+            if not (isinstance(output, LabelEvent) or (verify and isinstance(output, Escalation))):
+                continue
             held.append(output)
             with suppress(Outage):
                 held[-1] = await ending(output, 1)

@@ -12,13 +12,16 @@ from streams.core.evidence import Match
 from streams.core.failures import BadRecord
 from streams.core.fields import digest
 from streams.core.post import Content, IncomingPost, Post, PrivatePosts
-from streams.core.score import Score, triage
+from streams.core.score import Score
+from streams.core.sighting import Sighting
 from streams.evidence.index import Index
 from streams.evidence.store import EvidenceStore
 from streams.intake.decoding import is_animated, scale_down
 from streams.intake.images import ImageLoader
+from streams.stages.sightings import sighting_of
 from streams.stages.stage import Outcome
 from streams.text.language import languages_of
+from streams.worthiness.score import has_nothing_to_check
 
 ScreenModel = Callable[[Sequence[Content]], Awaitable[list[Score | BadRecord]]]
 
@@ -33,12 +36,16 @@ class Screen:
     model: ScreenModel
     store: EvidenceStore
     private_posts: PrivatePosts = "unscored"
+    sends_sightings: bool = False
 
     async def __call__(self, batch: Sequence[IncomingPost]) -> list[Outcome]:
         unread = [label_unread(incoming, self.private_posts != "unscored") for incoming in batch]
         to_read = [post for post, event in zip(batch, unread, strict=True) if not event]
         scored = iter(await self._score_and_match(to_read))
-        return [[event] if event else next(scored) for event in unread]
+        return [
+            [event, *self._sightings(incoming, event, Content(), None)] if event else next(scored)
+            for incoming, event in zip(batch, unread, strict=True)
+        ]
 
     async def _score_and_match(self, batch: Sequence[IncomingPost]) -> list[Outcome]:
         loaded = await self.images.load_all(incoming.post for incoming in batch)
@@ -48,10 +55,46 @@ class Screen:
         scores, matches = await asyncio.gather(self.model(contents), asyncio.gather(*matching))
         return await asyncio.gather(
             *(
-                run_in(_pool_for(post[0]), _outputs, incoming, *post, score, found, index, self.private_posts)
+                run_in(_pool_for(post[0]), self._outcome, incoming, *post, score, found, index)
                 for incoming, post, score, found in zip(batch, loaded, scores, matches, strict=True)
             )
         )
+
+    def _outcome(
+        self,
+        incoming: IncomingPost,
+        content: Content,
+        not_loaded: tuple[SkippedImage, ...],
+        score: Score | BadRecord,
+        matches: tuple[Match, ...],
+        index: Index,
+    ) -> Outcome:
+        if isinstance(score, BadRecord):
+            return score
+        event = _scored_event(incoming, content, not_loaded, score, matches, index, self.private_posts)
+        escalations = (
+            [escalation_of(event, incoming.post, content, index)] if event.label == "escalated" else []
+        )
+        return [event, *escalations, *self._sightings(incoming, event, content, index)]
+
+    def _sightings(
+        self, incoming: IncomingPost, event: LabelEvent, content: Content, index: Index | None
+    ) -> list[Sighting]:
+        sighting = self.sends_sightings and sighting_of(incoming.post, event, content, index)
+        return [sighting] if sighting else []
+
+
+def screen_label(score: Score, matches: Sequence[Match], post: Post) -> tuple[ScreenLabel, str | None]:
+    """With its reason. A risk only chooses what gets checked: it never calls a post false."""
+    if matches:
+        return "escalated", "match"
+    if post.reported:
+        return "escalated", "reported"
+    if score.risk is None:
+        return "unscored", score.unscored
+    if score.risk < score.threshold:
+        return "low_risk", None
+    return ("low_risk", "no_claim") if has_nothing_to_check(post) else ("escalated", "risk")
 
 
 def _pool_for(content: Content) -> ThreadPoolExecutor:
@@ -67,18 +110,16 @@ def label_unread(incoming: IncomingPost, read_private: bool = False) -> LabelEve
     return None
 
 
-def _outputs(
+def _scored_event(
     incoming: IncomingPost,
     content: Content,
     not_loaded: tuple[SkippedImage, ...],
-    score: Score | BadRecord,
+    score: Score,
     matches: tuple[Match, ...],
     index: Index,
     private_posts: PrivatePosts,
-) -> Outcome:
-    if isinstance(score, BadRecord):
-        return score
-    label, reason = triage(score, matches, incoming.post.reported)
+) -> LabelEvent:
+    label, reason = screen_label(score, matches, incoming.post)
     if label == "escalated" and incoming.post.visibility == "private" and private_posts != "verify":
         # The verifier may ask outside services.
         label, reason = "unscored", "private"
@@ -87,7 +128,7 @@ def _outputs(
     not_used = [SkippedImage(index=given[image.index], reason=image.reason) for image in score.skipped_images]
     cut_short = index.reader.cut_short(content.images) if index.has_fact_checks else []
     not_used += [SkippedImage(index=given[place], reason=_CUT_SHORT, in_part=True) for place in cut_short]
-    event = _event(
+    return _event(
         incoming,
         content,
         label,
@@ -99,9 +140,6 @@ def _outputs(
         skipped_images=sorted([*not_loaded, *not_used], key=lambda image: image.index),
         **score.model_dump(include={"model", "threshold", "risk", "similarity", "weights"}),
     )
-    if label != "escalated":
-        return [event]
-    return [event, escalation_of(event, incoming.post, content, index)]
 
 
 def escalation_of(event: LabelEvent, post: Post, content: Content, index: Index | None = None) -> Escalation:

@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord
+from streams.core.sighting import Sighting
 
-Output = LabelEvent | Escalation
+Output = LabelEvent | Escalation | Sighting
 
 Outcome = Sequence[Output] | BadRecord
 

@@ -49,6 +49,7 @@ class Verify:
             index=index,
             confirmed=await asyncio.to_thread(index.confirm, content, image_texts or ()),
             is_match_only=_is_match_only(screened),
+            is_spreading=bool(screened.trend),
         )
         # The second look comes first even for a late post, or a backlog would flood the queue.
         if request.is_match_only and not request.confirmed.matches:
@@ -66,4 +67,4 @@ class Verify:
 
 
 def _is_match_only(screened: LabelEvent) -> bool:
-    return screened.reason in {"match", "recheck"} and not (screened.is_risky or screened.is_reported)
+    return screened.reason in {"match", "recheck"} and not (screened.is_risky or screened.needs_full_check)

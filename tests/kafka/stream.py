@@ -9,6 +9,7 @@ from aiokafka.admin import RecordsToDelete
 
 from streams.app.database import open_database
 from streams.app.processors import open_processors
+from streams.core.sighting import Sighting
 from streams.kafka.cluster import Cluster
 from streams.kafka.reading.ranges import read_topic
 from streams.kafka.records import Message, write_output
@@ -78,7 +79,10 @@ class Stream:
 
         results = asyncio.run(run())
         self.write(message for result in results for message in result.messages)
-        return [output for result in results if isinstance(result.outcome, list) for output in result.outcome]
+        outputs = (
+            output for result in results if isinstance(result.outcome, list) for output in result.outcome
+        )
+        return [output for output in outputs if not isinstance(output, Sighting)]
 
     def drop(self, topic, *records):
         """As retention does: removes these records, and all before them."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from streams.core.evidence import CLAIM_CHARACTERS, FactCheck
 from streams.evidence.corpus import review_text
-from streams.evidence.fact_checks import sentence_encoder
+from streams.evidence.fact_checks import SENTENCE_ENCODER
 from streams.evidence.matching.heads import Features
 from streams.evidence.matching.wording import Wording
 from streams.int8.text_model import EMBEDDER, RERANKER, Vector, text_model
@@ -35,7 +35,7 @@ class EncodedText:
 
     @classmethod
     def of(cls, text: str) -> EncodedText:
-        return cls(text, sentence_encoder()(text), Wording.of(text), likely_language(text))
+        return cls(text, vector_of(text, SENTENCE_ENCODER), Wording.of(text), likely_language(text))
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def second_look_features(post: EncodedText, review: Review, screened: Features) 
     return Features(scores, np.concatenate([relevance[1:], agreement]))
 
 
-@lru_cache(2048)
+@lru_cache(8192)
 def vector_of(text: str, encoder: str) -> Vector:
     return text_model(EMBEDDER, encoder)(text)
 

@@ -31,7 +31,7 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
     binding = [*_on_topics("Read", topics.database), *_on_topics("Write", topics.database)]
     workers = {
         "screen": [
-            *loop("screen", topics.labels, *escalations, topics.erasures),
+            *loop("screen", topics.labels, *escalations, topics.erasures, topics.sightings),
             *_on_topics("Read", topics.database),
         ],
         # It also sends posts through again, and looks for those that were deleted while they waited.
@@ -47,6 +47,12 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
             Acl("transactional-id", topics.group_of("queue"), "Write"),
         ],
         "deliver": [*loop("deliver"), Acl("group", f"{topics.group_of('deliver')}.", "Read", "prefixed")],
+        "trends": [
+            *_on_topics("Read", *topics.inputs_of("trends"), topics.trends_changelog),
+            *_on_topics("Write", topics.trends_changelog),
+            *binding,
+            Acl("group", topics.group_of("trends"), "Read"),
+        ],
         "follow": [
             *_on_topics("Read", topics.cursors),
             *_on_topics("Write", topics.posts, topics.cursors),
@@ -57,7 +63,7 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
     written = *escalations, topics.decisions, topics.erasures
     retry = [
         *_on_topics("Read", *every_topic),
-        *_on_topics("Write", topics.labels, topics.dead_letters, *written),
+        *_on_topics("Write", topics.labels, topics.dead_letters, topics.sightings, *written),
         Acl("group", topics.group_of(RETRY), "Read"),
         Acl("transactional-id", topics.group_of(RETRY), "Write"),
     ]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-RETRY = "retry"
+RETRY, TRENDS_TABLE = "retry", "window"
 _DAY_MS = 86_400_000
 _POST_DAYS = 7
 _URGENT_REASONS = ("match", "recheck")
@@ -24,6 +24,7 @@ class Topics:
     label_retention_days: float
     dead_letter_retention_days: float
     queue_days: float
+    trend_days: float
     max_post_bytes: int
     fits_hosted_clusters: bool
     """Whether a new posts topic is limited to the messages that those accept."""
@@ -42,7 +43,7 @@ class Topics:
         return [self.escalations_for(reason) for reason in (*_URGENT_REASONS, "risk")]
 
     def escalations_for(self, reason: str | None) -> str:
-        kind = "recheck" if reason == "reported" else reason
+        kind = {"spreading": "match", "reported": "recheck"}.get(reason or "", reason)
         return f"{self.escalations}-{kind}" if kind in _URGENT_REASONS else self.escalations
 
     @property
@@ -73,6 +74,15 @@ class Topics:
     def cursors(self) -> str:
         return f"{self.prefix}.cursors"
 
+    @property
+    def sightings(self) -> str:
+        return f"{self.prefix}.sightings"
+
+    @property
+    def trends_changelog(self) -> str:
+        """Faust names it after its app and its table."""
+        return f"{self.group_of('trends')}-{TRENDS_TABLE}-changelog"
+
     def inputs_of(self, stage: str) -> list[str]:
         """The main one first. A stage with several groups names each as in `deliver.webhook`."""
         inputs = {
@@ -80,12 +90,15 @@ class Topics:
             "verify": self.escalations_in_order[::-1],
             "queue": [self.labels, self.decisions, self.dead_letters, self.erasures],
             "deliver": [self.queue],
+            "trends": [self.sightings, self.erasures],
             "follow": [self.cursors],
         }
         return inputs[stage.partition(".")[0]]
 
     def partitions_of(self, topic: str) -> int:
-        return 1 if topic in self._without_posts() else self.partitions
+        return (
+            1 if topic in {self.sightings, self.trends_changelog, *self._without_posts()} else self.partitions
+        )
 
     def group_of(self, stage: str) -> str:
         return f"{self.prefix}.{stage}"
@@ -118,6 +131,9 @@ class Topics:
                 "max.compaction.lag.ms": _in_milliseconds(1),
                 "delete.retention.ms": _in_milliseconds(self.dead_letter_retention_days),
             },
+            self.sightings: _kept(min(self.trend_days, longest)),
+            self.trends_changelog: _kept(min(self.trend_days, longest))
+            | {"cleanup.policy": "compact,delete", "segment.ms": _in_milliseconds(1 / 96)},
             self.erasures: {"retention.ms": "-1"},
             self.database: {"retention.ms": "-1"},
             self.cursors: {"cleanup.policy": "compact", "segment.ms": _in_milliseconds(1 / 24)},

@@ -1,0 +1,1 @@
+"""Claims that are spreading: the Faust app that counts them."""

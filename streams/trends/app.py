@@ -1,0 +1,148 @@
+"""The Faust app. It reads sightings and erasures, and raises the claims that are spreading.
+
+Faust reads aborted records too, and may read any record twice. Neither changes the window.
+"""
+
+import asyncio
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import faust
+import structlog
+from pydantic import BaseModel, ValidationError
+
+from streams import metrics
+from streams.core.erasure import Erasure
+from streams.core.failures import Outage, describe
+from streams.core.liveness import watch_for_stall
+from streams.core.sighting import Sighting
+from streams.kafka.cluster import Cluster
+from streams.kafka.security import Security
+from streams.stages.retry import retry_on_outage
+from streams.trends.raising import Raiser, default_threshold
+from streams.trends.store import TrendStore
+from streams.trends.table import WindowTable
+from streams.trends.window import Window
+
+_BATCH, _BATCH_SECONDS, _IDLE_SECONDS = 1000, 0.5, 5
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class TrendOptions:
+    window: timedelta
+    per_day: int
+    authors: int | None
+
+
+class Trends:
+    def __init__(self, app: faust.App, cluster: Cluster, store: TrendStore, options: TrendOptions) -> None:
+        self._options, self._store, self._raiser = options, store, Raiser(store, options.per_day)
+        self._window, self._table = Window(options.window), WindowTable(app, options.window)
+        self._lock = asyncio.Lock()
+        # As raw bytes, because a record that Faust cannot parse stalls `take`.
+        sightings, erasures = (
+            app.topic(name, key_serializer="raw", value_serializer="raw", allow_empty=True)
+            for name in cluster.topics.inputs_of("trends")
+        )
+        app.agent(sightings)(self._read_sightings)
+        app.agent(erasures)(self._read_erasures)
+        app.timer(_IDLE_SECONDS)(self._pass_time)
+        self._table.table.on_recover(self._recover)
+
+    async def _read_sightings(self, stream: faust.StreamT[bytes]) -> None:
+        async for values in stream.take(_BATCH, within=_BATCH_SECONDS):
+            metrics.SIGHTINGS.inc(len(values))
+            await self._step(sightings=list(_parsed(Sighting, values)))
+
+    async def _read_erasures(self, stream: faust.StreamT[bytes]) -> None:
+        async for values in stream.take(_BATCH, within=_BATCH_SECONDS):
+            await self._step(erasures=list(_parsed(Erasure, values)))
+
+    async def _pass_time(self) -> None:
+        await self._step()
+
+    async def _recover(self) -> None:
+        """Faust calls it after every rebalance, before the agents go on."""
+        async with self._lock:
+            now = datetime.now(UTC)
+            for sighting in self._table.load():
+                self._window.add(sighting, now)
+                await asyncio.sleep(0)
+            clusters = self._window.changed_clusters()
+            await retry_on_outage(lambda: self._store.recognize(clusters))
+        log.info("working", clusters=len(clusters))
+
+    async def _step(self, sightings: Sequence[Sighting] = (), erasures: Sequence[Erasure] = ()) -> None:
+        """It waits out an outage, because `take` acknowledges its batch even if the agent raises."""
+        async with self._lock:
+            now, window = datetime.now(UTC), self._window
+            if erasures:
+                window.erase(erasures)
+            counted = sum(window.add(sighting, now) for sighting in sightings)
+            window.expire(now)
+            self._table.save(window.take_changed_posts())
+            in_window = self._table.count(counted, now)
+            threshold, changed = (
+                self._options.authors or default_threshold(in_window),
+                window.changed_clusters(),
+            )
+            with watch_for_stall():
+                await retry_on_outage(lambda: self._raiser.update(changed, threshold, now))
+            window.forget_changes()
+            metrics.TREND_THRESHOLD.set(threshold)
+            for kind, clusters in window.clusters.items():
+                metrics.TREND_CLUSTERS.labels(kind).set(len(clusters))
+
+
+async def run_trends(cluster: Cluster, store: TrendStore, options: TrendOptions) -> None:
+    """Runs until cancelled. When Faust gives up on Kafka, that is an `Outage`."""
+    for name in "faust", "mode":
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    with tempfile.TemporaryDirectory() as folder:
+        app = faust.App(
+            cluster.topics.group_of("trends"),
+            broker=[f"kafka://{server}" for server in cluster.servers.split(",")],
+            broker_credentials=_credentials(cluster.security),
+            broker_client_id="factstream",
+            broker_commit_interval=1,
+            broker_session_timeout=10,
+            broker_heartbeat_interval=1,
+            datadir=folder,
+            producer_linger=0.05,
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,
+        )
+        Trends(app, cluster, store, options)
+        try:
+            async with cluster.named_failures():
+                await app.start()
+                await app.wait_until_stopped()
+                raise app.crash_reason or Outage("Kafka", "Faust has stopped")
+        finally:
+            await app.stop()
+
+
+def _credentials(security: Security) -> faust.auth.Credentials | None:
+    if login := security.login:
+        return faust.SASLCredentials(
+            username=login.user,
+            password=login.password.get_secret_value(),
+            mechanism=login.mechanism,
+            ssl_context=security.tls,
+        )
+    return faust.SSLCredentials(security.tls) if security.tls else None
+
+
+def _parsed[Model: BaseModel](model: type[Model], values: Iterable[bytes | None]) -> Iterator[Model]:
+    for value in values:
+        try:
+            yield model.model_validate_json(value or b"")
+        except ValidationError as error:
+            log.warning("left out an unreadable record", kind=model.__name__, cause=describe(error))

@@ -1,0 +1,1 @@
+"""Check-worthiness: whether a text holds a claim that is worth checking."""
