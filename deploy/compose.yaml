@@ -85,6 +85,7 @@ services:
   screen: { <<: *worker, command: [worker, screen] }
   verify: { <<: *worker, command: [worker, verify] }
   queue: { <<: *worker, command: [worker, queue] }
+  trends: { <<: *worker, command: [worker, trends] }
   deliver: { <<: *worker, command: [worker, deliver] }
 
   # Put COMPOSE_PROFILES=follow and FOLLOW_URL in deploy/.env.

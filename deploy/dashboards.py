@@ -18,10 +18,13 @@ Panel = timeseries.Panel | heatmap.Panel
 def _operations() -> dict[str, list[Panel]]:
     waits, batches = "factstream_post_to_label_seconds", "factstream_batch_size"
     posts = _rate("nv_inference_request_success")
+    # A standby trends worker reports the same partition as the one that works.
+    lag = _now("max", "factstream_consumer_lag", by="stage, partition")
+    transactions = "factstream_database_transaction_seconds"
     return {
         "Throughput": [
             _lines("Labels a second", "cps", _rate("factstream_labels_total", by="stage")),
-            _lines("Lag, in records", "short", _now("sum", "factstream_consumer_lag", by="stage")),
+            _lines("Lag, in records", "short", f"sum by (stage) ({lag})"),
             _lines("Skipped records a second", "cps", _rate("factstream_skipped_total", by="kind")),
         ],
         "Firehose": [
@@ -49,6 +52,17 @@ def _operations() -> dict[str, list[Panel]]:
             _lines(
                 "Deliveries a second", "cps", _rate("factstream_deliveries_total", by="receiver, outcome")
             ),
+        ],
+        "The database": [
+            _lines("Transactions a second", "cps", _rate(f"{transactions}_count", by="kind")),
+            _lines("A transaction's time, 95th percentile", "s", _quantile(0.95, transactions, by="kind")),
+            _lines(
+                "Waits for the database, a second",
+                "cps",
+                _rate("factstream_outages_total", 'service="the database"', by="component"),
+            ),
+            _lines("Size of the database", "bytes", _now("max", "factstream_database_bytes")),
+            _lines("Oldest unpublished change", "s", _now("max", "factstream_queue_unpublished_seconds")),
         ],
         "Triton": [
             _lines("Posts scored a second", "cps", _rate("nv_inference_request_success", by="instance")),
@@ -93,6 +107,26 @@ def _trust_and_safety() -> dict[str, list[Panel]]:
             _lines("Posts that await review", "short", _now("max", "factstream_queue_items", by="label")),
             _lines("The oldest has waited", "s", _now("max", "factstream_queue_oldest_seconds")),
             _lines("Decisions an hour", "short", _hourly("factstream_decisions_total", by="decision")),
+        ],
+        "Claims": [
+            _lines("Claims that await review", "short", _now("max", "factstream_queue_claims")),
+            _lines(
+                "Claims decided an hour",
+                "short",
+                _hourly("factstream_decisions_total", 'verdict="claim"', by="decision"),
+            ),
+            _lines(
+                "Posts that inherit the last hour's decisions",
+                "short",
+                _now("max", "factstream_inheriting_posts"),
+            ),
+        ],
+        "Trends": [
+            _lines("Trends raised an hour", "short", _hourly("factstream_trends_raised_total", by="kind")),
+            _lines("Held back by the daily cap", "short", _now("max", "factstream_trends_waiting")),
+            _lines("Authors that a trend needs", "short", _now("max", "factstream_trend_threshold")),
+            _lines("Clusters in the window", "short", _now("max", "factstream_trend_clusters", by="kind")),
+            _lines("Sightings a second", "cps", _rate("factstream_sightings_total")),
         ],
         "Cost": [
             _lines("Model calls an hour", "short", _hourly("factstream_reasoner_calls_total", by="reasoner")),
@@ -179,5 +213,5 @@ def _hourly(metric: str, *matchers: str, by: str = "") -> str:
     return f"3600 * {_rate(metric, *matchers, by=by)}"
 
 
-def _quantile(share: float, histogram: str) -> str:
-    return f"histogram_quantile({share}, {_rate(f'{histogram}_bucket', by='le, stage')})"
+def _quantile(share: float, histogram: str, by: str = "stage") -> str:
+    return f"histogram_quantile({share}, {_rate(f'{histogram}_bucket', by=f'le, {by}')})"

@@ -74,6 +74,7 @@ def values_schema() -> Schema:
         screen=_part(**scaled),
         verify=_part(**scaled),
         queue=_part(replicas=_COUNT),
+        trends=_part(replicas=_COUNT),
         deliver=_part(replicas=_COUNT),
         follow=_part(
             platform={"enum": ["jetstream", "mastodon"]},

@@ -63,8 +63,23 @@ QUEUE_ITEMS = Gauge("factstream_queue_items", "Posts that await review.", ["labe
 QUEUE_OLDEST_SECONDS = Gauge(
     "factstream_queue_oldest_seconds", "How long the oldest item has awaited review."
 )
+QUEUE_CLAIMS = Gauge("factstream_queue_claims", "Claims that have a post which awaits review.")
+QUEUE_UNPUBLISHED_SECONDS = Gauge(
+    "factstream_queue_unpublished_seconds", "How long the oldest change has waited for the queue topic."
+)
+INHERITING_POSTS = Gauge(
+    "factstream_inheriting_posts", "Posts that inherit a decision which was made in the last hour."
+)
 DECISIONS = Counter("factstream_decisions", "Moderators' decisions.", ["verdict", "decision"])
 VERDICTS_OVERTURNED = Counter(
     "factstream_verdicts_overturned", "Verdicts that a moderator decided against.", ["verdict"]
 )
 DELIVERIES = Counter("factstream_deliveries", "Attempts to deliver to a receiver.", ["receiver", "outcome"])
+
+DATABASE_BYTES = Gauge("factstream_database_bytes", "The size of the database, without its write-ahead log.")
+DATABASE_TRANSACTION_SECONDS = Histogram(
+    "factstream_database_transaction_seconds",
+    "Time that a read or a write took, with its waits for a connection and for locks.",
+    ["kind"],
+    buckets=_SECONDS,
+)

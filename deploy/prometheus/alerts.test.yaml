@@ -20,6 +20,23 @@ tests:
               summary: The screen workers are falling further behind.
               runbook: docs/runbook.md#factstreamlaggrowing
 
+  - name: the lag of trends, which a standby does not double
+    interval: 1m
+    input_series:
+      - series: 'factstream_consumer_lag{job="factstream",stage="trends",partition="0",instance="a"}'
+        values: 500+10x80
+      - series: 'factstream_consumer_lag{job="factstream",stage="trends",partition="0",instance="b"}'
+        values: 500+10x80
+    alert_rule_test:
+      - { alertname: FactstreamLagGrowing, eval_time: 45m }
+      - alertname: FactstreamLagGrowing
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: { job: factstream, stage: trends, severity: warning }
+            exp_annotations:
+              summary: The trends workers are falling further behind.
+              runbook: docs/runbook.md#factstreamlaggrowing
+
   - name: crash loops and the lag behind them, but not two restarts
     interval: 1m
     input_series:
@@ -79,6 +96,10 @@ tests:
             exp_annotations:
               summary: No queue worker is running.
               runbook: docs/runbook.md#factstreamworkerdown
+          - exp_labels: { job: factstream, component: trends, severity: critical }
+            exp_annotations:
+              summary: No trends worker is running.
+              runbook: docs/runbook.md#factstreamworkerdown
 
   - name: Triton that does not answer, and then has no pod
     interval: 1m
@@ -116,6 +137,46 @@ tests:
             exp_annotations:
               summary: Work is waiting for SearXNG.
               runbook: docs/runbook.md#factstreamserviceaway
+
+  - name: a fifth of writes that are slow, but not a few, nor slow reads
+    interval: 1m
+    input_series:
+      - series: 'factstream_database_transaction_seconds_bucket{job="factstream",kind="write",le="5.0"}'
+        values: 0+98x29 2940+80x30
+      - series: 'factstream_database_transaction_seconds_bucket{job="factstream",kind="write",le="10.0"}'
+        values: 0+100x60
+      - series: 'factstream_database_transaction_seconds_bucket{job="factstream",kind="write",le="+Inf"}'
+        values: 0+100x60
+      - series: 'factstream_database_transaction_seconds_bucket{job="factstream",kind="read",le="5.0"}'
+        values: 0x60
+      - series: 'factstream_database_transaction_seconds_bucket{job="factstream",kind="read",le="10.0"}'
+        values: 0+100x60
+      - series: 'factstream_database_transaction_seconds_bucket{job="factstream",kind="read",le="+Inf"}'
+        values: 0+100x60
+    alert_rule_test:
+      - { alertname: FactstreamDatabaseSlow, eval_time: 29m }
+      - alertname: FactstreamDatabaseSlow
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { job: factstream, severity: warning }
+            exp_annotations:
+              summary: Over 5% of writes to the database take more than five seconds.
+              runbook: docs/runbook.md#factstreamdatabaseslow
+
+  - name: changes that stay unpublished, but not a short wait, nor the last figure of a former publisher
+    interval: 1m
+    input_series:
+      - { series: 'factstream_queue_unpublished_seconds{job="factstream",instance="a"}', values: 0 900x59 }
+      - { series: 'factstream_queue_unpublished_seconds{job="factstream",instance="b"}', values: 0+5x29 400+30x30 }
+    alert_rule_test:
+      - { alertname: FactstreamQueueTopicBehind, eval_time: 25m }
+      - alertname: FactstreamQueueTopicBehind
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: { job: factstream, severity: warning }
+            exp_annotations:
+              summary: Changes of the queue reach its topic over five minutes late.
+              runbook: docs/runbook.md#factstreamqueuetopicbehind
 
   - name: records that expired, even before the first scrape, for an hour
     interval: 1m
@@ -233,3 +294,20 @@ tests:
             exp_annotations:
               summary: max_calls_per_hour is used up, so escalated posts go unchecked.
               runbook: docs/runbook.md#factstreambudgetspent
+
+  - name: trends that wait while none is raised, but not while others are, nor when none waits
+    interval: 1m
+    input_series:
+      - { series: 'factstream_trends_waiting{job="factstream",instance="a"}', values: 0x149 3x350 }
+      - { series: 'factstream_trends_waiting{job="factstream",instance="standby"}', values: 0x500 }
+      - { series: 'factstream_trends_raised_total{job="factstream",kind="words"}', values: 0x199 1x99 2x200 }
+    alert_rule_test:
+      - { alertname: FactstreamTrendsHeldBack, eval_time: 145m }
+      - { alertname: FactstreamTrendsHeldBack, eval_time: 470m }
+      - alertname: FactstreamTrendsHeldBack
+        eval_time: 490m
+        exp_alerts:
+          - exp_labels: { job: factstream, severity: warning }
+            exp_annotations:
+              summary: Claims are spreading, and trends_per_day has let none be raised for three hours.
+              runbook: docs/runbook.md#factstreamtrendsheldback

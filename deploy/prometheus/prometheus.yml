@@ -14,6 +14,7 @@ scrape_configs:
       - { names: [queue], type: A, port: 9466 }
       - { names: [deliver], type: A, port: 9467 }
       - { names: [follow], type: A, port: 9468 }
+      - { names: [trends], type: A, port: 9469 }
       - { names: [triton], type: A, port: 8002 }
     relabel_configs:
       - { source_labels: [__meta_dns_name], target_label: component }

@@ -101,6 +101,15 @@ queue:
     requests: { cpu: 250m, memory: 320Mi }
     limits: { memory: 1Gi }
 
+# It finds the claims that are spreading. It idles if settings.trends_per_day is 0.
+trends:
+  # One does all the work. A second is only a standby.
+  replicas: 1
+  resources:
+    # It holds the last hours' sightings in memory.
+    requests: { cpu: 250m, memory: 512Mi }
+    limits: { memory: 1536Mi }
+
 # It idles until a webhook or Ozone is set.
 deliver:
   replicas: 1

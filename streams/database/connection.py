@@ -26,6 +26,7 @@ from sqlalchemy import (
     select,
 )
 
+from streams import metrics
 from streams.core.failures import Outage, Refusal
 from streams.database import tables
 
@@ -114,7 +115,11 @@ class Database:
     @contextmanager
     def _begin(self, writes: bool) -> Iterator[Connection]:
         starts = ("BEGIN", "BEGIN IMMEDIATE") if self.file else (_POSTGRESQL_READ, _POSTGRESQL_WRITE)
-        with self._writer if writes else nullcontext(), self._engine.begin() as connection:
+        with (
+            metrics.DATABASE_TRANSACTION_SECONDS.labels("write" if writes else "read").time(),
+            self._writer if writes else nullcontext(),
+            self._engine.begin() as connection,
+        ):
             connection.exec_driver_sql(starts[writes])
             yield connection
 
@@ -163,6 +168,16 @@ def lock(connection: Connection, name: str) -> None:
     """Until the transaction ends, no other passes this point. On SQLite, a writer is alone anyway."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"factstream {name}".encode()))))
+
+
+def size_in_bytes(connection: Connection) -> int:
+    """Without the write-ahead log. It reads no table."""
+    query = (
+        "SELECT pg_database_size(current_database())"
+        if connection.dialect.name == "postgresql"
+        else "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    )
+    return int(connection.exec_driver_sql(query).scalar_one())
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> Sequence[AnyRow]:

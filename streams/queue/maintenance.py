@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, func, or_, sele
 
 from streams import metrics
 from streams.database import tables
+from streams.database.connection import size_in_bytes
 from streams.database.installation import update_installation
 from streams.database.tables import claims, events, items, posts
 from streams.queue.state_store import lock_queue, update_posts
@@ -47,6 +48,7 @@ def maintain(connection: Connection, retention: Retention) -> None:
 
 
 def measure(connection: Connection) -> None:
+    """It runs every few seconds. So it reads the queue, and other tables only through an index."""
     tiers = connection.execute(
         select(items.c.tier, func.count(), func.min(items.c.labeled_at)).group_by(items.c.tier)
     ).all()
@@ -54,6 +56,19 @@ def measure(connection: Connection) -> None:
     metrics.QUEUE_ITEMS.labels("unverified").set(sum(count for tier, count, _ in tiers if tier))
     now = datetime.now(UTC)
     metrics.QUEUE_OLDEST_SECONDS.set(max(((now - since).total_seconds() for *_, since in tiers), default=0))
+
+    in_queue = select(items.c.claim_id).distinct().subquery()
+    metrics.QUEUE_CLAIMS.set(connection.execute(select(func.count()).select_from(in_queue)).scalar_one())
+    inheriting = select(func.count()).where(
+        posts.c.decided_at > now - timedelta(hours=1), posts.c.is_inherited
+    )
+    metrics.INHERITING_POSTS.set(connection.execute(inheriting).scalar_one())
+    # SQLite uses a partial index only if the query repeats its condition.
+    changed_at = connection.scalar(
+        select(func.min(posts.c.changed_at)).where(posts.c.changed_at.is_not(None))
+    )
+    metrics.QUEUE_UNPUBLISHED_SECONDS.set((now - changed_at).total_seconds() if changed_at else 0)
+    metrics.DATABASE_BYTES.set(size_in_bytes(connection))
 
 
 def _delete(

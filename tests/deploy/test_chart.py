@@ -13,7 +13,7 @@ from cloudcoil.models.keda.v1alpha1 import ScaledObject, TriggerAuthentication
 from cloudcoil.models.prometheus_operator.v1 import PrometheusRule, ServiceMonitor
 
 from streams.app.kafka import open_cluster
-from streams.settings import load_settings
+from streams.settings import Settings, load_settings
 from tests.deploy.kubelet import Kubelet
 from tests.deploy.tools import CHART, helm_template, needs, of_kind, pods, render, run, serving
 from tests.stack import eventually, free_ports
@@ -23,6 +23,7 @@ pytestmark = needs("helm")
 EXAMPLES = sorted((CHART / "ci").glob("*.yaml"))
 PRODUCTION = CHART / "ci/production-values.yaml"
 DATABASE = {("factstream-database", "url"): "postgresql://factstream:secret@postgres/factstream\n"}
+WITHOUT_VOLUME = {"queue", "trends", "deliver", "follow"}
 CUSTOM = {
     kind.__name__: kind for kind in (ScaledObject, TriggerAuthentication, PrometheusRule, ServiceMonitor)
 }
@@ -126,7 +127,7 @@ def test_each_pod_accepts_its_settings_and_keda_connects_as_the_workers_do(examp
         with patch.dict(os.environ, kubelet.container(part).variables, clear=True):
             settings[part] = load_settings()
     assert settings["triton"].model_fields_set - {"require_gpu"} == {"home", "engine"}
-    assert len({settings[part].home for part in settings.keys() - {"queue", "deliver", "follow"}}) == 1
+    assert len({settings[part].home for part in settings.keys() - WITHOUT_VOLUME}) == 1
 
     cluster, given = open_cluster(settings["screen"]), settings["screen"]
     for scaled in of_kind(objects, "ScaledObject"):
@@ -169,6 +170,7 @@ def test_settings_reach_a_worker_as_they_were_written(tmp_path):
         ({"secrets": {"database_url": None}}, "database_url"),
         ({"screen": {"replica": 2}}, "replica"),
         ({"queue": {"scaling": {"lag": 5}}}, "scaling"),
+        ({"trends": {"scaling": {"lag": 5}}}, "scaling"),
     ],
 )
 def test_a_wrong_value_is_refused_by_name(values, named):
@@ -203,6 +205,18 @@ def test_a_url_with_a_credential_is_refused_and_not_repeated(name, value):
     assert "hunter2" not in error
 
 
+@pytest.mark.parametrize("part", ["queue", "trends", "deliver"])
+def test_a_worker_without_models_waits_for_no_job_or_volume_and_is_probed_on_its_own_port(part):
+    objects = render()
+    pod = pods(objects)[part]["spec"]
+    (container,) = pod["containers"]
+    assert container["args"] == ["worker", part]
+    assert container["ports"][0]["containerPort"] == Settings.model_fields[f"{part}_metrics_port"].default
+    assert "initContainers" not in pod
+    assert pod["volumes"] == [{"name": "tmp", "emptyDir": {}}, {"name": "data", "emptyDir": {}}]
+    assert ("PodDisruptionBudget", f"factstream-{part}") in objects
+
+
 def test_no_setting_replaces_triton():
     changed = {
         "settings": {"judge": "other", "claimreview_feeds": ["https://h.example/@checks?keyword=flu"]},
@@ -221,10 +235,16 @@ def test_a_part_that_is_turned_off_is_not_missed_and_an_empty_kafka_tls_leaves_k
         "screen",
         "verify",
         "queue",
+        "trends",
     }
     assert {s["spec"]["triggers"][0]["metadata"]["tls"] for s in of_kind(objects, "ScaledObject")} == {
         "enable"
     }
+
+
+def test_a_trends_worker_that_is_turned_off_is_not_missed():
+    objects = render(PRODUCTION, values={"trends": {"replicas": 0}})
+    assert 'component="trends"' not in str(of_kind(objects, "PrometheusRule"))
 
 
 def test_every_pod_takes_an_account_labels_volumes_and_the_clusters_own_ids():

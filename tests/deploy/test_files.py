@@ -84,6 +84,9 @@ def test_compose_keeps_ports_on_loopback_and_prometheus_finds_each_part():
     scraped = {found["names"][0]: found["port"] for found in job["dns_sd_configs"]}
     ports = {name: Settings.model_fields.get(f"{name}_metrics_port") for name in services}
     assert scraped == {name: setting.default for name, setting in ports.items() if setting}
+    assert {f"{name}_metrics_port" for name in scraped} == {
+        name for name in Settings.model_fields if name.endswith("_metrics_port")
+    }
     for variable in services["screen"]["environment"]:
         assert variable.removeprefix("FACTSTREAM_").lower() in Settings.model_fields
     assert Settings(database_url=services["queue"]["environment"]["FACTSTREAM_DATABASE_URL"]).database_url

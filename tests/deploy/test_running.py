@@ -31,7 +31,7 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux"),
 ]
 
-STAGES = ("screen", "verify", "queue", "deliver")
+STAGES = ("screen", "verify", "queue", "trends", "deliver")
 WORKERS = (*STAGES, "follow")
 JOB = "moderation/factstream"
 REVIEW = {
@@ -44,7 +44,7 @@ REVIEW = {
 
 @pytest.fixture(scope="module")
 def release(servers, postgresql_server, tmp_path_factory):
-    folder, (grpc, own, *others) = tmp_path_factory.mktemp("release"), free_ports(8)
+    folder, (grpc, own, *others) = tmp_path_factory.mktemp("release"), free_ports(9)
     ports = dict(zip((*WORKERS, "triton"), others, strict=True))
     with ExitStack() as stack:
         web = stack.enter_context(HTTPServer("127.0.0.1"))
@@ -156,6 +156,7 @@ def loaded(release):
                 await producer.send_and_wait(cluster.topics.posts, record)
 
     eventually(lambda: len(release.query("count by (stage) (factstream_consumer_lag)")) == len(STAGES))
+    eventually(lambda: release.query("factstream_trend_clusters"))
     for turn in (1, 2):
         records = [json.dumps(post | {"id": f"{post['id']}-{turn}"}).encode() for post in posts]
         asyncio.run(send([*records, b"{"]))

@@ -6,9 +6,14 @@ groups:
     rules:
       - alert: FactstreamLagGrowing
         # Workers report their own lag, so the last figure stands while they restart.
+        # A partition counts once, although a standby trends worker reports it too.
         expr: |
-          last_over_time(sum by (job, stage) (factstream_consumer_lag{job="factstream"})[10m:30s])
-            > last_over_time(sum by (job, stage) (factstream_consumer_lag{job="factstream"})[10m:30s] offset 10m)
+          last_over_time(sum by (job, stage) (
+            max by (job, stage, partition) (factstream_consumer_lag{job="factstream"})
+          )[10m:30s])
+            > last_over_time(sum by (job, stage) (
+              max by (job, stage, partition) (factstream_consumer_lag{job="factstream"})
+            )[10m:30s] offset 10m)
             > 1000
         for: 15m
         labels: { severity: warning }
@@ -42,6 +47,7 @@ groups:
           or absent(up{job="factstream", component="screen"})
           or absent(up{job="factstream", component="verify"})
           or absent(up{job="factstream", component="queue"})
+          or absent(up{job="factstream", component="trends"})
           or absent(up{job="factstream", component="deliver"})
         for: 10m
         labels: { severity: critical }
@@ -71,6 +77,30 @@ groups:
         annotations:
           summary: "Work is waiting for {{ $labels.service }}."
           runbook: docs/runbook.md#factstreamserviceaway
+
+      - alert: FactstreamDatabaseSlow
+        expr: |
+          histogram_quantile(0.95, sum by (job, le) (
+            rate(factstream_database_transaction_seconds_bucket{job="factstream", kind="write"}[10m])
+          )) > 5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Over 5% of writes to the database take more than five seconds.
+          runbook: docs/runbook.md#factstreamdatabaseslow
+
+      - alert: FactstreamQueueTopicBehind
+        # A worker that no longer publishes keeps its last figure, so only one that moves counts.
+        expr: |
+          max by (job) (
+            factstream_queue_unpublished_seconds{job="factstream"} > 300
+            and changes(factstream_queue_unpublished_seconds{job="factstream"}[5m]) > 0
+          )
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Changes of the queue reach its topic over five minutes late.
+          runbook: docs/runbook.md#factstreamqueuetopicbehind
 
       - alert: FactstreamDeadLettersRising
         # Some share of bad records is usual, so this asks for well over the last day's rate.
@@ -190,3 +220,14 @@ groups:
         annotations:
           summary: max_calls_per_hour is used up, so escalated posts go unchecked.
           runbook: docs/runbook.md#factstreambudgetspent
+
+      - alert: FactstreamTrendsHeldBack
+        # It is usual that slower claims wait while faster ones are raised.
+        expr: |
+          max by (job) (factstream_trends_waiting{job="factstream"}) > 0
+          unless sum by (job) (increase(factstream_trends_raised_total{job="factstream"}[1h])) > 0
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: Claims are spreading, and trends_per_day has let none be raised for three hours.
+          runbook: docs/runbook.md#factstreamtrendsheldback

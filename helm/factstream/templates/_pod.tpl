@@ -41,7 +41,7 @@ spec:
         matchLabels: {{- include "factstream.selector" . | nindent 10 }}
   volumes:
     - { name: tmp, emptyDir: {} }
-    {{- if has .part (list "queue" "deliver" "follow") }}
+    {{- if has .part (list "queue" "trends" "deliver" "follow") }}
     - { name: data, emptyDir: {} }
     {{- else }}
     - name: data

@@ -1,4 +1,4 @@
-{{- range list "triton" "screen" "verify" "queue" "deliver" }}
+{{- range list "triton" "screen" "verify" "queue" "trends" "deliver" }}
 {{- $this := dict "root" $ "part" . }}
 ---
 apiVersion: policy/v1

@@ -30,7 +30,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- include "factstream.metadata" (dict "root" $ "name" "alerts" "labels" .Values.monitoring.labels) | nindent 2 }}
 {{- $rules := .Files.Get "files/alerts.yaml" }}
-{{- range list "triton" "screen" "verify" "queue" "deliver" }}
+{{- range list "triton" "screen" "verify" "queue" "trends" "deliver" }}
 {{- if not (get $.Values .).replicas }}
 {{- $rules = regexReplaceAll (printf `\n *or .*absent\(up.*component=%q.*` .) $rules "" }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- $ports := dict "screen" 9464 "verify" 9465 "queue" 9466 "deliver" 9467 }}
+{{- $ports := dict "screen" 9464 "verify" 9465 "queue" 9466 "deliver" 9467 "trends" 9469 }}
 {{- if .Values.follow.url }}{{ $_ := set $ports "follow" 9468 }}{{ end }}
 {{- range $part, $port := $ports }}
 {{- $this := dict "root" $ "part" $part }}
