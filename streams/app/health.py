@@ -65,7 +65,7 @@ async def worker_health(settings: Settings, name: str) -> Health:
 
 
 async def trends_health(settings: Settings) -> Health:
-    """Faust commits no offset past a transaction's last marker, which is no lag."""
+    """Its offset stops before a transaction's last marker, which is no lag."""
     group = await group_health(cluster := open_cluster(settings), "trends")
     lag = group.lag if await oldest_among(cluster, group.unread) else 0
     return Health("trends", group.workers > 0, f"workers running: {group.workers}", lag)

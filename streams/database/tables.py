@@ -193,6 +193,7 @@ trend_posts = Table(
     _required("content_hash", Text, doc="Of the version that was counted."),
     _required("seen_at", Moment, index=True),
     Column("example_of", Text, doc="The trend again, if the post is checked for it."),
+    _required("is_most_typical", Boolean, doc="Whether it is the example that words the claim."),
     Index("ix_trend_posts_trend", "trend", "seen_at"),
 )
 _index_where_set(trend_posts.c.example_of)

@@ -17,6 +17,7 @@ from streams.database.installation import update_installation
 from streams.database.tables import claim_matches, claims, installation, posts
 from streams.queue.claims import Claim, Wording, claim_keys, is_known_claim, trend_keys
 from streams.queue.decision import ModeratorDecision
+from streams.queue.trends import TrendPost
 
 _WITHOUT_IMAGES = [column for column in claims.c if column is not claims.c.images]
 _MEMBERS_AT_ONCE = 50
@@ -48,7 +49,7 @@ def posts_of(connection: Connection, claim_id: str) -> Sequence[bytes]:
 
 
 def assign_claims(
-    connection: Connection, checked: Mapping[bytes, LabelEvent], trends: Mapping[bytes, str]
+    connection: Connection, checked: Mapping[bytes, LabelEvent], trends: Mapping[bytes, TrendPost]
 ) -> dict[bytes, Claim]:
     """Each post's claim, which is made if need be. A key stays with its first claim, so ids last."""
     by_time = sorted(checked, key=lambda post: checked[post].labeled_at)
@@ -57,15 +58,17 @@ def assign_claims(
         _claims_by_key(connection, {key for keys in keyed.values() for key in keys}),
         dict[bytes, str](),
     )
-    new_keys, wordings = dict[str, str](), dict[str, Wording]()
+    new_keys, wordings, typical = dict[str, str](), dict[str, Wording](), dict[str, Wording]()
     decided = (
         {c.id for c in load_claims(connection, set(known.values())).values() if c.rating} if trends else ()
     )
     for post, keys in keyed.items():
         id = next((known[key] for key in keys if key in known), next(iter(keys)))
         # A trend takes no post from a claim that is decided.
-        if (trend := trends.get(post)) and id not in decided and not is_known_claim(checked[post]):
-            id, keys = trend, trend_keys(checked[post], trend)
+        if (its := trends.get(post)) and id not in decided and not is_known_claim(checked[post]):
+            id, keys = its.trend, trend_keys(checked[post], its.trend)
+            if its.is_most_typical and (wording := keys[id]):
+                wordings[id] = typical[id] = wording
         wanted[post] = id
         new_keys |= (unknown := {key: id for key in keys if key not in known})
         known |= unknown
@@ -76,6 +79,10 @@ def assign_claims(
     if missing := set(wanted.values()) - found.keys():
         insert_new(connection, claims, [_new_row(id, wordings.get(id)) for id in missing])
     worded = [claim for claim in found.values() if not claim.text and claim.id in wordings]
+    # Another example may have been checked first, and may be a denial.
+    worded += [
+        c for c in found.values() if c.id in typical and not c.decision and c.text != typical[c.id].text
+    ]
     for claim in worded:
         _change(connection, claim, **wordings[claim.id]._asdict())
     found |= load_claims(connection, missing | {claim.id for claim in worded})

@@ -169,7 +169,7 @@ def _by_claim(
 
 def _load(connection: Connection, keys: Collection[bytes]) -> dict[bytes, QueueItem]:
     rows = connection.execute(select(posts.c.post, posts.c.entry).where(posts.c.post.in_(keys)))
-    entries = {key: QueueChange.model_validate_json(entry).entry for key, entry in rows}
+    entries = {key: QueueChange.model_validate_json(entry).entry for key, entry in rows if entry}
     return {key: entry for key, entry in entries.items() if isinstance(entry, QueueItem)}
 
 

@@ -12,6 +12,15 @@ from streams.database.installation import update_installation
 from streams.database.tables import claims, events, items, posts
 from streams.queue.state_store import lock_queue, update_posts
 
+MEASURED = (
+    metrics.QUEUE_OLDEST_SECONDS,
+    metrics.QUEUE_CLAIMS,
+    metrics.INHERITING_POSTS,
+    metrics.QUEUE_UNPUBLISHED_SECONDS,
+    metrics.DATABASE_BYTES,
+)
+"""The gauges without labels that `measure` sets."""
+
 _ROWS_AT_ONCE = 10_000
 
 

@@ -33,7 +33,7 @@ from streams.kafka.cluster import Cluster
 from streams.kafka.reading.ranges import read_ranges, retained_by_topic, retained_offsets
 from streams.kafka.transaction import commit, fencing_producer
 from streams.queue.items import QueueChange, QueueItem
-from streams.queue.maintenance import Retention, maintain, measure
+from streams.queue.maintenance import MEASURED, Retention, maintain, measure
 from streams.queue.records import read_change, write_change
 from streams.queue.stage import store_events
 from streams.queue.state_store import POSTS_AT_ONCE, lock_queue
@@ -66,7 +66,8 @@ class Publisher:
             await retry_on_outage(self._run_as_owner)
         finally:
             metrics.QUEUE_ITEMS.clear()
-            metrics.QUEUE_OLDEST_SECONDS.set(0)
+            for gauge in MEASURED:
+                gauge.set(0)
 
     async def _run_as_owner(self) -> None:
         cluster, group = self.cluster, self.cluster.topics.group_of("queue")

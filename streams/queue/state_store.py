@@ -127,7 +127,7 @@ def _with_claims(
     """A post that has lost its words stays with the claim that it had."""
     checked = {key: event for key, state in states.items() if (event := state.checked)}
     wordless = {key for key, event in checked.items() if states[key].is_deleted and not event.verdict}
-    trends = {key: its.trend for key, state in states.items() if (its := state.trend)}
+    trends = {key: state.trend for key, state in states.items() if state.trend}
     claims = assign_claims(connection, {key: e for key, e in checked.items() if key not in wordless}, trends)
     kept = {key: rows[key].claim_id for key in wordless if key in rows and rows[key].claim_id}
     earlier = load_claims(connection, set(kept.values()))

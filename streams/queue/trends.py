@@ -12,8 +12,12 @@ class TrendPost(NamedTuple):
     trend: str
     content_hash: str
     is_example: bool
+    is_most_typical: bool
 
 
 def trends_of(connection: Connection, keys: Collection[bytes]) -> dict[bytes, TrendPost]:
     rows = connection.execute(select(trend_posts).where(trend_posts.c.post.in_(keys)))
-    return {row.post: TrendPost(row.trend, row.content_hash, bool(row.example_of)) for row in rows}
+    return {
+        row.post: TrendPost(row.trend, row.content_hash, bool(row.example_of), row.is_most_typical)
+        for row in rows
+    }

@@ -6,15 +6,18 @@ Faust reads aborted records too, and may read any record twice. Neither changes 
 import asyncio
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any, cast
 
 import faust
+import mode
 import structlog
 from pydantic import BaseModel, ValidationError
 
 from streams import metrics
+from streams.core.concurrency import run_concurrently
 from streams.core.erasure import Erasure
 from streams.core.failures import Outage, describe
 from streams.core.liveness import watch_for_stall
@@ -22,9 +25,10 @@ from streams.core.sighting import Sighting
 from streams.kafka.cluster import Cluster
 from streams.kafka.security import Security
 from streams.stages.retry import retry_on_outage
+from streams.trends.offsets import Offsets
 from streams.trends.raising import Raiser, default_threshold
 from streams.trends.store import TrendStore
-from streams.trends.table import WindowTable
+from streams.trends.table import OnePartitionTable, WindowTable
 from streams.trends.window import Window
 
 _BATCH, _BATCH_SECONDS, _IDLE_SECONDS = 1000, 0.5, 5
@@ -43,10 +47,10 @@ class Trends:
     def __init__(self, app: faust.App, cluster: Cluster, store: TrendStore, options: TrendOptions) -> None:
         self._options, self._store, self._raiser = options, store, Raiser(store, options.per_day)
         self._window, self._table = Window(options.window), WindowTable(app, options.window)
-        self._lock = asyncio.Lock()
+        self._lock, self.offsets = asyncio.Lock(), Offsets(cluster, lambda: app.producer.flush())
         # As raw bytes, because a record that Faust cannot parse stalls `take`.
         sightings, erasures = (
-            app.topic(name, key_serializer="raw", value_serializer="raw", allow_empty=True)
+            app.topic(name, key_serializer="raw", value_serializer="raw", allow_empty=True, acks=False)
             for name in cluster.topics.inputs_of("trends")
         )
         app.agent(sightings)(self._read_sightings)
@@ -55,13 +59,20 @@ class Trends:
         self._table.table.on_recover(self._recover)
 
     async def _read_sightings(self, stream: faust.StreamT[bytes]) -> None:
-        async for values in stream.take(_BATCH, within=_BATCH_SECONDS):
-            metrics.SIGHTINGS.inc(len(values))
+        async for values in self._batches(stream):
             await self._step(sightings=list(_parsed(Sighting, values)))
+            metrics.SIGHTINGS.inc(len(values))
 
     async def _read_erasures(self, stream: faust.StreamT[bytes]) -> None:
-        async for values in stream.take(_BATCH, within=_BATCH_SECONDS):
+        async for values in self._batches(stream):
             await self._step(erasures=list(_parsed(Erasure, values)))
+
+    async def _batches(self, stream: faust.StreamT[Any]) -> AsyncIterator[list[bytes | None]]:
+        """A batch counts as handled once the next is asked for."""
+        async for events in cast(faust.Stream[Any], stream).take_events(_BATCH, within=_BATCH_SECONDS):
+            yield [event.message.value for event in events]
+            last = events[-1].message
+            self.offsets.note_handled(last.topic, last.partition, last.offset)
 
     async def _pass_time(self) -> None:
         await self._step()
@@ -78,7 +89,6 @@ class Trends:
         log.info("working", clusters=len(clusters))
 
     async def _step(self, sightings: Sequence[Sighting] = (), erasures: Sequence[Erasure] = ()) -> None:
-        """It waits out an outage, because `take` acknowledges its batch even if the agent raises."""
         async with self._lock:
             now, window = datetime.now(UTC), self._window
             if erasures:
@@ -106,10 +116,12 @@ async def run_trends(cluster: Cluster, store: TrendStore, options: TrendOptions)
     with tempfile.TemporaryDirectory() as folder:
         app = faust.App(
             cluster.topics.group_of("trends"),
+            Table=OnePartitionTable,
+            # By default, an agent that raises is started again, after the batch that it dropped.
+            agent_supervisor=mode.CrashingSupervisor,
             broker=[f"kafka://{server}" for server in cluster.servers.split(",")],
             broker_credentials=_credentials(cluster.security),
             broker_client_id="factstream",
-            broker_commit_interval=1,
             broker_session_timeout=10,
             broker_heartbeat_interval=1,
             datadir=folder,
@@ -119,14 +131,18 @@ async def run_trends(cluster: Cluster, store: TrendStore, options: TrendOptions)
             topic_disable_leader=True,
             web_enabled=False,
         )
-        Trends(app, cluster, store, options)
+        trends = Trends(app, cluster, store, options)
         try:
-            async with cluster.named_failures():
-                await app.start()
-                await app.wait_until_stopped()
-                raise app.crash_reason or Outage("Kafka", "Faust has stopped")
+            await run_concurrently(_run_app(app, cluster), trends.offsets.run())
         finally:
             await app.stop()
+
+
+async def _run_app(app: faust.App, cluster: Cluster) -> None:
+    async with cluster.named_failures():
+        await app.start()
+        await app.wait_until_stopped()
+        raise app.crash_reason or Outage("Kafka", "Faust has stopped")
 
 
 def _credentials(security: Security) -> faust.auth.Credentials | None:

@@ -1,7 +1,6 @@
 """The search for the cluster whose centre is nearest to another's."""
 
 import numpy as np
-import simsimd
 
 from streams.int8.text_model import Vector
 
@@ -11,35 +10,37 @@ class Centres[Owner]:
 
     def __init__(self, width: int, capacity: int, least_cosine: float) -> None:
         self._means = np.zeros((capacity, width), np.float32)
-        self._signs = np.zeros((capacity, width // 8), np.uint8)
+        self._signs = np.zeros((width // 64, capacity), np.uint64)
+        """A column for each centre, so that a scan reads long rows."""
         self._owners: list[Owner] = []
         self._rows: dict[Owner, int] = {}
         self._least_cosine = least_cosine
         # Signs differ in proportion to the angle. Three standard deviations more lose almost no neighbour.
-        self._most_bits = width * np.arccos(least_cosine) / np.pi + 1.5 * width**0.5
+        self._most_bits = int(width * np.arccos(least_cosine) / np.pi + 1.5 * width**0.5)
 
     def put(self, owner: Owner, mean: Vector) -> None:
         if owner not in self._rows:
             self._rows[owner] = len(self._owners)
             self._owners.append(owner)
         row = self._rows[owner]
-        self._means[row], self._signs[row] = mean, np.packbits(mean > 0)
+        self._means[row], self._signs[:, row] = mean, np.packbits(mean > 0).view(np.uint64)
 
     def remove(self, owner: Owner) -> None:
         """The last row takes its place, so that a search reads no empty row."""
         row, last = self._rows.pop(owner), self._owners.pop()
         if last is not owner:
             self._owners[row], self._rows[last] = last, row
-            self._means[row], self._signs[row] = (
-                self._means[len(self._owners)],
-                self._signs[len(self._owners)],
-            )
+            self._means[row] = self._means[len(self._owners)]
+            self._signs[:, row] = self._signs[:, len(self._owners)]
 
     def nearest(self, owner: Owner) -> Owner | None:
         """None, if no other is near enough."""
-        row, signs = self._rows[owner], self._signs[: len(self._owners)]
-        bits = simsimd.cdist(signs[row : row + 1], signs, "hamming", dtype="bin8", out_dtype="int16")  # type: ignore[arg-type]
-        rows = np.flatnonzero(np.asarray(bits)[0] <= int(self._most_bits))
-        cosines = np.where(rows == row, -1, np.einsum("ij,j->i", self._means[rows], self._means[row]))
+        row, bits = self._rows[owner], np.zeros(len(self._owners), np.uint8)
+        for signs in self._signs[:, : len(self._owners)]:
+            bits += np.bitwise_count(signs ^ signs[row])  # An overflow only adds a candidate.
+        bits[row] = 255
+        if not len(rows := (bits <= self._most_bits).nonzero()[0]):
+            return None
+        cosines = self._means[rows] @ self._means[row]
         best = cosines.argmax()
         return self._owners[rows[best]] if cosines[best] >= self._least_cosine else None

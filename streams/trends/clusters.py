@@ -1,6 +1,6 @@
 """Gathers the posts that say the same thing, or carry the same picture, within fixed memory."""
 
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -33,7 +33,8 @@ class Cluster:
     total: Vector
     """Of its members' unit vectors."""
     members: dict[bytes, Member] = field(default_factory=dict)
-    authors: Counter[bytes] = field(default_factory=Counter)
+    authors: dict[bytes, int] = field(default_factory=dict)
+    """How many of its posts each has."""
     total_worthiness: float = 0
     trend: str | None = None
     """Set once it has been raised."""
@@ -106,7 +107,10 @@ class Clusters:
             for post in kept.members:
                 self._on_change(post)
         for post, member in self._empty(merged).items():
-            if post not in kept.members and kept.authors[member.sighting.speaker] < _POSTS_OF_AN_AUTHOR:
+            if (
+                post not in kept.members
+                and kept.authors.get(member.sighting.speaker, 0) < _POSTS_OF_AN_AUTHOR
+            ):
                 self._join(kept, member)
         while len(kept.members) > MOST_POSTS:
             self._leave(kept, next(iter(kept.members)))
@@ -114,16 +118,16 @@ class Clusters:
         return kept
 
     def _empty(self, cluster: Cluster) -> dict[bytes, Member]:
-        members = dict(cluster.members)
+        members, cluster.members, cluster.authors = cluster.members, {}, {}
         for post in members:
-            self._leave(cluster, post)
+            self._forget_place(cluster, post)
         self._update(cluster)
         return members
 
     def _join(self, cluster: Cluster, member: Member) -> None:
         sighting = member.sighting
         cluster.members[sighting.post] = member
-        cluster.authors[sighting.speaker] += 1
+        cluster.authors[sighting.speaker] = cluster.authors.get(sighting.speaker, 0) + 1
         cluster.total += _unit(self._kind, member.code)
         cluster.total_worthiness += sighting.worthiness
         cluster.unstored.add(sighting.post)
@@ -137,6 +141,9 @@ class Clusters:
             del cluster.authors[sighting.speaker]
         cluster.total -= _unit(self._kind, code)
         cluster.total_worthiness -= sighting.worthiness
+        self._forget_place(cluster, post)
+
+    def _forget_place(self, cluster: Cluster, post: bytes) -> None:
         cluster.unstored.discard(post)
         self._of_post[post].remove(cluster)
         if not self._of_post[post]:

@@ -70,6 +70,7 @@ class TrendStore:
         erased = Erased.load(connection, {key for each in new for key in (each.post, each.speaker)})
         rows = [
             {"post": each.post, "trend": trend, "content_hash": each.content_hash, "seen_at": each.seen_at}
+            | {"is_most_typical": False}
             for each in new
             if not erased.withdraws_sighting(each)
         ]
@@ -101,9 +102,9 @@ def _fill_examples(connection: Connection, cluster: Cluster, trend: str) -> list
     stored = trends_of(connection, cluster.members.keys())
     free = {post for post, its in stored.items() if its.trend == trend and not its.is_example}
     chosen = [each.post for each in _varied([each for each in cluster.most_typical() if each.post in free])]
-    connection.execute(
-        update(trend_posts).where(trend_posts.c.post.in_(chosen[:missing])).values(example_of=trend)
-    )
+    for place, post in enumerate(chosen[:missing], EXAMPLES - missing):
+        values = {"example_of": trend, "is_most_typical": place == 0}
+        connection.execute(update(trend_posts).where(trend_posts.c.post == post).values(values))
     return chosen[:missing]
 
 

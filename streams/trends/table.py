@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import cast
+from typing import Any, cast
 
 import faust
 from faust.tables.wrappers import WindowWrapper
@@ -16,6 +16,12 @@ _SLOT = timedelta(minutes=5)
 _COUNT = "count"
 
 
+class OnePartitionTable(faust.Table[Any, Any]):
+    def partition_for_key(self, key: Any) -> int:
+        """Faust takes the current event's, and there is none after `take`, or in a timer."""
+        return 0
+
+
 class WindowTable:
     """Its keys are posts, so a record that is read again after a crash is not counted twice.
 
@@ -24,8 +30,7 @@ class WindowTable:
 
     def __init__(self, app: faust.App, length: timedelta) -> None:
         self._length = length
-        # With the partitioner, a table can be written after `take`, and from a timer.
-        self.table = app.Table(TRENDS_TABLE, partitions=1, value_type=bytes, use_partitioner=True)
+        self.table = app.Table(TRENDS_TABLE, partitions=1, value_type=bytes)
         self._slots = cast(WindowWrapper, self.table.tumbling(_SLOT, expires=length))
         self._saved: dict[bytes, Sighting] = {}
         self._counts: dict[float, int] = {}

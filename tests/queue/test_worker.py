@@ -287,7 +287,9 @@ def test_the_first_releases_home_and_topics_open_whole_and_receivers_see_no_chan
     cluster, database, first_release, factstream, home, tmp_path
 ):
     def old(*arguments):
-        unknown = [f"-uFACTSTREAM_{name}" for name in ("DATABASE_URL", "FOLLOW_METRICS_PORT")]
+        unknown = [
+            f"-uFACTSTREAM_{name}" for name in ("DATABASE_URL", "FOLLOW_METRICS_PORT", "TRENDS_METRICS_PORT")
+        ]
         return ["env", *unknown, sys.executable, "-m", "streams", *arguments]
 
     def old_rows(*arguments):

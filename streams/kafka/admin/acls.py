@@ -52,6 +52,7 @@ def acls_by_role(topics: Topics) -> dict[str, list[Acl]]:
             *_on_topics("Write", topics.trends_changelog),
             *binding,
             Acl("group", topics.group_of("trends"), "Read"),
+            Acl("transactional-id", f"{topics.group_of('trends')}.", "Write", "prefixed"),
         ],
         "follow": [
             *_on_topics("Read", topics.cursors),

@@ -19,6 +19,7 @@ def upgrade() -> None:
         sa.Column("content_hash", sa.Text(), nullable=False),
         sa.Column("seen_at", sa.BigInteger(), nullable=False, index=True),
         sa.Column("example_of", sa.Text(), nullable=True),
+        sa.Column("is_most_typical", sa.Boolean(), nullable=False),
     )
     op.create_index("ix_trend_posts_trend", "trend_posts", ["trend", "seen_at"])
     is_set = sa.text("example_of IS NOT NULL")

@@ -1,0 +1,117 @@
+"""Raising trends, and what the queue makes of them, on each database."""
+
+from sqlalchemy import select
+
+from streams.core.erasure import Erasure
+from streams.core.fields import key_of
+from streams.database.tables import retries, trend_posts
+from streams.trends.raising import default_threshold
+from tests.audit.events import screened
+from tests.queue.stored import DAM, decision, match, post, verdict
+from tests.trends.sightings import HOUR, NOW, Counting, sighting, told
+
+WORDINGS = {f"dam-{n}": f"The dam has burst, says neighbour {n}." for n in range(6)}
+
+
+def examples(stored):
+    """Those that are still to be checked, the most typical first."""
+    due = (
+        select(retries.c.post)
+        .filter_by(cause="spreading")
+        .join(trend_posts, trend_posts.c.post == retries.c.post)
+    )
+    keys = stored.read(lambda c: c.scalars(due.order_by(trend_posts.c.is_most_typical.desc())).all())
+    return [id for key in keys for id in WORDINGS if key_of(id) == key]
+
+
+def raise_dam(stored):
+    counting = Counting(stored.database)
+    counting.add(*(sighting(id, "dam", text=text) for id, text in WORDINGS.items()))
+    stored.add([post(id, text)[0].model_copy(update={"label": "low_risk"}) for id, text in WORDINGS.items()])
+    return counting
+
+
+def check(stored, id, trend, *matches, label="unverified", at=5):
+    first = post(id, WORDINGS[id])[0].model_copy(update={"trend": trend, "cause": "spreading"})
+    stored.add(verdict(first, WORDINGS[id], *matches, label=label, at=at))
+
+
+def test_only_a_claim_or_a_picture_that_enough_authors_share_is_raised(database):
+    counting = Counting(database)
+    counting.add(
+        *told("claim", 5),
+        *told("few", 4),
+        *told("greeting", 50, worthiness=0.4),
+        *told("subject", 50, noise=0.97),
+        *(sighting(f"picture-{n}", picture="shark") for n in range(5)),
+    )
+    names = ["claim", "few", "greeting", "subject", "picture"]
+    assert [name for name in names if counting.trend_of(f"{name}-0")] == ["claim", "picture"]
+
+
+def test_the_threshold_serves_a_small_server_and_a_large_one():
+    assert list(map(default_threshold, [0, 200, 5000, 10**6, 10**9])) == [5, 5, 21, 300, 1000]
+
+
+def test_the_cap_takes_the_fastest_and_lets_another_through_a_day_later(database):
+    counting, sizes = Counting(database, per_day=2), {"slow": 6, "fast": 9, "fastest": 12}
+    counting.add(
+        *told("stale", 20, at=NOW - 3 * HOUR), *(each for c, n in sizes.items() for each in told(c, n))
+    )
+    assert [name for name in [*sizes, "stale"] if counting.trend_of(f"{name}-0")] == ["fast", "fastest"]
+    counting.add(*told("next", 5, at=NOW + 25 * HOUR), now=NOW + 25 * HOUR)
+    assert counting.trend_of("next-0")
+
+
+def test_words_and_their_picture_are_one_trend_and_so_is_a_cluster_that_is_found_again(database):
+    counting, again = Counting(database), Counting(database)
+    counting.add(*told("shark", 6, picture="shark"))
+    again.add(*told("shark", 7))
+    trends = {c.trend for its in counting.window.clusters.values() for c in its.of_post(key_of("shark-0"))}
+    assert trends == {again.trend_of("shark-6")} != {None}
+
+
+def test_a_trend_is_one_claim_with_the_posts_that_were_queued_for_their_risk(stored):
+    stored.add(post("dam-9", "Is it the dam?", risk=0.9), post("risky", "The mayor has fled.", risk=0.99))
+    counting = raise_dam(stored)
+    trend, chosen = counting.trend_of("dam-0"), examples(stored)
+    counting.add(sighting("dam-9", "dam", text="Is it the dam?"))
+    check(stored, chosen[1], trend, at=4)
+    check(stored, chosen[0], trend, match("other", "unclear", "A dam in Peru burst."))
+    check(stored, chosen[2], trend)
+    claim, other = stored.claims()
+    assert (claim.claim_id, claim.text, claim.reach, claim.growth) == (trend, WORDINGS[chosen[0]], 7, 7)
+    assert (sorted(claim.post_ids), len(claim.examples)) == ([*sorted(chosen), "dam-9"], 3)
+    assert (other.post_id, other.growth, examples(stored)) == ("risky", None, [])
+
+    stored.add(decision("dismissed", 10, claim_id=trend))
+    assert stored.queued() == ["dam-9", "risky"], "the moderator was shown only the examples"
+
+
+def test_calling_a_trend_fake_covers_no_other_wording_before_its_stance_is_read(stored):
+    trend = raise_dam(stored).trend_of("dam-0")
+    for id in (chosen := examples(stored)):
+        check(stored, id, trend)
+    stored.add(decision("fake", 10, claim_id=trend))
+    assert stored.queued() == sorted(chosen[1:])
+    assert stored.due_for_recheck() == set(map(key_of, chosen))
+
+
+def test_an_example_that_spreads_a_known_claim_joins_that_and_a_supported_one_is_not_queued(stored):
+    trend = raise_dam(stored).trend_of("dam-0")
+    first, second, _ = examples(stored)
+    check(stored, first, trend, match(), label="refuted")
+    check(stored, second, trend, label="supported")
+    assert [(claim.text, claim.post_ids) for claim in stored.claims()] == [(DAM, (first,))]
+
+
+def test_an_example_that_is_deleted_or_erased_is_replaced_and_leaves_no_words(stored):
+    counting = raise_dam(stored)
+    trend, (first, second, third) = counting.trend_of("dam-0"), examples(stored)
+    for id in first, second, third:
+        check(stored, id, trend)
+    stored.add(Erasure.of("post", first), screened(second, 7).model_copy(update={"label": "retracted"}))
+    counting.add(sighting(first), sighting(second))
+    assert len(set(examples(stored)) - {first, second, third}) == 2
+    assert [(claim.text, claim.post_ids) for claim in stored.claims()] == [(WORDINGS[third], (third,))]
+    assert WORDINGS[first] not in stored.everything()
