@@ -25,11 +25,11 @@ from streams.local.triton import triton_service
 from streams.settings import Settings
 from tests.stack import COMMAND, free_ports
 
-WORKERS = ["screen", "verify", "queue", "deliver"]
+WORKERS = ["screen", "verify", "queue", "trends", "deliver"]
 MARK = "s3cr3t"
 PASSWORD = f"{MARK}-pass"
 PLAIN_USERS = ["verify", "commands", "retry", "follow", "tenant", "newcomer"]
-SCRAM_USERS = {"screen": "SCRAM-SHA-512", "queue": "SCRAM-SHA-256"}
+SCRAM_USERS = {"screen": "SCRAM-SHA-512", "queue": "SCRAM-SHA-256", "trends": "SCRAM-SHA-512"}
 LISTENERS = ["PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT"]
 MISADVERTISED = "ELSEWHERE"
 _CODES = {"DescribeConfigs": 10, "topic": 2, "group": 3, "transactional-id": 5, "literal": 3, "prefixed": 4}

@@ -71,8 +71,13 @@ def test_all_works_with_topics_made_beforehand_and_the_least_acls(
     workers["verify"].wait_for("compared recent posts", 60)
     remains = factstream("erase", "--post", max(checked)).rows[0]["remains"]
     assert all(each["until"] for each in remains if each["where"].startswith("topic"))
-    groups = [name.replace("deliver", "deliver.webhook") for name in WORKERS]
+    groups = [name.replace("deliver", "deliver.webhook") for name in WORKERS if name != "trends"]
     eventually(lambda: not any(asyncio.run(group_health(cluster, name)).lag for name in groups), 30)
+    factstream("send", examples / "rumour.jsonl")
+    eventually(lambda: any(event.cause == "spreading" for event in labels(cluster)), 60)
+    assert asyncio.run(
+        cluster.committed("factstream.trends", asyncio.run(cluster.partitions("factstream.sightings")))
+    )
 
     said = [run.stdout + run.stderr for run in (sent, replayed, queued, decided)]
     logs = [worker.log.read_text() for worker in workers.values()]

@@ -10,6 +10,7 @@ import pytest
 from streams.cli.schema import Name, schema
 from streams.core.erasure import Erasure
 from streams.core.events import Escalation, LabelEvent
+from streams.core.sighting import Sighting
 from streams.firehose.cursors import StoredCursor
 from streams.queue.binding import Binding
 from streams.queue.decision import ModeratorDecision
@@ -26,6 +27,7 @@ MODELS = {
     "erasure": Erasure,
     "binding": Binding,
     "cursor": StoredCursor,
+    "sighting": Sighting,
 }
 
 
