@@ -122,8 +122,8 @@ def photos(data: Path) -> None:
     folder, by_photo = (data / "mediaeval2016").absolute(), defaultdict[str, list[dict]](list)
     posts = Half(data, 0).whole("mediaeval2016/test")
     for post in posts:
-        post["images"] = [embedded(folder / name) for name in (names := post["images"])]
-        by_photo[names[0]].append(post)
+        by_photo[post["images"][0]].append(post)
+        post["images"] = [embedded(folder / name) for name in post["images"]]
     with streamed(random.Random(0).sample(posts, len(posts))) as outcome:
         trend_of = {
             post["id"]: id for id, its in outcome.posts.items() for post in its if id in outcome.queued_at
