@@ -1,6 +1,7 @@
 """Builds and runs a follower."""
 
 from streams.app.kafka import open_cluster
+from streams.core.memory import collect_less_often
 from streams.firehose.follower import Follower
 from streams.firehose.jetstream import Jetstream
 from streams.firehose.mastodon import Mastodon
@@ -15,5 +16,6 @@ async def follow_firehose(settings: Settings, platform: str, url: str) -> None:
         if platform == "jetstream"
         else Mastodon(url, settings.mastodon_token, silence)
     )
+    collect_less_often()
     await wait_for_access(cluster, "follow")
     await Follower(cluster, firehose).run()

@@ -75,6 +75,7 @@ async def open_deliver_processors(
     from streams.queue.receivers.ozone import Ozone
     from streams.queue.receivers.webhook import Webhook
 
+    collect_less_often()
     cluster, processors = open_cluster(settings), []
     async with AsyncExitStack() as opened:
         session, receivers = await opened.enter_async_context(open_session()), list[Receiver]()

@@ -59,9 +59,18 @@ class ImageRetry:
         assert isinstance(now, LabelEvent)
         has_read_more = now.images_missing < before.images_missing
         is_as_before = standing and now.label == before.label == standing.label
-        if has_read_more and (escalations or not is_as_before):
-            return [write_output(_as_retry(outputs[-1], before), self.cluster.topics)]
-        return None if now.awaits_images else []
+        if not has_read_more:
+            return None if now.awaits_images else []
+        # The post stays the version that was labelled, and its pictures now count.
+        same = {"content_hash": before.content_hash}
+        news: list[Output] = [
+            each.model_copy(update=same) for each in result.outcome if isinstance(each, Sighting)
+        ]
+        if escalations or not is_as_before:
+            news.append(_as_retry(outputs[-1], before))
+        elif now.awaits_images:
+            return None
+        return [write_output(output, self.cluster.topics) for output in news]
 
 
 def _as_retry(output: LabelEvent | Escalation, before: LabelEvent) -> Output:

@@ -184,7 +184,14 @@ claim_matches = Table(
     Column("post", LargeBinary, primary_key=True, index=True),
 )
 # A trend's id is that of its claim.
-trends = Table("trends", metadata, _key("id", Text), _required("raised_at", Moment, index=True))
+trends = Table(
+    "trends",
+    metadata,
+    _key("id", Text),
+    _required("raised_at", Moment, index=True),
+    _required("kind", Text),
+    _required("centre", LargeBinary, doc="The unit vector of its cluster when it was raised, as float16."),
+)
 trend_posts = Table(
     "trend_posts",
     metadata,
@@ -192,6 +199,7 @@ trend_posts = Table(
     _required("trend", Text),
     _required("content_hash", Text, doc="Of the version that was counted."),
     _required("seen_at", Moment, index=True),
+    _required("typicality", Double, doc="Examples are chosen by it."),
     Column("example_of", Text, doc="The trend again, if the post is checked for it."),
     _required("is_most_typical", Boolean, doc="Whether it is the example that words the claim."),
     Index("ix_trend_posts_trend", "trend", "seen_at"),

@@ -16,7 +16,7 @@ from streams.firehose.source import SERVICE, Cursor, Gap, Received, failure_of, 
 from streams.http_calls import RetryAfter
 from streams.intake.format import nested
 from streams.intake.jetstream import JETSTREAM, POSTS, Commit, read_commit
-from streams.intake.rows import Row, as_row, load_json
+from streams.intake.rows import Row, load_json
 
 # Version 1's messages can come out of order, so it is asked for some that we may already have.
 _OVERLAP_MICROSECONDS = 3_000_000
@@ -117,7 +117,7 @@ def _subscription(url: URL) -> URL:
 
 
 def _received(cursor: Cursor | None, message: bytes, event: Row | BadRecord) -> Received:
-    match event if isinstance(event, BadRecord) else read_commit(as_row(event)):
+    match event if isinstance(event, BadRecord) else read_commit(event):
         case Commit() as commit:
             return Received(cursor, message, commit.post_id)
         case AccountDeletion(author=author):

@@ -58,17 +58,18 @@ def assign_claims(
         _claims_by_key(connection, {key for keys in keyed.values() for key in keys}),
         dict[bytes, str](),
     )
-    new_keys, wordings, typical = dict[str, str](), dict[str, Wording](), dict[str, Wording]()
-    decided = (
-        {c.id for c in load_claims(connection, set(known.values())).values() if c.rating} if trends else ()
-    )
+    concerned = {*known.values(), *(its.trend for its in trends.values())} if trends else set()
+    decided = {claim.id for claim in load_claims(connection, concerned).values() if claim.rating}
+    new_keys, wordings, most_typical = dict[str, str](), dict[str, Wording](), set[str]()
     for post, keys in keyed.items():
         id = next((known[key] for key in keys if key in known), next(iter(keys)))
         # A trend takes no post from a claim that is decided.
         if (its := trends.get(post)) and id not in decided and not is_known_claim(checked[post]):
-            id, keys = its.trend, trend_keys(checked[post], its.trend)
+            id, keys = its.trend, trend_keys(checked[post], its.trend, may_word=its.trend not in decided)
+            # Another example may have been checked first, and may be a denial.
             if its.is_most_typical and (wording := keys[id]):
-                wordings[id] = typical[id] = wording
+                wordings[id] = wording
+                most_typical.add(id)
         wanted[post] = id
         new_keys |= (unknown := {key: id for key in keys if key not in known})
         known |= unknown
@@ -78,10 +79,11 @@ def assign_claims(
     found = load_claims(connection, set(wanted.values()))
     if missing := set(wanted.values()) - found.keys():
         insert_new(connection, claims, [_new_row(id, wordings.get(id)) for id in missing])
-    worded = [claim for claim in found.values() if not claim.text and claim.id in wordings]
-    # Another example may have been checked first, and may be a denial.
-    worded += [
-        c for c in found.values() if c.id in typical and not c.decision and c.text != typical[c.id].text
+    worded = [
+        claim
+        for claim in found.values()
+        if claim.id in wordings
+        and (not claim.text or (claim.id in most_typical and claim.text != wordings[claim.id].text))
     ]
     for claim in worded:
         _change(connection, claim, **wordings[claim.id]._asdict())
@@ -106,7 +108,7 @@ def decide_claim(connection: Connection, decision: ModeratorDecision, claim_id: 
 
 
 def forget_words(connection: Connection, gone: Collection[bytes]) -> list[str]:
-    """Takes these posts' words out of claims, and gives the claims whose posts must be updated.
+    """Takes these posts' words out of claims, and gives the decided claims whose text that changed.
 
     A claim keeps its text if another of its posts says the same. Call it once the events have lost theirs.
     """
@@ -121,10 +123,15 @@ def forget_words(connection: Connection, gone: Collection[bytes]) -> list[str]:
             # Moderators may have named that post's pictures.
             values = wording._asdict() if wording else dict.fromkeys([*Wording._fields, "images"])
             _change(connection, claim, is_redacted=True, **values)
-            # Another example may word a trend that is not decided.
-            if claim.decision or connection.scalar(select(tables.trends.c.id).filter_by(id=claim.id)):
+            if claim.decision:
                 reworded.append(claim.id)
     return reworded
+
+
+def drop_wording(connection: Connection, claim_id: str, posts: Collection[bytes]) -> None:
+    """If it is one of these posts', and the claim is not decided."""
+    is_theirs = claims.c.id == claim_id, claims.c.post.in_(posts), claims.c.decision.is_(None)
+    connection.execute(update(claims).where(*is_theirs).values(dict.fromkeys(Wording._fields)))
 
 
 def _wording_from_members(connection: Connection, claim_id: str) -> Wording | None:

@@ -74,10 +74,10 @@ def claim_keys(event: LabelEvent) -> dict[str, Wording | None]:
     return keys | {copy_key: said}
 
 
-def trend_keys(event: LabelEvent, trend: str) -> dict[str, Wording | None]:
+def trend_keys(event: LabelEvent, trend: str, *, may_word: bool) -> dict[str, Wording | None]:
     """In place of `claim_keys`. A trend gathers deniers too, so only one of its examples may word it."""
     own = claim_keys(event.model_copy(update={"matches": ()}))
-    return {trend: _said(event) if event.trend else None} | own
+    return {trend: _said(event) if may_word and event.trend else None} | own
 
 
 def is_known_claim(event: LabelEvent) -> bool:

@@ -19,6 +19,7 @@ from streams.queue.state_store import (
     POSTS_AT_ONCE,
     change_columns,
     counted_now,
+    leave_trends,
     lock_queue,
     post_rows,
     update_claims,
@@ -32,7 +33,6 @@ _BY_POST = (
     tables.claim_matches,
     tables.samples,
     tables.retries,
-    tables.trend_posts,
     dead_letters,
     findings,
 )
@@ -82,6 +82,7 @@ def _erase(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) -
     if reworded := forget_words(connection, keys):
         connection.execute(delete(findings))  # Any of them may quote the fact-check.
         update_claims(connection, reworded, lifetime)
+    leave_trends(connection, keys, lifetime)
     return len(found)
 
 

@@ -14,7 +14,7 @@ from streams.core.evidence import Match
 from streams.core.fields import Frozen
 from streams.core.verdict import Citation, Rationale
 from streams.database.connection import AnyRow
-from streams.database.tables import items, posts, trend_posts, trends
+from streams.database.tables import items, posts, trend_posts
 from streams.queue.claim_store import load_claims
 from streams.queue.decision import DecisionLabel
 from streams.queue.items import QueueChange, QueueItem
@@ -121,9 +121,12 @@ def reach_of(connection: Connection, claim_ids: Collection[str]) -> dict[str, in
 
 
 def _growth_of(connection: Connection, claim_ids: Collection[str], now: datetime) -> dict[str, int]:
-    is_new = (trend_posts.c.trend == trends.c.id) & (trend_posts.c.seen_at > now - timedelta(hours=1))
-    count = select(func.count()).where(is_new).scalar_subquery()
-    return dict(connection.execute(select(trends.c.id, count).where(trends.c.id.in_(claim_ids))).all())
+    is_new = trend_posts.c.trend.in_(claim_ids), trend_posts.c.seen_at > now - timedelta(hours=1)
+    counts = select(trend_posts.c.trend, func.count()).where(*is_new).group_by(trend_posts.c.trend)
+    trends = connection.scalars(
+        select(trend_posts.c.example_of).where(trend_posts.c.example_of.in_(claim_ids))
+    )
+    return dict.fromkeys(trends, 0) | dict(connection.execute(counts).all())
 
 
 def _examples_of(connection: Connection, claim_ids: Collection[str]) -> dict[str, list[PostPreview]]:

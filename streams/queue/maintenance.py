@@ -51,7 +51,9 @@ def maintain(connection: Connection, retention: Retention) -> None:
     connection.execute(delete(tables.claim_keys).where(tables.claim_keys.c.claim_id.in_(gone)))
     _delete(connection, tables.samples, tables.samples.c.labeled_at, oldest)
     _delete(connection, tables.trend_posts, tables.trend_posts.c.seen_at, oldest)
-    _delete(connection, tables.trends, tables.trends.c.raised_at, oldest)
+    _delete(
+        connection, tables.trends, tables.trends.c.raised_at, now - max(retention.items, timedelta(days=1))
+    )
     _delete(connection, tables.rechecks, tables.rechecks.c.sent_at, now - retention.items)
     _delete(connection, tables.dead_letters, tables.dead_letters.c.failed_at, now - retention.dead_letters)
 

@@ -82,6 +82,15 @@ class PostState:
         )
         return counted_in if is_same else None
 
+    @property
+    def has_left_trend(self) -> bool:
+        """Until the version that was counted is on record, it has not."""
+        counted_in = self.counted_in
+        was_stored = counted_in and any(
+            event.content_hash == counted_in.content_hash for event in self.events
+        )
+        return bool(counted_in and (self.is_deleted or (was_stored and not self.trend)))
+
     @cached_property
     def decision(self) -> ModeratorDecision | None:
         """The one that stands: the post's own, or else its claim's. An edit is reviewed again."""

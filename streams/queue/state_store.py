@@ -16,14 +16,14 @@ from streams.database.connection import AnyRow, insert_new, lock, upsert
 from streams.database.events import CountedAs, StoredEvent, counted_as, events_of, row_id
 from streams.database.installation import read_installation
 from streams.database.tables import claim_matches, decisions, items, posts
-from streams.queue.claim_store import assign_claims, forget_words, load_claims, posts_of
+from streams.queue.claim_store import assign_claims, drop_wording, forget_words, load_claims, posts_of
 from streams.queue.counts import recount
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QUEUED, QueueChange, QueueItem, is_urgent
 from streams.queue.post_state import PostState
 from streams.queue.redaction import redacted
 from streams.queue.retries import schedule
-from streams.queue.trends import trends_of
+from streams.queue.trends import fill_examples, remove_from_trends, trends_of
 from streams.queue.versions import in_order
 
 Events = Mapping[bytes, Sequence[LabelEvent]]
@@ -70,6 +70,13 @@ def update_claims(connection: Connection, ids: Iterable[str], lifetime: timedelt
     update_posts(connection, (key for id in ids for key in posts_of(connection, id)), lifetime)
 
 
+def leave_trends(connection: Connection, keys: Collection[bytes], lifetime: timedelta) -> None:
+    """An example is replaced, or its claim would leave the queue. So is an undecided wording of its own."""
+    for trend in remove_from_trends(connection, keys):
+        drop_wording(connection, trend, keys)
+        update_posts(connection, fill_examples(connection, trend), lifetime)
+
+
 def change_columns(change: QueueChange | None) -> dict[str, Any]:
     return {"entry": change and change.model_dump_json(), "mark": change and change.mark}
 
@@ -99,6 +106,7 @@ def _update(connection: Connection, keys: Sequence[bytes], lifetime: timedelta) 
     if wordless := [key for key, its in redactions.items() if not any(event.verdict for event in its)]:
         connection.execute(delete(tables.findings).where(tables.findings.c.post.in_(wordless)))
         update_claims(connection, forget_words(connection, wordless), lifetime)
+    leave_trends(connection, [key for key, state in states.items() if state.has_left_trend], lifetime)
 
 
 def _without_claims(

@@ -81,6 +81,11 @@ class Trends:
         """Faust calls it after every rebalance, before the agents go on."""
         async with self._lock:
             now = datetime.now(UTC)
+            # Another worker may have had the partition since.
+            self._window, self._raiser = (
+                Window(self._options.window),
+                Raiser(self._store, self._options.per_day),
+            )
             for sighting in self._table.load():
                 self._window.add(sighting, now)
                 await asyncio.sleep(0)
@@ -95,12 +100,11 @@ class Trends:
                 window.erase(erasures)
             counted = sum(window.add(sighting, now) for sighting in sightings)
             window.expire(now)
-            self._table.save(window.take_changed_posts())
             in_window = self._table.count(counted, now)
-            threshold, changed = (
-                self._options.authors or default_threshold(in_window),
-                window.changed_clusters(),
-            )
+            threshold = self._options.authors or default_threshold(in_window)
+            window.split_off_claims(threshold)
+            self._table.save(window.take_changed_posts())
+            changed = window.changed_clusters()
             with watch_for_stall():
                 await retry_on_outage(lambda: self._raiser.update(changed, threshold, now))
             window.forget_changes()

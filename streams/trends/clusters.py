@@ -1,60 +1,20 @@
-"""Gathers the posts that say the same thing, or carry the same picture, within fixed memory."""
+"""Gathers posts into clusters, within fixed memory."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
 
 import numpy as np
 
-from streams.core.sighting import PICTURE_BITS, WORDS_WIDTH, Sighting
-from streams.int8.text_model import Vector
+from streams.core.sighting import Sighting
 from streams.trends.centres import Centres
-
-Kind = Literal["words", "picture"]
+from streams.trends.cluster import WIDTHS, Cluster, Kind, Member
 
 MOST_POSTS = 2000
 """Of one cluster. The oldest make room."""
 _POSTS_OF_AN_AUTHOR = 5
 _MOST_OF_ONE_AUTHOR, _MOST_OF_SEVERAL = 12_000, 8_000
-# The second is 31 of a PDQ hash's 256 bits, Meta's advice for copies.
-_SHAPES: dict[Kind, tuple[int, float]] = {"words": (WORDS_WIDTH, 0.47), "picture": (PICTURE_BITS, 0.757)}
-
-
-class Member(NamedTuple):
-    sighting: Sighting
-    code: bytes
-    """Its words, or one of its pictures."""
-
-
-@dataclass(eq=False, slots=True)
-class Cluster:
-    kind: Kind
-    total: Vector
-    """Of its members' unit vectors."""
-    members: dict[bytes, Member] = field(default_factory=dict)
-    authors: dict[bytes, int] = field(default_factory=dict)
-    """How many of its posts each has."""
-    total_worthiness: float = 0
-    trend: str | None = None
-    """Set once it has been raised."""
-    unstored: set[bytes] = field(default_factory=set)
-    """The members that the database has not been given."""
-
-    @property
-    def worthiness(self) -> float:
-        return self.total_worthiness / len(self.members)
-
-    @property
-    def cohesion(self) -> float:
-        """The mean cosine of two of its posts."""
-        count = len(self.members)
-        return float((self.total**2).sum() - count) / max(count * (count - 1), 1)
-
-    def most_typical(self) -> list[Sighting]:
-        """All of its posts, those nearest to the centre first."""
-        members = sorted(self.members.values(), key=lambda m: -(_unit(self.kind, m.code) * self.total).sum())
-        return [member.sighting for member in members]
+# The mean cosine at which two clusters merge. For pictures it is Meta's advice for copies: 31 bits of 256.
+_MERGE_AT: dict[Kind, float] = {"words": 0.47, "picture": 0.757}
 
 
 class Clusters:
@@ -62,9 +22,9 @@ class Clusters:
 
     def __init__(self, kind: Kind, on_change: Callable[[bytes], None]) -> None:
         self._kind, self._on_change = kind, on_change
-        self._width, least_cosine = _SHAPES[kind]
+        self._width, least_cosine = WIDTHS[kind], _MERGE_AT[kind]
         self._centres = Centres[Cluster](
-            self._width, _MOST_OF_ONE_AUTHOR + _MOST_OF_SEVERAL + 1, least_cosine
+            self._width, _MOST_OF_ONE_AUTHOR + _MOST_OF_SEVERAL + 2, least_cosine
         )
         self._of_post: dict[bytes, list[Cluster]] = {}
         # Each in the order of its last change. Unrelated posts, however many, push out no shared cluster.
@@ -84,22 +44,30 @@ class Clusters:
             cluster = Cluster(self._kind, np.zeros(self._width, np.float32))
             self._join(cluster, Member(sighting, code))
             self._update(cluster)
-            while other := self._centres.nearest(cluster):
+            while (other := self._centres.nearest(cluster)) and not _are_apart(cluster, other):
                 cluster = self._merge(cluster, other)
-            for order, most in (
-                (self._of_one_author, _MOST_OF_ONE_AUTHOR),
-                (self._of_several, _MOST_OF_SEVERAL),
-            ):
-                while len(order) > most:
-                    self._empty(next(iter(order)))
+            self._make_room()
 
     def remove(self, post: bytes) -> None:
         for cluster in list(self.of_post(post)):
             self._leave(cluster, post)
             self._update(cluster)
 
+    def split_off(self, core: Cluster, cluster: Cluster) -> None:
+        for post in core.members:
+            self._leave(cluster, post)
+            self._note_place(core, post)
+        self._update(cluster)
+        self._update(core)
+        self._make_room()
+
     def _codes(self, sighting: Sighting) -> Iterator[bytes]:
         return iter(sighting.pictures) if self._kind == "picture" else filter(None, [sighting.words])
+
+    def _make_room(self) -> None:
+        for order, most in (self._of_one_author, _MOST_OF_ONE_AUTHOR), (self._of_several, _MOST_OF_SEVERAL):
+            while len(order) > most:
+                self._empty(next(iter(order)))
 
     def _merge(self, one: Cluster, other: Cluster) -> Cluster:
         kept, merged = sorted([other, one], key=lambda each: (not each.trend, -len(each.members)))
@@ -125,26 +93,18 @@ class Clusters:
         return members
 
     def _join(self, cluster: Cluster, member: Member) -> None:
-        sighting = member.sighting
-        cluster.members[sighting.post] = member
-        cluster.authors[sighting.speaker] = cluster.authors.get(sighting.speaker, 0) + 1
-        cluster.total += _unit(self._kind, member.code)
-        cluster.total_worthiness += sighting.worthiness
-        cluster.unstored.add(sighting.post)
-        self._of_post.setdefault(sighting.post, []).append(cluster)
-        self._on_change(sighting.post)
+        cluster.add(member)
+        self._note_place(cluster, member.sighting.post)
+
+    def _note_place(self, cluster: Cluster, post: bytes) -> None:
+        self._of_post.setdefault(post, []).append(cluster)
+        self._on_change(post)
 
     def _leave(self, cluster: Cluster, post: bytes) -> None:
-        sighting, code = cluster.members.pop(post)
-        cluster.authors[sighting.speaker] -= 1
-        if not cluster.authors[sighting.speaker]:
-            del cluster.authors[sighting.speaker]
-        cluster.total -= _unit(self._kind, code)
-        cluster.total_worthiness -= sighting.worthiness
+        cluster.remove(post)
         self._forget_place(cluster, post)
 
     def _forget_place(self, cluster: Cluster, post: bytes) -> None:
-        cluster.unstored.discard(post)
         self._of_post[post].remove(cluster)
         if not self._of_post[post]:
             del self._of_post[post]
@@ -164,9 +124,6 @@ class Clusters:
             self.changed.add(cluster)
 
 
-def _unit(kind: Kind, code: bytes) -> Vector:
-    if kind == "words":
-        vector = np.frombuffer(code, np.int8).astype(np.float32)
-    else:
-        vector = np.unpackbits(np.frombuffer(code, np.uint8)).astype(np.float32) - np.float32(0.5)
-    return vector / np.float32(np.sqrt(vector @ vector) or 1)
+def _are_apart(one: Cluster, other: Cluster) -> bool:
+    """A trend does not take in the subject that it may have been split from."""
+    return bool((one.trend and other.is_a_subject) or (other.trend and one.is_a_subject))

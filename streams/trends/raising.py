@@ -8,12 +8,11 @@ from datetime import datetime, timedelta
 import structlog
 
 from streams import metrics
-from streams.trends.clusters import MOST_POSTS, Cluster
+from streams.trends.cluster import Cluster
+from streams.trends.clusters import MOST_POSTS
 from streams.trends.store import TrendStore
 
 IS_A_CLAIM = 0.6
-# Below this, posts share a subject and not a claim.
-_LEAST_COHESION = 0.55
 _FEWEST_AUTHORS, _AUTHORS_BY_ROOT = 5, 0.3
 _MOST_AUTHORS = MOST_POSTS // 2
 _GROWTH_OVER = timedelta(hours=1)
@@ -36,8 +35,7 @@ def authors_needed(threshold: int, per_day: int, raised: int) -> float:
 def is_spreading(cluster: Cluster, threshold: int) -> bool:
     """A picture counts whatever is written beside it."""
     return len(cluster.authors) >= threshold and (
-        cluster.kind == "picture"
-        or (cluster.worthiness >= IS_A_CLAIM and cluster.cohesion >= _LEAST_COHESION)
+        cluster.kind == "picture" or (cluster.worthiness >= IS_A_CLAIM and not cluster.is_a_subject)
     )
 
 
@@ -52,7 +50,7 @@ class Raiser:
         """Raises what is due, and stores the new posts of what was raised. After a failure, call it again."""
         new = [c for c in changed if not (c.trend or c in self._waiting) and is_spreading(c, threshold)]
         await self.store.recognize(new)
-        await self.store.add_posts([cluster for cluster in changed if cluster.trend and cluster.members])
+        await self.store.add_posts([cluster for cluster in changed if cluster.trend and cluster.unstored])
         self._waiting = {c for c in (*self._waiting, *new) if not c.trend and is_spreading(c, threshold)}
         if self._waiting:
             await self._raise_fastest(threshold, now)
@@ -64,8 +62,10 @@ class Raiser:
         def is_due(cluster: Cluster) -> bool:
             return len(cluster.authors) >= authors_needed(threshold, self.per_day, raised)
 
-        for cluster in filter(is_due, sorted(filter(is_due, self._waiting), key=lambda c: -_growth(c, now))):
-            if await self.store.raise_trend(cluster, now):
+        for cluster in filter(
+            is_due, sorted(filter(is_due, self._waiting), key=lambda c: (-_growth(c, now), c.kind != "words"))
+        ):
+            if await self.store.raise_trend(cluster, threshold, now):
                 raised += 1
                 metrics.TRENDS_RAISED.labels(cluster.kind).inc()
                 log.info("a claim is spreading", claim=cluster.trend, authors=len(cluster.authors))

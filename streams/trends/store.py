@@ -2,23 +2,26 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, func, select, update
+import numpy as np
+from sqlalchemy import Connection, func, select
 
 from streams.core.batches import in_batches
-from streams.core.sighting import Sighting
-from streams.database.connection import Database, insert_new
+from streams.database.connection import AnyRow, Database, insert_new
 from streams.database.erasures import Erased
-from streams.database.tables import posts, trend_posts, trends
+from streams.database.tables import trend_posts, trends
+from streams.queue.claim_store import load_claims
+from streams.queue.claims import RATINGS
 from streams.queue.state_store import lock_queue, post_rows, update_posts
-from streams.queue.trends import trends_of
-from streams.trends.clusters import Cluster
+from streams.queue.trends import TrendPost, fill_examples, remove_from_trends, trends_of
+from streams.trends.cluster import Cluster
 
-EXAMPLES = 3
 _KEYS_AT_ONCE = 5000
+# The cosine of two clusters' centres, above which they are one claim or picture.
+_SAME = 0.85
 
 
 @dataclass(frozen=True)
@@ -33,24 +36,37 @@ class TrendStore:
         return await self.database.read(lambda connection: connection.execute(count).scalar_one())
 
     async def recognize(self, clusters: Sequence[Cluster]) -> None:
-        """Gives each the trend of most of its posts, as after a restart, or if their picture was raised."""
+        """Gives each its trend, if that was raised before a restart or a pause."""
         if clusters:
             for cluster, trend in (await self.database.read(_known_trends, clusters)).items():
                 cluster.trend = trend
 
-    async def raise_trend(self, cluster: Cluster, now: datetime) -> bool:
-        """Whether the trend is new."""
+    async def raise_trend(self, cluster: Cluster, threshold: int, now: datetime) -> bool:
+        """Whether it did. It does not while too few of the authors are outside other trends."""
 
-        def write(connection: Connection) -> tuple[str, bool]:
+        def write(connection: Connection) -> tuple[str | None, bool]:
             lock_queue(connection)
-            known = _known_trends(connection, [cluster]).get(cluster)
-            if not (trend := known):
-                insert_new(connection, trends, [{"id": (trend := uuid.uuid4().hex[:16]), "raised_at": now}])
+            if known := _known_trends(connection, [cluster]).get(cluster):
+                self._add_posts(connection, cluster, known)
+                return known, False
+            counted = trends_of(connection, cluster.members.keys())
+            cleared = _in_cleared_trends(connection, counted)
+            free = [
+                m.sighting for post, m in cluster.members.items() if post not in counted or post in cleared
+            ]
+            if len({sighting.speaker for sighting in free}) < threshold:
+                return None, False
+            remove_from_trends(connection, cleared)
+            trend, centre = uuid.uuid4().hex[:16], cluster.centre.astype(np.float16).tobytes()
+            insert_new(
+                connection, trends, [{"id": trend, "raised_at": now, "kind": cluster.kind, "centre": centre}]
+            )
             self._add_posts(connection, cluster, trend)
-            return trend, not known
+            return trend, True
 
         cluster.trend, is_new = await self.database.write(write)
-        cluster.unstored.clear()
+        if cluster.trend:
+            cluster.unstored.clear()
         return is_new
 
     async def add_posts(self, raised: Sequence[Cluster]) -> None:
@@ -66,53 +82,51 @@ class TrendStore:
             cluster.unstored.clear()
 
     def _add_posts(self, connection: Connection, cluster: Cluster, trend: str) -> None:
-        new = [cluster.members[post].sighting for post in cluster.unstored]
-        erased = Erased.load(connection, {key for each in new for key in (each.post, each.speaker)})
+        new = cluster.typicality_of(cluster.unstored)
+        erased = Erased.load(connection, {key for each, _ in new for key in (each.post, each.speaker)})
         rows = [
             {"post": each.post, "trend": trend, "content_hash": each.content_hash, "seen_at": each.seen_at}
-            | {"is_most_typical": False}
-            for each in new
+            | {"typicality": typicality, "is_most_typical": False}
+            for each, typicality in new
             if not erased.withdraws_sighting(each)
         ]
         insert_new(connection, trend_posts, rows)
         # Those that have been checked already join the trend's claim.
-        checked = post_rows(connection, [each.post for each in new])
-        update_posts(connection, [*checked, *_fill_examples(connection, cluster, trend)], self.item_lifetime)
+        update_posts(connection, post_rows(connection, cluster.unstored), self.item_lifetime)
+        update_posts(connection, fill_examples(connection, trend), self.item_lifetime)
 
 
 def _known_trends(connection: Connection, clusters: Sequence[Cluster]) -> dict[Cluster, str]:
+    raised = {row.id: row for row in connection.execute(select(trends))}
     keys = in_batches({post for cluster in clusters for post in cluster.members}, _KEYS_AT_ONCE)
-    stored = {post: its.trend for some in keys for post, its in trends_of(connection, some).items()}
-    return {
-        cluster: trend
-        for cluster in clusters
-        for trend, count in Counter(filter(None, map(stored.get, cluster.members))).most_common(1)
-        if 2 * count >= len(cluster.members)
-    }
+    counted = {post: its for some in keys for post, its in trends_of(connection, some).items()}
+    centres = {id: np.frombuffer(row.centre, np.float16).astype(np.float32) for id, row in raised.items()}
+    known = {}
+    for cluster in clusters:
+        centre = cluster.centre
+        alike = (
+            id for id, row in raised.items() if row.kind == cluster.kind and centres[id] @ centre >= _SAME
+        )
+        if trend := _trend_of_most(cluster, counted, raised) or next(alike, None):
+            known[cluster] = trend
+    return known
 
 
-def _fill_examples(connection: Connection, cluster: Cluster, trend: str) -> list[bytes]:
-    """Gives the new ones. One that is deleted or erased is replaced, or the claim would leave the queue."""
-    is_deleted = (
-        select(posts).where(posts.c.post == trend_posts.c.post, posts.c.label == "retracted").exists()
-    )
-    have = connection.execute(select(func.count()).where(trend_posts.c.example_of == trend, ~is_deleted))
-    if (missing := EXAMPLES - have.scalar_one()) <= 0:
-        return []
-    stored = trends_of(connection, cluster.members.keys())
-    free = {post for post, its in stored.items() if its.trend == trend and not its.is_example}
-    chosen = [each.post for each in _varied([each for each in cluster.most_typical() if each.post in free])]
-    for place, post in enumerate(chosen[:missing], EXAMPLES - missing):
-        values = {"example_of": trend, "is_most_typical": place == 0}
-        connection.execute(update(trend_posts).where(trend_posts.c.post == post).values(values))
-    return chosen[:missing]
+def _trend_of_most(
+    cluster: Cluster, counted: Mapping[bytes, TrendPost], raised: Mapping[str, AnyRow]
+) -> str | None:
+    """Words and a picture are one trend only if they share an example: a logo comes with many claims."""
+    its = [counted[post] for post in cluster.members if post in counted]
+    for trend, count in Counter(each.trend for each in its).most_common(1):
+        is_same_kind = trend in raised and raised[trend].kind == cluster.kind
+        has_example = any(each.is_example and each.trend == trend for each in its)
+        if 2 * count >= len(cluster.members) and (is_same_kind or has_example):
+            return trend
+    return None
 
 
-def _varied(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """In their order, but those that repeat an author or a wording come last."""
-    seen, repeats = set[bytes | str](), {}
-    for each in sightings:
-        marks = {each.speaker, each.words or each.content_hash}
-        repeats[each.post] = bool(marks & seen)
-        seen |= marks
-    return sorted(sightings, key=lambda each: repeats[each.post])
+def _in_cleared_trends(connection: Connection, counted: Mapping[bytes, TrendPost]) -> Collection[bytes]:
+    """The posts that a moderator did not see, of trends that were found true or harmless."""
+    claims = load_claims(connection, {its.trend for its in counted.values()}).values()
+    cleared = {claim.id for claim in claims if claim.rating and claim.rating != RATINGS["fake"]}
+    return {post for post, its in counted.items() if its.trend in cleared and not its.is_example}

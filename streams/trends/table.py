@@ -31,13 +31,15 @@ class WindowTable:
     def __init__(self, app: faust.App, length: timedelta) -> None:
         self._length = length
         self.table = app.Table(TRENDS_TABLE, partitions=1, value_type=bytes)
-        self._slots = cast(WindowWrapper, self.table.tumbling(_SLOT, expires=length))
+        # Faust's own expiry passes over recovered keys, and remembers every write. So `save` deletes them.
+        self._slots = cast(WindowWrapper, self.table.tumbling(_SLOT))
         self._saved: dict[bytes, Sighting] = {}
         self._counts: dict[float, int] = {}
         """By the start of their slot."""
 
     def load(self) -> list[Sighting]:
         """Oldest first. Call it once Faust has recovered the table."""
+        self._saved, self._counts = {}, {}
         for (key, (start, _)), value in self.table.items():
             if key == _COUNT:
                 self._counts[start] = int(value)
@@ -50,8 +52,7 @@ class WindowTable:
     def save(self, changes: Iterable[tuple[bytes, Sighting | None]]) -> None:
         for post, sighting in changes:
             if (saved := self._saved.pop(post, None)) and saved is not sighting:
-                with suppress(KeyError):  # Faust may have expired it.
-                    del self._slots.relative_to(saved.seen_at)[post.hex()]
+                del self._slots.relative_to(saved.seen_at)[post.hex()]
             if sighting and saved is not sighting:
                 self._slots.relative_to(sighting.seen_at)[post.hex()] = sighting.model_dump_json().encode()
             if sighting:
@@ -65,5 +66,6 @@ class WindowTable:
             self._counts[start] = self._counts.get(start, 0) + new
             self._slots.relative_to(now)[_COUNT] = b"%d" % self._counts[start]
         oldest = (now - self._length).timestamp() - seconds
-        self._counts = {start: count for start, count in self._counts.items() if start > oldest}
+        for start in [start for start in self._counts if start <= oldest]:
+            del self._counts[start], self._slots.relative_to(float(start))[_COUNT]
         return sum(self._counts.values())

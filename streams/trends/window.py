@@ -10,7 +10,9 @@ from cachetools import LRUCache
 from streams.core.erasure import Erasure
 from streams.core.sighting import Sighting
 from streams.database.erasures import Erased
-from streams.trends.clusters import Cluster, Clusters, Kind
+from streams.trends.cluster import Cluster, Kind
+from streams.trends.clusters import Clusters
+from streams.trends.raising import is_spreading
 
 _MOST_SIGHTINGS = 100_000
 _ERASURES_REMEMBERED = 100_000
@@ -28,9 +30,13 @@ class Window:
 
     def add(self, sighting: Sighting, now: datetime) -> bool:
         """Whether it is new, and counts."""
+        self._touched.add(sighting.post)
         is_empty = not (sighting.words or sighting.pictures)
         if earlier := self._sightings.get(sighting.post):
-            is_repeat = earlier.content_hash == sighting.content_hash and not is_empty
+            is_repeat = not is_empty and (earlier.content_hash, earlier.pictures) == (
+                sighting.content_hash,
+                sighting.pictures,
+            )
             if is_repeat or earlier.seen_at > sighting.seen_at:
                 return False
             self._remove(sighting.post)
@@ -44,9 +50,12 @@ class Window:
 
     def erase(self, erasures: Iterable[Erasure]) -> None:
         """They also hold for sightings that are read later."""
+        keys = set()
         for erasure in erasures:
             self._erased.add(erasure)
-        for post in [post for post, each in self._sightings.items() if self._erased.withdraws_sighting(each)]:
+            keys.add(bytes.fromhex(erasure.key))
+        named = [each for post, each in self._sightings.items() if post in keys or each.author in keys]
+        for post in [each.post for each in named if self._erased.withdraws_sighting(each)]:
             self._remove(post)
 
     def expire(self, now: datetime) -> None:
@@ -57,6 +66,14 @@ class Window:
                 self._remove(post)
         if len(self._by_age) > 2 * _MOST_SIGHTINGS:
             self._by_age = sorted((each.seen_at, post) for post, each in self._sightings.items())
+
+    def split_off_claims(self, threshold: int) -> None:
+        """Many posts on its subject must not hide a claim."""
+        words = self.clusters["words"]
+        for cluster in list(words.changed):
+            is_passed_over = len(cluster.authors) >= threshold and not is_spreading(cluster, threshold)
+            if is_passed_over and not cluster.trend and is_spreading(core := cluster.core(), threshold):
+                words.split_off(core, cluster)
 
     def changed_clusters(self) -> list[Cluster]:
         return [cluster for clusters in self.clusters.values() for cluster in clusters.changed]

@@ -53,6 +53,7 @@ class Counting:
         for each in sightings:
             self.window.add(each, now)
         self.window.expire(now)
+        self.window.split_off_claims(5)
         asyncio.run(self._raiser.update(self.window.changed_clusters(), 5, now))
         self.window.forget_changes()
 

@@ -1,12 +1,13 @@
 """Raising trends, and what the queue makes of them, on each database."""
 
+import pytest
 from sqlalchemy import select
 
 from streams.core.erasure import Erasure
 from streams.core.fields import key_of
 from streams.database.tables import retries, trend_posts
+from streams.queue.claim_store import load_claims
 from streams.trends.raising import default_threshold
-from tests.audit.events import screened
 from tests.queue.stored import DAM, decision, match, post, verdict
 from tests.trends.sightings import HOUR, NOW, Counting, sighting, told
 
@@ -105,13 +106,60 @@ def test_an_example_that_spreads_a_known_claim_joins_that_and_a_supported_one_is
     assert [(claim.text, claim.post_ids) for claim in stored.claims()] == [(DAM, (first,))]
 
 
-def test_an_example_that_is_deleted_or_erased_is_replaced_and_leaves_no_words(stored):
+@pytest.mark.parametrize("change", ["erased", "deleted", "edited", "private"])
+def test_an_example_that_goes_is_replaced_and_no_longer_words_the_claim_or_counts(stored, change):
+    trend, (first, *others) = raise_dam(stored).trend_of("dam-0"), examples(stored)
+    for id in first, *others:
+        check(stored, id, trend)
+    later = post(first, "Never mind.", at=7)[0].model_copy(update={"label": "low_risk"})
+    changes = {"deleted": {"label": "retracted"}, "private": {"label": "unscored", "is_private": True}}
+    stored.add(
+        Erasure.of("post", first) if change == "erased" else later.model_copy(update=changes.get(change))
+    )
+    (claim,), (replacement,) = stored.claims(), examples(stored)
+    assert replacement not in [first, *others]
+    assert (claim.text in map(WORDINGS.get, others), claim.growth) == (True, 5)
+    assert (WORDINGS[first] in stored.everything()) == (change in {"edited", "private"})
+
+
+@pytest.mark.parametrize("label", ["fake", "real"])
+def test_a_decided_trend_gets_no_new_example_and_no_other_wording(stored, label):
     counting = raise_dam(stored)
     trend, (first, second, third) = counting.trend_of("dam-0"), examples(stored)
-    for id in first, second, third:
-        check(stored, id, trend)
-    stored.add(Erasure.of("post", first), screened(second, 7).model_copy(update={"label": "retracted"}))
-    counting.add(sighting(first), sighting(second))
-    assert len(set(examples(stored)) - {first, second, third}) == 2
-    assert [(claim.text, claim.post_ids) for claim in stored.claims()] == [(WORDINGS[third], (third,))]
-    assert WORDINGS[first] not in stored.everything()
+    check(stored, first, trend)
+    check(stored, second, trend)
+    stored.add(decision(label, 10, claim_id=trend), Erasure.of("post", first))
+    check(stored, third, trend, at=11)
+    counting.add(*told("dam", 3, first=6))
+    assert (examples(stored), stored.read(load_claims, [trend])[trend].text) == ([], None)
+
+
+def test_a_claim_is_found_among_many_posts_on_its_subject_and_stays_apart_from_them(database):
+    counting = Counting(database)
+    counting.add(*told("water", 200, noise=0.97))
+    copy = sighting("rumour", "water", noise=0.9)
+    for n in range(8):
+        counting.add(copy.model_copy(update={"post": key_of(f"copy-{n}")}))
+    assert counting.trend_of("copy-7")
+    assert not any(counting.trend_of(f"water-{n}") for n in range(200))
+
+
+def test_a_rumour_that_pauses_for_longer_than_the_window_is_the_same_trend(database):
+    counting = Counting(database)
+    counting.add(*told("dam", 5))
+    trend = counting.trend_of("dam-0")
+    counting.add(now=NOW + 7 * HOUR)
+    counting.add(*told("dam", 5, first=5, at=NOW + 7 * HOUR), now=NOW + 7 * HOUR)
+    assert (counting.trend_of("dam-0"), counting.trend_of("dam-9")) == (None, trend)
+
+
+def test_a_rumour_is_not_hidden_by_a_picture_that_was_raised_without_it(stored):
+    counting = Counting(stored.database)
+    counting.add(*(sighting(f"logo-{n}", picture="logo") for n in range(5)))
+    logo = counting.trend_of("logo-0")
+    counting.add(*told("dam", 5, picture="logo"), *told("bank", 5, picture="logo"))
+    assert counting.trend_of("dam-0") == counting.trend_of("bank-0") == logo
+    counting.add(*told("dam", 5, first=5))
+    stored.add(decision("dismissed", 10, claim_id=logo))
+    counting.add(*told("bank", 1, first=5, picture="logo"))
+    assert len({logo, counting.trend_of("dam-0"), counting.trend_of("bank-0")}) == 3

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from streams.app.health import worker_health
+from streams.app.health import retention_health, worker_health
 from streams.core.sighting import Sighting
 from streams.kafka.records import Message
 from streams.settings import load_settings
@@ -80,3 +80,7 @@ def test_a_rumour_is_raised_once_over_a_kill_and_decided_once(stream, worker, co
     assert not [r for records in kept for r in records if b"Fenwick" in (r.value or b"")]
     assert sum(bool(Sighting.model_validate_json(r.value).words) for r in kept[0]) == 16 + 12
     assert "Traceback" not in trends.log.read_text()
+
+
+def test_status_accepts_the_retention_of_new_topics(stream):
+    assert asyncio.run(retention_health(load_settings())) == []

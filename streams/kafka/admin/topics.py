@@ -147,7 +147,7 @@ def days_kept(config: Mapping[str, str]) -> float:
     if "delete" in policy and days["retention.ms"] >= 0:
         limits.append(days["retention.ms"] + days["segment.ms"])
     if "compact" in policy:
-        limits.append(2 * days["max.compaction.lag.ms"] + days["delete.retention.ms"])
+        limits.append(2 * days.get("max.compaction.lag.ms", math.inf) + days.get("delete.retention.ms", 0))
     return min(limits)
 
 

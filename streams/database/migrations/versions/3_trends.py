@@ -11,6 +11,8 @@ def upgrade() -> None:
         "trends",
         sa.Column("id", sa.Text(), primary_key=True),
         sa.Column("raised_at", sa.BigInteger(), nullable=False, index=True),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("centre", sa.LargeBinary(), nullable=False),
     )
     op.create_table(
         "trend_posts",
@@ -18,6 +20,7 @@ def upgrade() -> None:
         sa.Column("trend", sa.Text(), nullable=False),
         sa.Column("content_hash", sa.Text(), nullable=False),
         sa.Column("seen_at", sa.BigInteger(), nullable=False, index=True),
+        sa.Column("typicality", sa.Double(), nullable=False),
         sa.Column("example_of", sa.Text(), nullable=True),
         sa.Column("is_most_typical", sa.Boolean(), nullable=False),
     )

@@ -1,0 +1,111 @@
+"""Posts that say the same thing, or carry the same picture."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from streams.core.sighting import PICTURE_BITS, WORDS_WIDTH, Sighting
+from streams.int8.text_model import Vector
+
+Kind = Literal["words", "picture"]
+WIDTHS: dict[Kind, int] = {"words": WORDS_WIDTH, "picture": PICTURE_BITS}
+
+_LEAST_COHESION = 0.55
+_SEEDS_OF_A_CORE, _NEAR_IN_A_CORE = 100, 0.7
+
+
+class Member(NamedTuple):
+    sighting: Sighting
+    code: bytes
+    """Its words, or one of its pictures."""
+
+
+@dataclass(eq=False, slots=True)
+class Cluster:
+    kind: Kind
+    total: Vector
+    """Of its members' unit vectors."""
+    members: dict[bytes, Member] = field(default_factory=dict)
+    authors: dict[bytes, int] = field(default_factory=dict)
+    """How many of its posts each has."""
+    total_worthiness: float = 0
+    trend: str | None = None
+    """Set once it has been raised."""
+    unstored: set[bytes] = field(default_factory=set)
+    """The members that the database has not been given."""
+
+    @property
+    def worthiness(self) -> float:
+        return self.total_worthiness / len(self.members)
+
+    @property
+    def cohesion(self) -> float:
+        """The mean cosine of two of its posts."""
+        count = len(self.members)
+        return float((self.total**2).sum() - count) / max(count * (count - 1), 1)
+
+    @property
+    def centre(self) -> Vector:
+        return self.total / np.float32(np.linalg.norm(self.total) or 1)
+
+    @property
+    def is_a_subject(self) -> bool:
+        """Whether its posts share too little to be one claim."""
+        return len(self.members) > 1 and self.cohesion < _LEAST_COHESION
+
+    def typicality_of(self, posts: Iterable[bytes]) -> list[tuple[Sighting, float]]:
+        """The cosine with the centre, less 1 if it repeats the author or the words of a nearer post."""
+        members, seen, scored = [self.members[post] for post in posts], set[bytes | str](), []
+        cosines = _units(self.kind, [member.code for member in members]) @ self.centre
+        for place in np.argsort(-cosines):
+            sighting = members[place].sighting
+            marks = {sighting.speaker, sighting.words or sighting.content_hash}
+            scored.append((sighting, float(cosines[place]) - bool(marks & seen)))
+            seen |= marks
+        return scored
+
+    def core(self) -> Cluster:
+        """A copy of its largest group of posts that are very like one of its newest."""
+        members = list(self.members.values())
+        vectors = _units(self.kind, [member.code for member in members])
+        are_near = vectors[-_SEEDS_OF_A_CORE:] @ vectors.T >= _NEAR_IN_A_CORE
+        core = Cluster(self.kind, np.zeros_like(self.total))
+        for place in are_near[are_near.sum(1).argmax()].nonzero()[0]:
+            core.add(members[place])
+        return core
+
+    def add(self, member: Member) -> None:
+        sighting = member.sighting
+        self.members[sighting.post] = member
+        self.authors[sighting.speaker] = self.authors.get(sighting.speaker, 0) + 1
+        self.total += _unit(self.kind, member.code)
+        self.total_worthiness += sighting.worthiness
+        self.unstored.add(sighting.post)
+
+    def remove(self, post: bytes) -> None:
+        sighting, code = self.members.pop(post)
+        self.authors[sighting.speaker] -= 1
+        if not self.authors[sighting.speaker]:
+            del self.authors[sighting.speaker]
+        self.total -= _unit(self.kind, code)
+        self.total_worthiness -= sighting.worthiness
+        self.unstored.discard(post)
+
+
+def _unit(kind: Kind, code: bytes) -> Vector:
+    vector = _numbers(kind, code)
+    return vector / np.float32(np.sqrt(vector @ vector) or 1)
+
+
+def _units(kind: Kind, codes: Sequence[bytes]) -> Vector:
+    rows = _numbers(kind, b"".join(codes)).reshape(-1, WIDTHS[kind])
+    units: Vector = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1)
+    return units
+
+
+def _numbers(kind: Kind, code: bytes) -> Vector:
+    if kind == "words":
+        return np.frombuffer(code, np.int8).astype(np.float32)
+    return np.unpackbits(np.frombuffer(code, np.uint8)).astype(np.float32) - np.float32(0.5)
