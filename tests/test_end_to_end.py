@@ -112,4 +112,4 @@ def test_the_model_is_swapped_under_load_and_rolled_back_with_no_failed_post(
     judges = [(event["model"], event["threshold"]) for event in events]
     assert judges[0] == judges[-1] == (starter.version, starter.manifest.threshold)
     assert set(judges) == {judges[0], (new.version, 0.001)}
-    assert all((event["label"] == "escalated") == (event["risk"] >= event["threshold"]) for event in events)
+    assert all((e["reason"] in {"risk", "no_claim"}) == (e["risk"] >= e["threshold"]) for e in events)

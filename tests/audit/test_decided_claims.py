@@ -81,7 +81,7 @@ def test_a_claim_is_decided_once_reversed_undone_and_erased(
         passed = send(passed=f"Wake up! {LOCAL}")["passed"]
         assert passed["label"] == "low_risk"
         with monkeypatch.context() as patched:
-            patched.setattr("streams.stages.screen.triage", lambda *_: ("escalated", "risk"))
+            patched.setattr("streams.stages.screen.screen_label", lambda *_: ("escalated", "risk"))
             stream.screen_one({"id": "origin", "author": "wilhelmina", "text": LOCAL})
         id = eventually(lambda: command("explain", "origin").rows[0]["claim_id"])
         scene(1).save(tmp_path / "photo.png")

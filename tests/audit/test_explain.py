@@ -102,7 +102,7 @@ def test_all_that_is_held_about_an_author_is_told_until_their_account_is_deleted
     (erased,) = command("erase", "--author", "7", "--moderator", "m7").rows
     assert (erased["erased"], erased["moderator"]) == (2, "m7")
     until = {each["where"]: each["until"] for each in erased["remains"] if each["where"].startswith("topic")}
-    assert len(until) == 8
+    assert len(until) == 10
     assert all(
         datetime.fromisoformat(each) < datetime.now(UTC) + timedelta(days=30) for each in until.values()
     )

@@ -50,7 +50,7 @@ def test_without_triton_the_worker_serves_the_model_and_stopping_leaves_no_proce
         events = factstream("send", write_posts([{"id": "a", "text": "Good morning"}]), "--wait").rows
     assert "the screen worker serves the model" in up.log.read_text()
     assert 0 < events[0]["risk"] < 1
-    assert len(children) == 4, "Kafka, and the screen, verify and queue workers"
+    assert len(children) == 5, "Kafka, and the screen, verify, queue and trends workers"
     assert up.process.returncode == 0
     assert all(map(is_gone, children))
 

@@ -55,17 +55,36 @@ def test_each_kind_of_post_gets_its_label(factstream, write_posts, examples, tmp
     assert (events["known"]["matches"][0]["claim"], events["known"]["language"]) == (rumour, "es")
 
 
+CLAIM = "The minister has secretly sold the country's gold reserves."
+
+
+async def alarmed(contents):
+    return [Score(model="m", threshold=0.5, risk=0.9) for _ in contents]
+
+
+async def test_a_risky_post_is_spared_only_if_it_claims_nothing_and_shows_nothing(picture):
+    hello, image = "Good morning, lovely people!", f"data:;base64,{base64.b64encode(picture()).decode()}"
+    posts = {
+        "greeting": {"text": hello},
+        "claim": {"text": CLAIM},
+        "buried": {"text": f"{hello} Hope you all have a great weekend. Love you! {CLAIM}"},
+        "attached": {"text": hello, "attached_text": CLAIM},
+        "picture": {"text": hello, "images": [image]},
+        "reported": {"text": hello, "reported": True},
+    }
+    screen = Screen(ImageLoader(Limits()), alarmed, open_evidence(load_settings()))
+    outcomes = await screen([IncomingPost(Post(id=id, **fields)) for id, fields in posts.items()])
+    assert {e.post_id: e.reason for e, *_ in outcomes if e.label != "escalated"} == {"greeting": "no_claim"}
+
+
 @pytest.mark.parametrize(
     ("private_posts", "label", "risk", "escalations"),
     [("unscored", "unscored", None, 0), ("screen", "unscored", 0.9, 0), ("verify", "escalated", 0.9, 1)],
 )
 async def test_a_private_post_goes_only_as_far_as_the_operator_says(private_posts, label, risk, escalations):
-    async def alarmed(contents):
-        return [Score(model="m", threshold=0.5, risk=0.9) for _ in contents]
-
     screen = Screen(ImageLoader(Limits()), alarmed, open_evidence(load_settings()), private_posts)
     ((event, *rest),) = await screen(
-        [IncomingPost(Post(id="a", text="Psst", visibility="direct", revision="r"))]
+        [IncomingPost(Post(id="a", text=CLAIM, visibility="direct", revision="r"))]
     )
     assert (event.label, event.risk, len(rest), event.revision) == (label, risk, escalations, "r")
 
