@@ -58,7 +58,7 @@ def versions_of(events: Events, is_decided: Callable[[Events], bool]) -> list[li
             _is_replayed(record, versions) or _clears_unread(record, versions[-1], is_decided(versions[-1]))
         ):
             versions.append(record)
-    return versions
+    return list(map(_as_they_came, versions))
 
 
 def counted(version: Events) -> list[LabelEvent]:
@@ -84,6 +84,13 @@ def counted(version: Events) -> list[LabelEvent]:
         why = {"is_reported": any(event.is_reported for event in demands), "trend": trend}
         kept[-1] = kept[-1].model_copy(update=why)
     return kept
+
+
+def _as_they_came(version: list[LabelEvent]) -> list[LabelEvent]:
+    """By offset, within one partition. A record that a producer sends again may have an older timestamp."""
+    if len({event.source and event.source.partition for event in version}) > 1:
+        return version
+    return sorted(version, key=lambda event: rank(event).offset)
 
 
 def _is_news(event: LabelEvent, standing: LabelEvent, least_missing: float, is_retry: bool) -> bool:
@@ -115,9 +122,11 @@ def _would_let_pass(event: LabelEvent, standing: LabelEvent) -> bool:
 
 
 def _is_first_of_equals(event: LabelEvent, standing: LabelEvent) -> bool:
-    """Two repeats that are checked together end in any order, but are published in their records' order."""
+    """Two repeats that are checked together end in any order, but are published by their offsets."""
     is_equal = (event.content_hash, _finding(event)) == (standing.content_hash, _finding(standing))
-    return is_equal and not standing.cause and record_rank(event) < record_rank(standing)
+    one, other = event.source, standing.source
+    is_earlier = bool(one and other and one.partition == other.partition and one.offset < other.offset)
+    return is_equal and not standing.cause and is_earlier
 
 
 def _finding(event: LabelEvent) -> object:

@@ -30,6 +30,10 @@ def record(at, label, content="same", skipped=(), **fields):
     return [first, checked(first, at + 0.5, label)] if is_verdict else [first]
 
 
+def stamped(source, timestamp):
+    return source.model_copy(update={"timestamp": timestamp})
+
+
 def later(event, at, label, cause, **fields):
     again = {
         "event_id": f"{cause} {at}",
@@ -44,9 +48,10 @@ def later(event, at, label, cause, **fields):
     st.sampled_from(["refuted", "unverified"]),
     st.lists(st.sampled_from(["whole", "waiting", "image away", "image gone", "not checked"]), max_size=4),
     st.booleans(),
+    st.booleans(),
     st.data(),
 )
-def test_a_post_that_comes_again_changes_nothing(label, repeats, is_decided, data):
+def test_a_post_that_comes_again_changes_nothing(label, repeats, is_decided, is_stamped_earlier, data):
     first = record(0, label) + [decision(1, content_hash="same")] * is_decided
     again = []
     for at, how in enumerate(repeats, 2):
@@ -61,6 +66,8 @@ def test_a_post_that_comes_again_changes_nothing(label, repeats, is_decided, dat
                 verdict.model_copy(update={"label": "unverified", "reason": "over_budget"}),
             ],
         }[how]
+    if is_stamped_earlier:
+        again = [e.model_copy(update={"source": stamped(e.source, minute(-e.source.offset))}) for e in again]
     assert entry(*data.draw(st.permutations(first + again))) == entry(*first)
 
 
