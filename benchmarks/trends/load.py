@@ -53,7 +53,7 @@ async def fill(count: int, share: float) -> None:
             await commit(cluster, producer, [write_output(each, cluster.topics) for each in some], "", {})
 
 
-def main(count: int = 400_000, share: float = 0.3) -> None:
+def main(count: int = 120_000, share: float = 0.3) -> None:
     with local_kafka() as folder:
         asyncio.run(fill(count, share))
         with started(folder / "trends.log", "worker", "trends") as worker:

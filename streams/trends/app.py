@@ -31,7 +31,7 @@ from streams.trends.store import TrendStore
 from streams.trends.table import OnePartitionTable, WindowTable
 from streams.trends.window import Window
 
-_BATCH, _BATCH_SECONDS, _IDLE_SECONDS = 1000, 0.5, 5
+_BATCH, _BATCH_SECONDS, _IDLE_SECONDS = 2000, 0.5, 5
 
 log = structlog.get_logger()
 

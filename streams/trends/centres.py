@@ -15,8 +15,10 @@ class Centres[Owner]:
         self._owners: list[Owner] = []
         self._rows: dict[Owner, int] = {}
         self._least_cosine = least_cosine
-        # Signs differ in proportion to the angle. Three standard deviations more lose almost no neighbour.
-        self._most_bits = int(width * np.arccos(least_cosine) / np.pi + 1.5 * width**0.5)
+        # Signs differ in proportion to the angle. A few standard deviations more lose almost no neighbour.
+        share = np.arccos(least_cosine) / np.pi
+        self._first_words = width // 128
+        self._most_bits = [int(n * share + n**0.5 * slack) for n, slack in ((width // 2, 1.1), (width, 1.5))]
 
     def put(self, owner: Owner, mean: Vector) -> None:
         if owner not in self._rows:
@@ -35,11 +37,14 @@ class Centres[Owner]:
 
     def nearest(self, owner: Owner) -> Owner | None:
         """None, if no other is near enough."""
-        row, bits = self._rows[owner], np.zeros(len(self._owners), np.uint8)
-        for signs in self._signs[:, : len(self._owners)]:
-            bits += np.bitwise_count(signs ^ signs[row])  # An overflow only adds a candidate.
+        row, signs = self._rows[owner], self._signs[:, : len(self._owners)]
+        # Half of the signs rule out nearly every centre.
+        first, *others = (np.bitwise_count(each ^ each[row]) for each in signs[: self._first_words])
+        bits = sum(others, first)
         bits[row] = 255
-        if not len(rows := (bits <= self._most_bits).nonzero()[0]):
+        rows = (bits <= self._most_bits[0]).nonzero()[0]
+        bits = np.bitwise_count(self._signs.take(rows, 1) ^ signs[:, row, None]).sum(0)
+        if not len(rows := rows[bits <= self._most_bits[1]]):
             return None
         cosines = self._means[rows] @ self._means[row]
         best = cosines.argmax()

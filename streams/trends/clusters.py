@@ -11,7 +11,7 @@ from streams.trends.cluster import WIDTHS, Cluster, Kind, Member
 
 MOST_POSTS = 2000
 """Of one cluster. The oldest make room."""
-_POSTS_OF_AN_AUTHOR = 5
+_POSTS_OF_AN_AUTHOR, _SEARCH_EVERY = 5, 32
 _MOST_OF_ONE_AUTHOR, _MOST_OF_SEVERAL = 12_000, 8_000
 # The mean cosine at which two clusters merge. For pictures it is Meta's advice for copies: 31 bits of 256.
 _MERGE_AT: dict[Kind, float] = {"words": 0.47, "picture": 0.757}
@@ -46,6 +46,9 @@ class Clusters:
             self._update(cluster)
             while (other := self._centres.nearest(cluster)) and not _are_apart(cluster, other):
                 cluster = self._merge(cluster, other)
+                # One post hardly moves a large cluster's centre.
+                if len(cluster.members) > _SEARCH_EVERY and sighting.post[0] % _SEARCH_EVERY:
+                    break
             self._make_room()
 
     def remove(self, post: bytes) -> None:

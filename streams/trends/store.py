@@ -47,7 +47,7 @@ class TrendStore:
         def write(connection: Connection) -> tuple[str | None, bool]:
             lock_queue(connection)
             if known := _known_trends(connection, [cluster]).get(cluster):
-                self._add_posts(connection, cluster, known)
+                self._add_posts(connection, {cluster: known})
                 return known, False
             counted = trends_of(connection, cluster.members.keys())
             cleared = _in_cleared_trends(connection, counted)
@@ -61,7 +61,7 @@ class TrendStore:
             insert_new(
                 connection, trends, [{"id": trend, "raised_at": now, "kind": cluster.kind, "centre": centre}]
             )
-            self._add_posts(connection, cluster, trend)
+            self._add_posts(connection, {cluster: trend})
             return trend, True
 
         cluster.trend, is_new = await self.database.write(write)
@@ -72,28 +72,36 @@ class TrendStore:
     async def add_posts(self, raised: Sequence[Cluster]) -> None:
         def write(connection: Connection) -> None:
             lock_queue(connection)
-            for cluster in raised:
-                assert cluster.trend
-                self._add_posts(connection, cluster, cluster.trend)
+            self._add_posts(connection, {cluster: cluster.trend for cluster in raised if cluster.trend})
 
         if raised:
             await self.database.write(write)
         for cluster in raised:
             cluster.unstored.clear()
 
-    def _add_posts(self, connection: Connection, cluster: Cluster, trend: str) -> None:
-        new = cluster.typicality_of(cluster.unstored)
-        erased = Erased.load(connection, {key for each, _ in new for key in (each.post, each.speaker)})
-        rows = [
-            {"post": each.post, "trend": trend, "content_hash": each.content_hash, "seen_at": each.seen_at}
-            | {"typicality": typicality, "is_most_typical": False}
-            for each, typicality in new
-            if not erased.withdraws_sighting(each)
-        ]
-        insert_new(connection, trend_posts, rows)
-        # Those that have been checked already join the trend's claim.
-        update_posts(connection, post_rows(connection, cluster.unstored), self.item_lifetime)
-        update_posts(connection, fill_examples(connection, trend), self.item_lifetime)
+    def _add_posts(self, connection: Connection, trend_of: Mapping[Cluster, str]) -> None:
+        new = [(trend, *each) for its, trend in trend_of.items() for each in its.typicality_of(its.unstored)]
+        for some in in_batches(new, _KEYS_AT_ONCE):
+            erased = Erased.load(
+                connection, {key for _, each, _ in some for key in (each.post, each.speaker)}
+            )
+            rows = [
+                {
+                    "post": each.post,
+                    "trend": trend,
+                    "content_hash": each.content_hash,
+                    "seen_at": each.seen_at,
+                }
+                | {"typicality": typicality, "is_most_typical": False}
+                for trend, each, typicality in some
+                if not erased.withdraws_sighting(each)
+            ]
+            insert_new(connection, trend_posts, rows)
+            # Those that have been checked already join the trend's claim.
+            checked = post_rows(connection, [each.post for _, each, _ in some])
+            update_posts(connection, checked, self.item_lifetime)
+        for trend in set(trend_of.values()):
+            update_posts(connection, fill_examples(connection, trend), self.item_lifetime)
 
 
 def _known_trends(connection: Connection, clusters: Sequence[Cluster]) -> dict[Cluster, str]:
