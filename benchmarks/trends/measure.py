@@ -43,7 +43,7 @@ class Outcome:
     def __init__(self, posts: list[dict]) -> None:
         by_key = {key_of(post["id"]): post for post in posts}
         with open_database(load_settings()).transaction(writes=False) as connection:
-            self.raised_at: dict[str, datetime] = dict(connection.execute(select(trends)).all())
+            self.raised_at = {row.id: row.raised_at for row in connection.execute(select(trends))}
             self.posts = defaultdict[str, list[dict]](list)
             for row in connection.execute(select(trend_posts)):
                 self.posts[row.trend].append(by_key[row.post])
