@@ -43,8 +43,8 @@ class Centres[Owner]:
         bits = sum(others, first)
         bits[row] = 255
         rows = (bits <= self._most_bits[0]).nonzero()[0]
-        bits = np.bitwise_count(self._signs.take(rows, 1) ^ signs[:, row, None]).sum(0)
-        if not len(rows := rows[bits <= self._most_bits[1]]):
+        all_bits = np.bitwise_count(self._signs.take(rows, 1) ^ signs[:, row, None]).sum(0)
+        if not len(rows := rows[all_bits <= self._most_bits[1]]):
             return None
         cosines = self._means[rows] @ self._means[row]
         best = cosines.argmax()

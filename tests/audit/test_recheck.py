@@ -26,7 +26,7 @@ def screen(stream, monkeypatch, *posts):
     """Yesterday's posts, all of which the screen lets pass."""
     stream.post(*posts)
     with monkeypatch.context() as patched:
-        patched.setattr("streams.stages.screen.triage", lambda *_: ("low_risk", None))
+        patched.setattr("streams.stages.screen.screen_label", lambda *_: ("low_risk", None))
         return {event.post_id: event for event in stream.work("screen") if isinstance(event, LabelEvent)}
 
 
