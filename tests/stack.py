@@ -15,6 +15,8 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 COMMAND = [sys.executable, "-m", "streams"]
+# Each new client would read the system's certificates.
+_HTTP = httpx.Client(trust_env=False)
 
 
 def free_ports(count):
@@ -60,7 +62,7 @@ class Running:
     def metric(self, name, **labels):
         """The sum of a worker's samples that have these labels."""
         self.wait_for("/metrics")
-        page = httpx.get(re.search(r"http://\S+/metrics", self.log.read_text())[0], trust_env=False).text
+        page = _HTTP.get(re.search(r"http://\S+/metrics", self.log.read_text())[0]).text
         samples = [sample for family in text_string_to_metric_families(page) for sample in family.samples]
         return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 

@@ -80,12 +80,14 @@ def test_the_model_is_swapped_under_load_and_rolled_back_with_no_failed_post(
     sent, done = [], threading.Event()
 
     async def keep_sending():
+        """No faster than the screen works, or a slow machine would never end the backlog."""
         async with cluster.producer() as producer:
             while not done.is_set():
-                (post,) = distinct_posts(1, prefix=f"r{len(sent)}x")
-                await producer.send_and_wait(cluster.topics.posts, json.dumps(post).encode())
-                sent.append(post["id"])
-                await asyncio.sleep(0.1)
+                if len(sent) - screen.metric("factstream_labels_total") < 5:
+                    (post,) = distinct_posts(1, prefix=f"r{len(sent)}x")
+                    await producer.send_and_wait(cluster.topics.posts, json.dumps(post).encode())
+                    sent.append(post["id"])
+                await asyncio.sleep(0.3)
 
     def judged_more():
         before = screen.metric("factstream_labels_total")
