@@ -35,6 +35,10 @@ def decided_claims(connection: Connection) -> list[Claim]:
     return [claim for claim in map(_as_claim, rows) if claim.rating]
 
 
+def decided_among(connection: Connection, ids: Collection[str]) -> set[str]:
+    return {claim.id for claim in load_claims(connection, ids).values() if claim.rating}
+
+
 def images_of(connection: Connection, claim_id: str) -> tuple[str, ...]:
     return tuple(
         json.loads(connection.scalar(select(claims.c.images).where(claims.c.id == claim_id)) or "[]")
@@ -59,7 +63,7 @@ def assign_claims(
         dict[bytes, str](),
     )
     concerned = {*known.values(), *(its.trend for its in trends.values())} if trends else set()
-    decided = {claim.id for claim in load_claims(connection, concerned).values() if claim.rating}
+    decided = decided_among(connection, concerned)
     new_keys, wordings, most_typical = dict[str, str](), dict[str, Wording](), set[str]()
     for post, keys in keyed.items():
         id = next((known[key] for key in keys if key in known), next(iter(keys)))
@@ -130,8 +134,9 @@ def forget_words(connection: Connection, gone: Collection[bytes]) -> list[str]:
 
 def drop_wording(connection: Connection, claim_id: str, posts: Collection[bytes]) -> None:
     """If it is one of these posts', and the claim is not decided."""
-    is_theirs = claims.c.id == claim_id, claims.c.post.in_(posts), claims.c.decision.is_(None)
-    connection.execute(update(claims).where(*is_theirs).values(dict.fromkeys(Wording._fields)))
+    theirs = select(*_WITHOUT_IMAGES).where(claims.c.id == claim_id, claims.c.post.in_(posts))
+    if (row := connection.execute(theirs).first()) and not (claim := _as_claim(row)).rating:
+        _change(connection, claim, **dict.fromkeys(Wording._fields))
 
 
 def _wording_from_members(connection: Connection, claim_id: str) -> Wording | None:

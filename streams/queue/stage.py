@@ -26,7 +26,7 @@ from streams.queue.erasure import apply_erasure, erase_posts
 from streams.queue.letters import letter_row, without_erased
 from streams.queue.post_state import PostState
 from streams.queue.records import QueueInput
-from streams.queue.state_store import load_states, lock_queue, update_claims, update_posts
+from streams.queue.state_store import load_states, lock_queue, update_claims, update_examples, update_posts
 from streams.stages.stage import Outcome
 
 OVERTURNING = {"refuted": "real", "supported": "fake"}
@@ -90,6 +90,7 @@ class Store:
         new = [by_id[row.id] for row in insert_new(connection, tables.decisions, rows)]
         claims = {d.claim_id for d in new if d.claim_id and decide_claim(connection, d, d.claim_id)}
         update_claims(connection, claims, self.lifetime)
+        update_examples(connection, claims, self.lifetime)
         update_posts(connection, posts := {keys[d.post_id] for d in new if d.post_id}, self.lifetime)
         states = load_states(connection, posts)
         return [(d, states[keys[d.post_id]] if d.post_id else None) for d in new]

@@ -16,7 +16,14 @@ from streams.database.connection import AnyRow, insert_new, lock, upsert
 from streams.database.events import CountedAs, StoredEvent, counted_as, events_of, row_id
 from streams.database.installation import read_installation
 from streams.database.tables import claim_matches, decisions, items, posts
-from streams.queue.claim_store import assign_claims, drop_wording, forget_words, load_claims, posts_of
+from streams.queue.claim_store import (
+    assign_claims,
+    decided_among,
+    drop_wording,
+    forget_words,
+    load_claims,
+    posts_of,
+)
 from streams.queue.counts import recount
 from streams.queue.decision import ModeratorDecision
 from streams.queue.items import QUEUED, QueueChange, QueueItem, is_urgent
@@ -72,8 +79,14 @@ def update_claims(connection: Connection, ids: Iterable[str], lifetime: timedelt
 
 def leave_trends(connection: Connection, keys: Collection[bytes], lifetime: timedelta) -> None:
     """An example is replaced, or its claim would leave the queue. So is an undecided wording of its own."""
-    for trend in remove_from_trends(connection, keys):
+    for trend in (trends := remove_from_trends(connection, keys)):
         drop_wording(connection, trend, keys)
+    update_examples(connection, trends, lifetime)
+
+
+def update_examples(connection: Connection, trends: set[str], lifetime: timedelta) -> None:
+    """While a claim is decided, no new example is shown to anyone, or words it."""
+    for trend in trends - decided_among(connection, trends):
         update_posts(connection, fill_examples(connection, trend), lifetime)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select, update
 
-from streams.database.tables import claims, trend_posts
+from streams.database.tables import trend_posts
 
 EXAMPLES = 3
 
@@ -32,13 +32,11 @@ def remove_from_trends(connection: Connection, keys: Collection[bytes]) -> set[s
 
 
 def fill_examples(connection: Connection, trend: str) -> list[bytes]:
-    """Gives the posts to update. Once a claim is decided, no new example is shown to anyone, or words it."""
+    """Gives the posts to update."""
     by_typicality = select(trend_posts.c.post).order_by(trend_posts.c.typicality.desc(), trend_posts.c.post)
     examples = by_typicality.where(trend_posts.c.example_of == trend)
     missing = EXAMPLES - len(connection.scalars(examples).all())
-    if missing <= 0 or connection.scalar(
-        select(claims.c.id).where(claims.c.id == trend, claims.c.decision.is_not(None))
-    ):
+    if missing <= 0:
         return []
     others = by_typicality.where(trend_posts.c.trend == trend, trend_posts.c.example_of.is_(None))
     is_new = trend_posts.c.post.in_(connection.scalars(others.limit(missing)).all())

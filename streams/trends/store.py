@@ -15,8 +15,8 @@ from streams.database.erasures import Erased
 from streams.database.tables import trend_posts, trends
 from streams.queue.claim_store import load_claims
 from streams.queue.claims import RATINGS
-from streams.queue.state_store import lock_queue, post_rows, update_posts
-from streams.queue.trends import TrendPost, fill_examples, remove_from_trends, trends_of
+from streams.queue.state_store import lock_queue, post_rows, update_examples, update_posts
+from streams.queue.trends import TrendPost, remove_from_trends, trends_of
 from streams.trends.cluster import Cluster
 
 _KEYS_AT_ONCE = 5000
@@ -100,8 +100,7 @@ class TrendStore:
             # Those that have been checked already join the trend's claim.
             checked = post_rows(connection, [each.post for _, each, _ in some])
             update_posts(connection, checked, self.item_lifetime)
-        for trend in set(trend_of.values()):
-            update_posts(connection, fill_examples(connection, trend), self.item_lifetime)
+        update_examples(connection, set(trend_of.values()), self.item_lifetime)
 
 
 def _known_trends(connection: Connection, clusters: Sequence[Cluster]) -> dict[Cluster, str]:

@@ -134,6 +134,18 @@ def test_a_decided_trend_gets_no_new_example_and_no_other_wording(stored, label)
     assert (examples(stored), stored.read(load_claims, [trend])[trend].text) == ([], None)
 
 
+def test_a_trend_whose_decision_is_undone_replaces_its_examples_and_its_wording_again(stored):
+    trend, (first, second, third) = raise_dam(stored).trend_of("dam-0"), examples(stored)
+    for id in first, second, third:
+        check(stored, id, trend)
+    stored.add(decision("real", 10, claim_id=trend), Erasure.of("post", third))
+    assert examples(stored) == []
+    stored.add(decision(None, 11, claim_id=trend))
+    assert len(examples(stored)) == 1
+    stored.add(post(first, "Never mind.", at=12)[0].model_copy(update={"label": "low_risk"}))
+    assert (len(examples(stored)), stored.claims()[0].text) == (2, WORDINGS[second])
+
+
 def test_a_claim_is_found_among_many_posts_on_its_subject_and_stays_apart_from_them(database):
     counting = Counting(database)
     counting.add(*told("water", 200, noise=0.97))
