@@ -22,6 +22,7 @@ from streams.database.tables import events, rechecks
 from streams.evidence.index import Index
 from streams.kafka.records import Message, write_output
 from streams.kafka.sending import send_messages
+from streams.queue.items import QUEUED
 from streams.queue.state_store import load_states
 from streams.stages.retry import retry_on_outage
 from streams.stages.screen import escalation_of
@@ -52,7 +53,14 @@ async def undecided_events(
     async for page in read_events(
         database, is_standing(), is_undecided(), *conditions, newest_first=newest_first
     ):
-        yield [stored.event for stored in page]
+        yield await database.read(_as_queued, [stored.event for stored in page])
+
+
+def _as_queued(connection: Connection, standing: Sequence[LabelEvent]) -> list[LabelEvent]:
+    """A queued post may have been reported, or have become a trend's example, in another of its events."""
+    states = load_states(connection, [key_of(e.post_id) for e in standing if e.label in QUEUED]).values()
+    demanded = {e.event_id: e for state in states if (e := state.latest) and e.needs_full_check}
+    return [demanded.get(event.event_id, event) for event in standing]
 
 
 def are_few(connection: Connection, since: datetime) -> bool:
@@ -231,8 +239,7 @@ def _without_images(post: Post | None) -> Content:
 
 def _by_images(event: LabelEvent) -> list[Match]:
     """The matches that keep the post in the queue, and that its text alone cannot give."""
-    is_queued = event.label in {"refuted", "unverified"}
-    return [match for match in event.matches if is_queued and match.is_by_image and not match.claim_id]
+    return [m for m in event.matches if event.label in QUEUED and m.is_by_image and not m.claim_id]
 
 
 def _can_do_without_images(stale: StaleLabel, post: Post) -> bool:

@@ -72,6 +72,20 @@ def test_a_fact_check_reaches_past_posts_once_and_so_does_its_withdrawal(
     assert withdrawn.reason == "no_match", "nothing but the fact-check had it checked"
 
 
+def test_a_post_that_was_reported_later_stays_queued_when_its_fact_check_is_withdrawn(
+    stream, command, evidence_store
+):
+    evidence_store.update([CHECK])
+    for is_reported in False, True:
+        stream.post({"id": "rumour", "text": RUMOUR, "reported": is_reported})
+        stream.work("screen")
+        assert [event.label for event in stream.work("verify")] == ["refuted"]
+    evidence_store.update(remove=["garlic"])
+    assert rechecked(command) == {"rumour": ("withdrawn", "sent")}
+    stream.work("verify")
+    assert [(row["label"], row["is_reported"]) for row in command("queue").rows] == [("unverified", True)]
+
+
 def test_an_old_unverified_post_is_checked_against_a_new_document_and_a_lost_one_is_named(
     stream, command, evidence_store, monkeypatch
 ):
