@@ -8,7 +8,7 @@ from streams.core.post import Content, Post
 from streams.core.sighting import MOST_PICTURES, Sighting
 from streams.evidence.fact_checks import as_codes
 from streams.evidence.index import Index
-from streams.vision.views import summarize
+from streams.vision.views import hashes_of
 from streams.worthiness.score import main_claim
 
 # An account's history, or a backfill, is not spreading now.
@@ -37,5 +37,5 @@ def sighting_of(post: Post, event: LabelEvent, content: Content, index: Index | 
 
 def _pictures(content: Content) -> tuple[bytes, ...]:
     """The hash of each image, and of any photo that is framed in one."""
-    views = (view for image in content.images for view in summarize(image).fingerprints)
-    return tuple(dict.fromkeys(view.hashes[0] for view in views if view.hashes))[:MOST_PICTURES]
+    firsts = (hashes[0] for image in content.images for hashes in hashes_of(image) if hashes)
+    return tuple(dict.fromkeys(firsts))[:MOST_PICTURES]

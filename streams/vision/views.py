@@ -51,16 +51,18 @@ def views_of(data: bytes) -> list[Image.Image]:
 
 @cached(LRUCache(_REMEMBERED), key=digest, condition=threading.Condition())
 def summarize(data: bytes) -> ImageSummary:
-    try:
-        views = views_of(data)
-    except BadImage:
-        views = []
-    if not views:
+    if not (views := _views_if_readable(data)):
         return ImageSummary([], may_hold_words=False)
-    encoded = list(map(encode, views))
-    fingerprints = [Fingerprint(e.vector, pdq_hashes(view)) for e, view in zip(encoded, views, strict=True)]
+    encoded, hashes = list(map(encode, views)), hashes_of(data, views)
+    fingerprints = [Fingerprint(each.vector, its) for each, its in zip(encoded, hashes, strict=True)]
     # Squeezed into a square, a long image shows the encoder too little.
     return ImageSummary(fingerprints, is_long(views[0]) or may_hold_words(encoded[0].states))
+
+
+@cached(LRUCache(_REMEMBERED), key=lambda data, *_: digest(data), condition=threading.Condition())
+def hashes_of(data: bytes, views: Sequence[Image.Image] = ()) -> list[list[bytes]]:
+    """Of each view. It needs no model. A caller that has the views spares it decoding the image."""
+    return list(map(pdq_hashes, views or _views_if_readable(data)))
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,13 @@ class ImageReader:
             readings[image] = _read(image, self.scripts, letters_left // (len(distinct) - place))
             letters_left -= readings[image].letters
         return readings
+
+
+def _views_if_readable(data: bytes) -> list[Image.Image]:
+    try:
+        return views_of(data)
+    except BadImage:
+        return []
 
 
 def _likely(images: Sequence[bytes]) -> list[bytes]:
