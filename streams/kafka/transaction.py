@@ -1,18 +1,19 @@
 """Commits messages and consumed offsets in one transaction."""
 
+import random
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import MessageSizeTooLargeError
-from aiokafka.partitioner import DefaultPartitioner
 from aiokafka.producer.message_accumulator import BatchBuilder
+from murmurhash2 import murmurhash2
 
 from streams.kafka.cluster import TIMEOUT_SECONDS, Cluster
 from streams.kafka.records import Message
 
-_choose_partition = DefaultPartitioner()
+_KAFKA_SEED = 0x9747B28C
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ async def _batches(producer: AIOKafkaProducer, messages: Sequence[Message]) -> A
     filling: dict[tuple[str, int], _Outgoing] = {}
     for message in messages:
         topic, key, value, headers, timestamp = message
-        partition = _choose_partition(key, partitions[topic], partitions[topic])
+        partition = choose_partition(key, partitions[topic])
         batch = filling.get((topic, partition))
         # An empty batch takes a message of any size.
         while not (
@@ -87,3 +88,10 @@ async def _batches(producer: AIOKafkaProducer, messages: Sequence[Message]) -> A
             batch = filling[topic, partition] = _Outgoing(producer.create_batch(), partition, message)
     for batch in filling.values():
         yield batch
+
+
+def choose_partition(key: bytes | None, partitions: Sequence[int]) -> int:
+    """As Kafka's clients do. aiokafka hashes in Python, which takes a fifth of a follower's time."""
+    if key is None:
+        return random.choice(partitions)
+    return partitions[(murmurhash2(key, _KAFKA_SEED) & 0x7FFFFFFF) % len(partitions)]
