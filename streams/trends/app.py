@@ -14,15 +14,18 @@ from typing import Any, cast
 import faust
 import mode
 import structlog
-from pydantic import BaseModel, ValidationError
+from faust.types import Message
+from pydantic import BaseModel
 
 from streams import metrics
+from streams.core.batches import in_batches
 from streams.core.concurrency import run_concurrently
 from streams.core.erasure import Erasure
-from streams.core.failures import Outage, describe
+from streams.core.failures import BadRecord, Outage
 from streams.core.liveness import watch_for_stall
 from streams.core.sighting import Sighting
 from streams.kafka.cluster import Cluster
+from streams.kafka.records import read_model
 from streams.kafka.security import Security
 from streams.stages.retry import retry_on_outage
 from streams.trends.offsets import Offsets
@@ -59,18 +62,18 @@ class Trends:
         self._table.table.on_recover(self._recover)
 
     async def _read_sightings(self, stream: faust.StreamT[bytes]) -> None:
-        async for values in self._batches(stream):
-            await self._step(sightings=list(_parsed(Sighting, values)))
-            metrics.SIGHTINGS.inc(len(values))
+        async for records in self._batches(stream):
+            await self._step(sightings=list(_readable(Sighting, records)))
+            metrics.SIGHTINGS.inc(len(records))
 
     async def _read_erasures(self, stream: faust.StreamT[bytes]) -> None:
-        async for values in self._batches(stream):
-            await self._step(erasures=list(_parsed(Erasure, values)))
+        async for records in self._batches(stream):
+            await self._step(erasures=list(_readable(Erasure, records)))
 
-    async def _batches(self, stream: faust.StreamT[Any]) -> AsyncIterator[list[bytes | None]]:
+    async def _batches(self, stream: faust.StreamT[Any]) -> AsyncIterator[list[Message]]:
         """A batch counts as handled once the next is asked for."""
         async for events in cast(faust.Stream[Any], stream).take_events(_BATCH, within=_BATCH_SECONDS):
-            yield [event.message.value for event in events]
+            yield [event.message for event in events]
             last = events[-1].message
             self.offsets.note_handled(last.topic, last.partition, last.offset)
 
@@ -86,8 +89,8 @@ class Trends:
                 Window(self._options.window),
                 Raiser(self._store, self._options.per_day),
             )
-            for sighting in self._table.load():
-                self._window.add(sighting, now)
+            for sightings in in_batches(self._table.load(), _BATCH):
+                self._window.add(sightings, now)
                 await asyncio.sleep(0)
             clusters = self._window.changed_clusters()
             await retry_on_outage(lambda: self._store.recognize(clusters))
@@ -98,7 +101,7 @@ class Trends:
             now, window = datetime.now(UTC), self._window
             if erasures:
                 window.erase(erasures)
-            counted = sum(window.add(sighting, now) for sighting in sightings)
+            counted = window.add(sightings, now)
             window.expire(now)
             in_window = self._table.count(counted, now)
             threshold = self._options.authors or default_threshold(in_window)
@@ -160,9 +163,9 @@ def _credentials(security: Security) -> faust.auth.Credentials | None:
     return faust.SSLCredentials(security.tls) if security.tls else None
 
 
-def _parsed[Model: BaseModel](model: type[Model], values: Iterable[bytes | None]) -> Iterator[Model]:
-    for value in values:
-        try:
-            yield model.model_validate_json(value or b"")
-        except ValidationError as error:
-            log.warning("left out an unreadable record", kind=model.__name__, cause=describe(error))
+def _readable[Model: BaseModel](model: type[Model], records: Iterable[Message]) -> Iterator[Model]:
+    for record in records:
+        if isinstance(read := read_model(model, record), BadRecord):
+            log.warning("left out an unreadable record", cause=str(read))
+        else:
+            yield read

@@ -1,6 +1,6 @@
 """Posts that say the same thing, or carry the same picture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -58,7 +58,7 @@ class Cluster:
     def typicality_of(self, posts: Iterable[bytes]) -> list[tuple[Sighting, float]]:
         """The cosine with the centre, less 1 if it repeats the author or the words of a nearer post."""
         members, seen, scored = [self.members[post] for post in posts], set[bytes | str](), []
-        cosines = _units(self.kind, [member.code for member in members]) @ self.centre
+        cosines = unit_vectors(self.kind, [member.code for member in members]) @ self.centre
         for place in np.argsort(-cosines):
             sighting = members[place].sighting
             marks = {sighting.speaker, sighting.words or sighting.content_hash}
@@ -69,7 +69,7 @@ class Cluster:
     def core(self) -> Cluster:
         """A copy of its largest group of posts that are very like one of its newest."""
         members = list(self.members.values())
-        vectors = _units(self.kind, [member.code for member in members])
+        vectors = unit_vectors(self.kind, [member.code for member in members])
         are_near = vectors[-_SEEDS_OF_A_CORE:] @ vectors.T >= _NEAR_IN_A_CORE
         core = Cluster(self.kind, np.zeros_like(self.total))
         for place in are_near[are_near.sum(1).argmax()].nonzero()[0]:
@@ -80,7 +80,7 @@ class Cluster:
         sighting = member.sighting
         self.members[sighting.post] = member
         self.authors[sighting.speaker] = self.authors.get(sighting.speaker, 0) + 1
-        self.total += _unit(self.kind, member.code)
+        self.total += unit_vectors(self.kind, [member.code])[0]
         self.total_worthiness += sighting.worthiness
         self.unstored.add(sighting.post)
 
@@ -89,23 +89,14 @@ class Cluster:
         self.authors[sighting.speaker] -= 1
         if not self.authors[sighting.speaker]:
             del self.authors[sighting.speaker]
-        self.total -= _unit(self.kind, code)
+        self.total -= unit_vectors(self.kind, [code])[0]
         self.total_worthiness -= sighting.worthiness
         self.unstored.discard(post)
 
 
-def _unit(kind: Kind, code: bytes) -> Vector:
-    vector = _numbers(kind, code)
-    return vector / np.float32(np.sqrt(vector @ vector) or 1)
-
-
-def _units(kind: Kind, codes: Sequence[bytes]) -> Vector:
-    rows = _numbers(kind, b"".join(codes)).reshape(-1, WIDTHS[kind])
-    units: Vector = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1)
+def unit_vectors(kind: Kind, codes: Iterable[bytes]) -> Vector:
+    data = np.frombuffer(b"".join(codes), np.uint8)
+    numbers = data.view(np.int8) if kind == "words" else np.unpackbits(data) - 0.5
+    rows = numbers.astype(np.float32).reshape(-1, WIDTHS[kind])
+    units: Vector = rows / np.sqrt(np.maximum(np.vecdot(rows, rows, keepdims=True), 1))
     return units
-
-
-def _numbers(kind: Kind, code: bytes) -> Vector:
-    if kind == "words":
-        return np.frombuffer(code, np.int8).astype(np.float32)
-    return np.unpackbits(np.frombuffer(code, np.uint8)).astype(np.float32) - np.float32(0.5)

@@ -1,13 +1,14 @@
 """Gathers posts into clusters, within fixed memory."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from streams.core.sighting import Sighting
 from streams.trends.centres import Centres
-from streams.trends.cluster import WIDTHS, Cluster, Kind, Member
+from streams.trends.cluster import WIDTHS, Cluster, Kind, Member, unit_vectors
 
 MOST_POSTS = 2000
 """Of one cluster. The oldest make room."""
@@ -37,6 +38,11 @@ class Clusters:
 
     def of_post(self, post: bytes) -> list[Cluster]:
         return self._of_post.get(post, [])
+
+    def prepared_for(self, sightings: Iterable[Sighting]) -> AbstractContextManager[None]:
+        """Makes `add` quick for these."""
+        codes = (code for sighting in sightings for code in self._codes(sighting))
+        return self._centres.scanned_for(unit_vectors(self._kind, codes))
 
     def add(self, sighting: Sighting) -> None:
         """The post starts as a cluster of its own, which merges with its nearest while one is near enough."""

@@ -7,6 +7,7 @@ from typing import get_args
 
 from cachetools import LRUCache
 
+from streams.core.batches import in_batches
 from streams.core.erasure import Erasure
 from streams.core.sighting import Sighting
 from streams.database.erasures import Erased
@@ -14,7 +15,7 @@ from streams.trends.cluster import Cluster, Kind
 from streams.trends.clusters import Clusters
 from streams.trends.raising import is_spreading
 
-_MOST_SIGHTINGS = 100_000
+_MOST_SIGHTINGS, _ADDED_AT_ONCE = 100_000, 64
 _ERASURES_REMEMBERED = 100_000
 
 
@@ -28,8 +29,15 @@ class Window:
         self._erased = Erased(LRUCache(_ERASURES_REMEMBERED))
         self.clusters = {kind: Clusters(kind, self._touched.add) for kind in get_args(Kind)}
 
-    def add(self, sighting: Sighting, now: datetime) -> bool:
-        """Whether it is new, and counts."""
+    def add(self, sightings: Iterable[Sighting], now: datetime) -> int:
+        """Gives how many are new, and count."""
+        counted = 0
+        for some in in_batches(sightings, _ADDED_AT_ONCE):
+            with self.clusters["words"].prepared_for(some), self.clusters["picture"].prepared_for(some):
+                counted += sum(self._add(sighting, now) for sighting in some)
+        return counted
+
+    def _add(self, sighting: Sighting, now: datetime) -> bool:
         self._touched.add(sighting.post)
         is_empty = not (sighting.words or sighting.pictures)
         if earlier := self._sightings.get(sighting.post):

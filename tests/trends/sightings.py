@@ -50,8 +50,7 @@ class Counting:
         self.window, self._raiser = Window(6 * HOUR), Raiser(TrendStore(database, 24 * HOUR), per_day)
 
     def add(self, *sightings, now=NOW):
-        for each in sightings:
-            self.window.add(each, now)
+        self.window.add(sightings, now)
         self.window.expire(now)
         self.window.split_off_claims(5)
         asyncio.run(self._raiser.update(self.window.changed_clusters(), 5, now))

@@ -13,8 +13,7 @@ from tests.trends.sightings import HOUR, NOW, sighting, told
 
 def filled(*sightings):
     window = Window(6 * HOUR)
-    for each in sightings:
-        window.add(each, NOW)
+    window.add(sightings, NOW)
     return window
 
 
@@ -26,7 +25,7 @@ def authors_with(window, id, kind="words"):
 def test_each_post_counts_once_by_its_last_record_and_the_kept_posts_are_those_with_company(records):
     window, kept = Window(6 * HOUR), {}
     for number, claim in records:
-        window.add(sighting(str(number), claim), NOW)
+        window.add([sighting(str(number), claim)], NOW)
         kept |= dict(window.take_changed_posts())
     last = dict(records)
     tellers = Counter(filter(None, last.values()))
@@ -34,6 +33,18 @@ def test_each_post_counts_once_by_its_last_record_and_the_kept_posts_are_those_w
     shared = {key_of(str(n)) for n, claim in last.items() if tellers[claim] > 1}
     assert {post for post, its in kept.items() if its} >= shared
     assert len(window.clusters["words"]) == len(tellers)
+
+
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 15)), min_size=30, max_size=150))
+def test_the_clusters_are_the_same_whether_posts_come_together_or_one_at_a_time(records):
+    sightings = [sighting(str(n), f"claim {claim}", picture=f"photo {claim % 7}") for n, claim in records]
+    together, apart = filled(*sightings), filled()
+    for each in sightings:
+        apart.add([each], NOW)
+    for kind in "words", "picture":
+        assert [authors_with(together, str(n), kind) for n, _ in records] == [
+            authors_with(apart, str(n), kind) for n, _ in records
+        ]
 
 
 def test_an_author_counts_once_and_cannot_push_the_others_out(monkeypatch):
@@ -65,7 +76,7 @@ def test_an_erasure_holds_whether_it_is_read_before_the_post_or_after(kind, id):
     window = filled(*told("dam", 2), mine)
     window.erase([Erasure.of(kind, id)])
     assert dict(window.take_changed_posts())[mine.post] is None
-    window.add(mine, NOW)
+    window.add([mine], NOW)
     assert authors_with(window, "dam-0") == 2
 
 
