@@ -70,6 +70,8 @@ def _outline(history: History) -> Iterator[Line]:
         yield Line(1, f"{apart} label is {history.label}: {MEANINGS[history.label]}.")
     else:
         yield Line(1, "It has no label.")
+    if history.trend:
+        yield Line(1, f"It is counted among the posts of the spreading claim {history.trend}.")
     if history.removed_before:
         yield Line(1, f"Records from before {_when(history.removed_before)} are no longer kept.")
 

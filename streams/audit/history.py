@@ -32,6 +32,7 @@ class History(Frozen):
     decision: DecisionLabel | None = Field(description="The decision that stands, which outranks the label.")
     label: str | None = Field(description="The current label.")
     claim_id: str | None
+    trend: str | None = Field(description="The spreading claim in whose reach it is counted.")
     events: tuple[LabelEvent, ...] = Field(description="In the order of `rank`, and each id once.")
     decisions: tuple[PostDecision, ...]
     claim_decisions: tuple[ModeratorDecision, ...] = Field(description="Whether it inherited them or not.")
@@ -72,6 +73,7 @@ def histories(connection: Connection, keys: Collection[bytes]) -> Iterator[Histo
                     decision=state.decision.label if state.decision else None,
                     label=state.current.label if state.current else None,
                     claim_id=state.claim.id if state.claim else None,
+                    trend=state.trend.trend if state.trend else None,
                     events=tuple(in_order({event.event_id: event for event in state.events}.values())),
                     decisions=_decisions(state),
                     claim_decisions=tuple(each for each in on_claims if each.claim_id in _claims_of(state)),
