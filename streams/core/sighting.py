@@ -22,6 +22,9 @@ class Sighting(Frozen):
     author: Key | None = None
     content_hash: str = Field(max_length=64)
     seen_at: AwareDatetime = Field(gt=EARLIEST, lt=LATEST)
+    screened_at: AwareDatetime = Field(gt=EARLIEST, lt=LATEST)
+    """The window goes by it, so that the posts of a backlog count too."""
+    is_deleted: bool = False
     words: bytes | None = Field(None, min_length=WORDS_WIDTH, max_length=WORDS_WIDTH)
     """The sentence vector of its claim, less that of the average post, as int8."""
     worthiness: float = Field(0, ge=0, le=1)

@@ -23,8 +23,10 @@ def sighting_of(post: Post, event: LabelEvent, content: Content, index: Index | 
         author=key_of(author) if author else None,
         content_hash=event.content_hash,
         seen_at=event.seen_at,
+        screened_at=event.labeled_at,
+        is_deleted=post.op == "delete",
     )
-    is_old = post.created_at and post.created_at < event.seen_at - _OLDEST
+    is_old = min(post.created_at or event.seen_at, event.seen_at) < event.labeled_at - _OLDEST
     if index and not (event.is_private or is_old):
         claim, pictures = main_claim(content, index.likely_image_texts(content)), _pictures(content)
         if claim or pictures:

@@ -51,6 +51,7 @@ class Trends:
         self._options, self._store, self._raiser = options, store, Raiser(store, options.per_day)
         self._window, self._table = Window(options.window), WindowTable(app, options.window)
         self._lock, self.offsets = asyncio.Lock(), Offsets(cluster, lambda: app.producer.flush())
+        self._app, self._sightings_topic = app, cluster.topics.sightings
         # As raw bytes, because a record that Faust cannot parse stalls `take`.
         sightings, erasures = (
             app.topic(name, key_serializer="raw", value_serializer="raw", allow_empty=True, acks=False)
@@ -94,7 +95,8 @@ class Trends:
                 await asyncio.sleep(0)
             clusters = self._window.changed_clusters()
             await retry_on_outage(lambda: self._store.recognize(clusters))
-        log.info("working", clusters=len(clusters))
+        is_active = any(each.topic == self._sightings_topic for each in self._app.assignor.assigned_actives())
+        log.info("working" if is_active else "standing by", clusters=len(clusters))
 
     async def _step(self, sightings: Sequence[Sighting] = (), erasures: Sequence[Erasure] = ()) -> None:
         async with self._lock:
@@ -105,11 +107,11 @@ class Trends:
             window.expire(now)
             in_window = self._table.count(counted, now)
             threshold = self._options.authors or default_threshold(in_window)
-            window.split_off_claims(threshold)
-            self._table.save(window.take_changed_posts())
-            changed = window.changed_clusters()
             with watch_for_stall():
-                await retry_on_outage(lambda: self._raiser.update(changed, threshold, now))
+                closed = await retry_on_outage(lambda: self._store.closed_centres(window.changed_clusters()))
+                window.split_off_claims(threshold, closed)
+                self._table.save(window.take_changed_posts())
+                await retry_on_outage(lambda: self._raiser.update(window.changed_clusters(), threshold, now))
             window.forget_changes()
             metrics.TREND_THRESHOLD.set(threshold)
             for kind, clusters in window.clusters.items():

@@ -14,6 +14,8 @@ WIDTHS: dict[Kind, int] = {"words": WORDS_WIDTH, "picture": PICTURE_BITS}
 
 _LEAST_COHESION = 0.55
 _SEEDS_OF_A_CORE, _NEAR_IN_A_CORE = 100, 0.7
+SAME = 0.85
+"""The cosine of two centres, above which they are one claim or picture."""
 
 
 class Member(NamedTuple):
@@ -66,13 +68,19 @@ class Cluster:
             seen |= marks
         return scored
 
-    def core(self) -> Cluster:
-        """A copy of its largest group of posts that are very like one of its newest."""
-        members = list(self.members.values())
+    def core(self, unlike: Vector | None = None) -> Cluster:
+        """A copy of its largest group of posts that are very like one of its newest.
+
+        `unlike` is a centre from which the group must differ. It is empty if there is no such group.
+        """
+        members, core = list(self.members.values()), Cluster(self.kind, np.zeros_like(self.total))
         vectors = unit_vectors(self.kind, [member.code for member in members])
-        are_near = vectors[-_SEEDS_OF_A_CORE:] @ vectors.T >= _NEAR_IN_A_CORE
-        core = Cluster(self.kind, np.zeros_like(self.total))
-        for place in are_near[are_near.sum(1).argmax()].nonzero()[0]:
+        groups = vectors[-_SEEDS_OF_A_CORE:] @ vectors.T >= _NEAR_IN_A_CORE
+        if unlike is not None:
+            groups &= vectors @ unlike < SAME
+            totals = groups @ vectors
+            groups[totals @ unlike >= SAME * np.linalg.norm(totals, axis=1)] = False
+        for place in groups[groups.sum(1).argmax()].nonzero()[0]:
             core.add(members[place])
         return core
 

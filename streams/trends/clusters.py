@@ -134,5 +134,7 @@ class Clusters:
 
 
 def _are_apart(one: Cluster, other: Cluster) -> bool:
-    """A trend does not take in the subject that it may have been split from."""
+    """A trend does not take in the subject or the trend that it may have been split from."""
+    if one.trend and other.trend:
+        return one.trend != other.trend
     return bool((one.trend and other.is_a_subject) or (other.trend and one.is_a_subject))

@@ -74,4 +74,4 @@ class Raiser:
 
 def _growth(cluster: Cluster, now: datetime) -> int:
     sightings = (member.sighting for member in cluster.members.values())
-    return len({each.speaker for each in sightings if each.seen_at > now - _GROWTH_OVER})
+    return len({each.speaker for each in sightings if each.screened_at > now - _GROWTH_OVER})

@@ -47,14 +47,16 @@ class WindowTable:
                 with suppress(ValidationError):
                     sighting = Sighting.model_validate_json(value)
                     self._saved.setdefault(sighting.post, sighting)
-        return sorted(self._saved.values(), key=lambda each: each.seen_at)
+        return sorted(self._saved.values(), key=lambda each: each.screened_at)
 
     def save(self, changes: Iterable[tuple[bytes, Sighting | None]]) -> None:
         for post, sighting in changes:
             if (saved := self._saved.pop(post, None)) and saved is not sighting:
-                del self._slots.relative_to(saved.seen_at)[post.hex()]
+                del self._slots.relative_to(saved.screened_at)[post.hex()]
             if sighting and saved is not sighting:
-                self._slots.relative_to(sighting.seen_at)[post.hex()] = sighting.model_dump_json().encode()
+                self._slots.relative_to(sighting.screened_at)[post.hex()] = (
+                    sighting.model_dump_json().encode()
+                )
             if sighting:
                 self._saved[post] = sighting
 

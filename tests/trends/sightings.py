@@ -35,6 +35,7 @@ def sighting(id, claim=None, *, author=None, picture=None, at=NOW, noise=0.6, wo
         author=author and key_of(author),
         content_hash=digest(text or f"{claim} {picture}"),
         seen_at=at,
+        screened_at=at,
         words=words,
         worthiness=worthiness,
         pictures=pictures,
@@ -52,7 +53,8 @@ class Counting:
     def add(self, *sightings, now=NOW):
         self.window.add(sightings, now)
         self.window.expire(now)
-        self.window.split_off_claims(5)
+        closed = asyncio.run(self._raiser.store.closed_centres(self.window.changed_clusters()))
+        self.window.split_off_claims(5, closed)
         asyncio.run(self._raiser.update(self.window.changed_clusters(), 5, now))
         self.window.forget_changes()
 

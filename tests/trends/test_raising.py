@@ -1,5 +1,7 @@
 """Raising trends, and what the queue makes of them, on each database."""
 
+import asyncio
+
 import pytest
 from sqlalchemy import select
 
@@ -8,6 +10,7 @@ from streams.core.fields import key_of
 from streams.database.tables import retries, trend_posts
 from streams.queue.claim_store import load_claims
 from streams.trends.raising import default_threshold
+from streams.trends.store import TrendStore
 from tests.queue.stored import DAM, decision, match, post, verdict
 from tests.trends.sightings import HOUR, NOW, Counting, sighting, told
 
@@ -154,6 +157,36 @@ def test_a_claim_is_found_among_many_posts_on_its_subject_and_stays_apart_from_t
         counting.add(copy.model_copy(update={"post": key_of(f"copy-{n}")}))
     assert counting.trend_of("copy-7")
     assert not any(counting.trend_of(f"water-{n}") for n in range(200))
+
+
+@pytest.mark.parametrize("end", ["real", "fake", "supported", "known"])
+def test_a_closed_trend_does_not_hide_another_claim_on_its_subject(stored, end):
+    counting = raise_dam(stored)
+    trend, variant = counting.trend_of("dam-0"), sighting("sabotage", "dam", noise=1.1)
+
+    def tell(*numbers):
+        counting.add(*(variant.model_copy(update={"post": key_of(f"sabotage-{n}")}) for n in numbers))
+
+    tell(*range(5))
+    assert counting.trend_of("sabotage-0") == trend
+    for id in examples(stored):
+        label = {"supported": "supported", "known": "refuted"}.get(end, "unverified")
+        check(stored, id, trend, *[match()] * (end == "known"), label=label)
+    if end in {"real", "fake"}:
+        stored.add(decision(end, 10, claim_id=trend))
+    tell(5)
+    other = counting.trend_of("sabotage-0")
+    tell(6)
+    counting.add(*told("dam", 10, first=6))
+    assert other not in {None, trend}
+    assert {counting.trend_of(f"sabotage-{n}") for n in range(7)} == {other}
+    assert {counting.trend_of(f"dam-{n}") for n in range(16)} == {trend}
+
+    restarted = Counting(stored.database)
+    restarted.add(*(sighting(f"dam-{n}", "dam") for n in range(16)))
+    assert restarted.trend_of("dam-0") == trend
+    used = asyncio.run(TrendStore(stored.database, HOUR).raised_since(NOW - HOUR))
+    assert used == (2 if end in {"real", "fake"} else 1), "only what moderators read uses the cap"
 
 
 def test_a_rumour_that_pauses_for_longer_than_the_window_is_the_same_trend(database):

@@ -70,6 +70,24 @@ def test_posts_are_forgotten_with_the_window():
     assert not len(window.clusters["words"])
 
 
+def test_the_posts_of_a_backlog_count_from_when_they_were_screened():
+    window = filled(*(each.model_copy(update={"seen_at": NOW - 7 * HOUR}) for each in told("dam", 3)))
+    window.expire(NOW + 5 * HOUR)
+    assert authors_with(window, "dam-0") == 3
+
+
+@given(st.permutations(range(3)))
+def test_a_deleted_post_does_not_count_again_when_its_record_is_repeated(minutes):
+    created, deleted, repeated = (NOW - minute * HOUR / 60 for minute in minutes)
+    window = filled(
+        *told("dam", 2),
+        sighting("mine", "dam", at=created),
+        sighting("mine", at=deleted).model_copy(update={"is_deleted": True}),
+        sighting("mine", "dam", at=repeated),
+    )
+    assert authors_with(window, "dam-0") == 2
+
+
 @pytest.mark.parametrize(("kind", "id"), [("post", "mine"), ("author", "me"), ("account", "me")])
 def test_an_erasure_holds_whether_it_is_read_before_the_post_or_after(kind, id):
     mine = sighting("mine", "dam", author="me", at=NOW - HOUR)

@@ -31,7 +31,9 @@ def told(name, texts, count, **fields):
 @pytest.fixture
 def worker(stream, tmp_path):
     with ExitStack() as workers:
-        yield lambda name: workers.enter_context(started(tmp_path / f"{name}.log", "worker", name))
+        yield lambda role, log="": workers.enter_context(
+            started(tmp_path / f"{log or role}.log", "worker", role)
+        )
 
 
 def test_a_rumour_is_raised_once_over_a_kill_and_decided_once(stream, worker, command):  # noqa: F811
@@ -62,11 +64,14 @@ def test_a_rumour_is_raised_once_over_a_kill_and_decided_once(stream, worker, co
     assert (claim["reach"], claim["growth"], claim["text"] in RUMOUR) == (10, 10, True)
     assert len({example["text"] for example in claim["examples"]}) == 3
 
+    standby = worker("trends", "standby")
+    standby.wait_for("standing by")
     trends.process.kill()
     stream.post(*told("later", RUMOUR, 6))
     stream.work("screen")
-    trends = worker("trends")
+    standby.wait_for("working")
     eventually(lambda: [line["reach"] for line in claims()] == [16])
+    assert f"the spreading claim {claim['claim_id']}" in command("explain", "later-1").rows[0]["story"]
     command("erase", "--author", "later-author-0")
     assert [line["reach"] for line in claims()] == [15]
 
@@ -79,7 +84,7 @@ def test_a_rumour_is_raised_once_over_a_kill_and_decided_once(stream, worker, co
     kept = stream.read(stream.topics.sightings)[3:], stream.read(stream.topics.trends_changelog)
     assert not [r for records in kept for r in records if b"Fenwick" in (r.value or b"")]
     assert sum(bool(Sighting.model_validate_json(r.value).words) for r in kept[0]) == 16 + 12
-    assert "Traceback" not in trends.log.read_text()
+    assert "Traceback" not in trends.log.read_text() + standby.log.read_text()
 
 
 def test_status_accepts_the_retention_of_new_topics(stream):
