@@ -9,10 +9,10 @@ import os
 import sys
 import time
 import uuid
+from itertools import batched
 
 from benchmarks.queue_worker import local_kafka, peak_megabytes
 from streams.app.kafka import open_cluster
-from streams.core.batches import in_batches
 from streams.kafka.sending import send_messages
 from streams.queue.records import write_change
 from streams.settings import load_settings
@@ -31,7 +31,7 @@ _SECRETS = {
 async def fill(count: int) -> None:
     await (cluster := open_cluster(load_settings())).create_topics()
     changes = (added(post_id(str(number)), revision="bafy") for number in range(count))
-    for some in in_batches(changes, 5000):
+    for some in batched(changes, 5000):
         await send_messages(cluster, (write_change(change, cluster.topics) for change in some))
 
 

@@ -10,6 +10,7 @@ import argparse
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import batched
 from pathlib import Path
 from threading import Barrier
 
@@ -18,7 +19,6 @@ import torch
 from cachetools import LRUCache
 
 from benchmarks.datasets import distinct_posts
-from streams.core.batches import in_batches
 from streams.core.concurrency import thread_pool
 from streams.core.post import Content
 from streams.fndclip.bundle import STARTER, Bundle, read_bundle
@@ -71,7 +71,7 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     jpegs = [post for post in distinct_posts(options.data, 1200) if post.images[0].startswith(b"\xff\xd8")]
-    batches, count = list(in_batches(jpegs[: options.posts], options.batch)), options.processes
+    batches, count = list(batched(jpegs[: options.posts], options.batch)), options.processes
 
     context = multiprocessing.get_context("spawn")
     with context.Manager() as shared, ProcessPoolExecutor(count, context) as pool:

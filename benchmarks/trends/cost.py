@@ -13,13 +13,13 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from itertools import batched
 from pathlib import Path
 
 import psutil
 
 from benchmarks.datasets import distinct_posts
 from benchmarks.screening import through_kafka
-from streams.core.batches import in_batches
 from tests.stack import COMMAND, local_settings, started
 
 _ROUNDS, _POSTS = 5, 64
@@ -44,7 +44,7 @@ def main(data: Path, *evidence: Path) -> None:
             workers[name] = [psutil.Process(worker.process.pid)]
         (server,) = up.descendants("tritonserver")
         triton, seconds = [server, *server.children(recursive=True)], dict.fromkeys([*workers, "triton"], 0.0)
-        for number, posts in enumerate(in_batches(distinct_posts(data, (1 + _ROUNDS) * _POSTS), _POSTS)):
+        for number, posts in enumerate(batched(distinct_posts(data, (1 + _ROUNDS) * _POSTS), _POSTS)):
             for name, processes in workers.items():
                 os.environ["FACTSTREAM_TOPIC_PREFIX"] = name
                 parts = {name: processes} | ({"triton": triton} if name == "off" else {})

@@ -12,12 +12,12 @@ import sys
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import batched
 
 import numpy as np
 
 from benchmarks.queue_worker import local_kafka, peak_megabytes
 from streams.app.kafka import open_cluster
-from streams.core.batches import in_batches
 from streams.core.sighting import WORDS_WIDTH, Sighting
 from streams.evidence.fact_checks import as_codes
 from streams.kafka.records import write_output
@@ -50,7 +50,7 @@ def sightings(count: int, share: float) -> Iterator[Sighting]:
 async def fill(count: int, share: float) -> None:
     await (cluster := open_cluster(load_settings())).create_topics()
     async with fencing_producer(cluster, "benchmark") as producer:
-        for some in in_batches(sightings(count, share), 100):
+        for some in batched(sightings(count, share), 100):
             await commit(cluster, producer, [write_output(each, cluster.topics) for each in some], "", {})
 
 

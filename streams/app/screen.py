@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
+from itertools import batched
 from pathlib import Path
 
 from tqdm import tqdm
 
 from streams.app.evidence import following_changes, open_evidence
 from streams.app.models import published_model
-from streams.core.batches import in_batches
 from streams.core.concurrency import cores
 from streams.core.events import LabelEvent
 from streams.core.failures import BadRecord, Report
@@ -39,7 +39,7 @@ async def screen_in_process[AnyPost: Post](
     settings: Settings, bundle: Bundle, posts: Iterable[AnyPost], folder: Path, report: Report
 ) -> AsyncIterator[tuple[AnyPost, Sequence[Output]]]:
     """`folder` holds the file of posts."""
-    batches = in_batches(posts, settings.screen_batch_size)
+    batches = batched(posts, settings.screen_batch_size)
     # A file that cannot be read is refused before the model is loaded.
     if not (first := next(batches, None)):
         return

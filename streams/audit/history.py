@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
+from itertools import batched
 
 from pydantic import Field
 from sqlalchemy import Connection, select
 
-from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.core.fields import Frozen, key_of
 from streams.database.connection import AnyRow
@@ -54,7 +54,7 @@ class PastErasure(Frozen):
 def histories(connection: Connection, keys: Collection[bytes]) -> Iterator[History]:
     """Of those of the posts of which anything is on record."""
     removed_before = read_installation(connection).removed_before
-    for some in in_batches(keys, POSTS_AT_ONCE):
+    for some in batched(keys, POSTS_AT_ONCE):
         states, rows, listed = (
             load_states(connection, some),
             post_rows(connection, some),

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 from streams.audit.retry_sender import Outputs
-from streams.core.batches import in_batches
 from streams.core.concurrency import run_concurrently
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord
@@ -37,7 +37,7 @@ class ImageRetry:
         by_source = {retry.event.source: retry for retry in due}
         places = [Position(each.topic, each.partition, each.offset) for each in by_source if each]
         records = [record async for record in records_at(self.cluster, places)]
-        batches = await run_concurrently(*map(self.screen.run, in_batches(records, self.screen.batch_size)))
+        batches = await run_concurrently(*map(self.screen.run, batched(records, self.screen.batch_size)))
         results = {by_source[r.source].post: r for batch in batches for r in batch if r.source in by_source}
         states = await self.database.read(load_states, list(results))
         outputs = {

@@ -4,10 +4,10 @@ import re
 from collections.abc import AsyncIterator, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import batched
 
 from sqlalchemy import Connection, select
 
-from streams.core.batches import in_batches
 from streams.core.events import EARLIEST, LATEST, LabelEvent
 from streams.core.failures import BadRecord, Notice, Report
 from streams.core.fields import key_of
@@ -92,7 +92,7 @@ def _redacted_posts(connection: Connection) -> set[bytes]:
 
 def _stored_forms(connection: Connection, wanted: Iterable[LabelEvent]) -> dict[tuple[bytes, int], bytes]:
     found = dict[tuple[bytes, int], bytes]()
-    for keys in in_batches({key_of(event.post_id) for event in wanted}, 5000):
+    for keys in batched({key_of(event.post_id) for event in wanted}, 5000):
         query = select(events.c.post, events.c.id, events.c.body).where(events.c.post.in_(keys))
         found |= {(post, id): body for post, id, body in connection.execute(query)}
     return found

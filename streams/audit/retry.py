@@ -7,12 +7,12 @@ import dataclasses
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
+from itertools import batched
 from typing import Any, Literal
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
 from sqlalchemy import Connection
 
-from streams.core.batches import in_batches
 from streams.core.events import Escalation, LabelEvent
 from streams.core.failures import BadRecord, Refusal
 from streams.core.fields import key_of
@@ -88,7 +88,7 @@ class Retrier:
             spans = {key: range(max(closed.get(key, 0), span.start), span.stop) for key, span in kept.items()}
             async with aclosing(read_ranges(self._cluster, spans)) as batches:
                 async for records in batches:
-                    for batch in in_batches(records, _BATCH):
+                    for batch in batched(records, _BATCH):
                         for ending in await self._retry(producer, batch):
                             yield ending
 
@@ -173,7 +173,7 @@ class Retrier:
             return [self._for_the_queue_worker(record) for record in records]
         name = next((name for name in ("verify", "deliver") if topic in topics.inputs_of(name)), "screen")
         processor = await self._processor_of(name)
-        batches = in_batches(records, processor.batch_size)
+        batches = batched(records, processor.batch_size)
         results = [result for batch in batches for result in await processor.run(batch)]
         return [processor.refused(r) if _position(r.record) in self._too_large else r for r in results]
 

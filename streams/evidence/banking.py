@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
-from streams.core.batches import in_batches
 from streams.core.concurrency import run_concurrently, run_in, thread_pool
 from streams.core.evidence import Evidence, FactCheck
 from streams.core.failures import Report
@@ -30,7 +30,7 @@ class PhotoLoader:
         """The records, with the keys of their images in place of the references."""
         checks = (record for record in records if isinstance(record, FactCheck) and record.images)
         loaded: dict[str, FactCheck] = {}
-        for batch in in_batches(checks, _AT_ONCE):
+        for batch in batched(checks, _AT_ONCE):
             loaded |= {check.id: check for check in await run_concurrently(*map(self._with_keys, batch))}
         return [loaded.get(record.id, record) for record in records]
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 
-from streams.core.batches import in_batches
 from streams.core.concurrency import thread_pool
 from streams.core.events import SkippedImage
 from streams.core.fields import digest
@@ -64,8 +64,8 @@ class Featurizer:
         }
         # In order of length, an engine that pads has little to pad.
         missing = sorted(keys.keys() - found.keys(), key=len)
-        for chunk in in_batches(missing, self._encoders.batch_size):
-            for item, features in zip(chunk, encode(chunk), strict=True):
+        for chunk in batched(missing, self._encoders.batch_size):
+            for item, features in zip(chunk, encode(list(chunk)), strict=True):
                 found[item] = features
                 if not isinstance(features, BadImage):
                     self._cache[keys[item]] = features.tobytes()

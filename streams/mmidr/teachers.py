@@ -3,9 +3,9 @@
 import asyncio
 import json
 from collections.abc import Callable, Sequence
+from itertools import batched
 from typing import Protocol
 
-from streams.core.batches import in_batches
 from streams.core.fields import digest
 from streams.hub import exact_name, fingerprint
 from streams.mmidr.chat_model import ChatModel, load_model
@@ -79,7 +79,7 @@ class LocalTeacher:
 
     async def explain(self, asked: Sequence[TeacherInput], keep: OnExplained) -> None:
         teacher = load_teacher(self._model, self._threads)
-        for batch in in_batches(asked, _BATCH):
+        for batch in batched(asked, _BATCH):
             await asyncio.sleep(0)  # Lets Ctrl-C in, between batches.
             paid = []
             try:

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
+from itertools import batched
 from operator import itemgetter
 from typing import Any, get_args
 
@@ -11,7 +12,6 @@ from peft import LoraConfig, get_peft_model
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
-from streams.core.batches import in_batches
 from streams.core.fields import Frozen
 from streams.mmidr.chat_model import load_model
 from streams.mmidr.context import STUDENT_PROMPT, Explanation, Label, PostContext
@@ -70,7 +70,7 @@ def _train_on(student: Any, template: ChatTemplate, rows: Sequence[WeightedToken
     weights = [weight for weight in student.parameters() if weight.requires_grad]
     optimizer, steps = torch.optim.AdamW(weights, _LEARNING_RATE), math.ceil(len(rows) / _BATCH)
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
-    for batch in tqdm(in_batches(rows, _BATCH), "training", steps, unit="step", leave=False, disable=None):
+    for batch in tqdm(batched(rows, _BATCH), "training", steps, unit="step", leave=False, disable=None):
         _add_gradients(student, template.start, batch)
         torch.nn.utils.clip_grad_norm_(weights, 1)
         optimizer.step()

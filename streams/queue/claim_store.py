@@ -3,12 +3,12 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import batched
 from typing import Any
 
 import structlog
 from sqlalchemy import Connection, select, union, update
 
-from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.database import tables
 from streams.database.connection import AnyRow, insert_new
@@ -141,7 +141,7 @@ def drop_wording(connection: Connection, claim_id: str, posts: Collection[bytes]
 
 def _wording_from_members(connection: Connection, claim_id: str) -> Wording | None:
     members = connection.scalars(select(posts.c.post).where(posts.c.claim_id == claim_id)).all()
-    batches = (events_of(connection, some).values() for some in in_batches(members, _MEMBERS_AT_ONCE))
+    batches = (events_of(connection, some).values() for some in batched(members, _MEMBERS_AT_ONCE))
     return next(
         filter(None, (claim_keys(e).get(claim_id) for batch in batches for its in batch for e in its)), None
     )
@@ -149,7 +149,7 @@ def _wording_from_members(connection: Connection, claim_id: str) -> Wording | No
 
 def _claims_by_key(connection: Connection, keys: Collection[str]) -> dict[str, str]:
     table, found = tables.claim_keys, dict[str, str]()
-    for some in in_batches(keys, 10_000):
+    for some in batched(keys, 10_000):
         found.update(connection.execute(select(table).where(table.c.key.in_(some))).all())
     return found
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import batched
 
 from sqlalchemy import Connection, delete, select, union
 
-from streams.core.batches import in_batches
 from streams.core.erasure import Erasure
 from streams.core.fields import key_of
 from streams.database import tables
@@ -53,7 +53,7 @@ def apply_erasure(connection: Connection, erasure: Erasure, lifetime: timedelta)
 
 def erase_posts(connection: Connection, keys: Iterable[bytes], lifetime: timedelta) -> int:
     """Gives the number of them that were on record. Hold the queue's lock."""
-    return sum(_erase(connection, some, lifetime) for some in in_batches(set(keys), POSTS_AT_ONCE))
+    return sum(_erase(connection, some, lifetime) for some in batched(set(keys), POSTS_AT_ONCE))
 
 
 def _posts_until(connection: Connection, author: bytes, at: datetime) -> set[bytes]:

@@ -1,11 +1,11 @@
 """Dead letters in the database. The records that failed stay in Kafka."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import Connection, select
 
-from streams.core.batches import in_batches
 from streams.core.fields import digest, key_of
 from streams.database.connection import upsert
 from streams.database.erasures import Erased
@@ -32,7 +32,7 @@ def letter_row(letter: DeadLetter) -> dict[str, Any]:
 
 def without_erased(connection: Connection, letters: Sequence[DeadLetter]) -> list[DeadLetter]:
     kept = []
-    for some in in_batches(letters, 1000):
+    for some in batched(letters, 1000):
         erased = Erased.load(
             connection, {key_of(id) for each in some for id in (each.post_id, each.author) if id}
         )
@@ -52,7 +52,7 @@ def letters_of(connection: Connection, keys: Collection[bytes]) -> list[tuple[by
 def retried_among(connection: Connection, letters: Iterable[DeadLetter]) -> set[str]:
     """Their ids. Kafka forgets which it was, once the retry has not run for a week."""
     retried = select(dead_letters.c.id).where(dead_letters.c.is_retried)
-    batches = in_batches(map(letter_id, letters), 1000)
+    batches = batched(map(letter_id, letters), 1000)
     return {id for ids in batches for id in connection.scalars(retried.where(dead_letters.c.id.in_(ids)))}
 
 

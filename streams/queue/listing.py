@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import batched
 from typing import Any
 
 from pydantic import Field
 from sqlalchemy import Connection, Select, func, select, union
 
-from streams.core.batches import in_batches
 from streams.core.events import PostPreview
 from streams.core.evidence import Match
 from streams.core.fields import Frozen
@@ -57,7 +57,7 @@ def list_items(connection: Connection, limit: int | None) -> Iterator[ListedItem
             claims.append(claim.claim_id)
             listed += claim.copies
     places = [(row.post, len(its)) for _, its in _by_claim(connection, claims, now) for row in its][:limit]
-    for some in in_batches(enumerate(places, 1), _AT_ONCE):
+    for some in batched(enumerate(places, 1), _AT_ONCE):
         found = _load(connection, [key for _, (key, _) in some])
         yield from (_listed(found[key], position, copies) for position, (key, copies) in some)
 
@@ -65,7 +65,7 @@ def list_items(connection: Connection, limit: int | None) -> Iterator[ListedItem
 def list_claims(connection: Connection, limit: int | None) -> Iterator[ListedClaim]:
     now = datetime.now(UTC)
     ids = connection.scalars(_claims_in_order(now).limit(limit)).all()
-    for some in in_batches(_by_claim(connection, ids, now), _AT_ONCE):
+    for some in batched(_by_claim(connection, ids, now), _AT_ONCE):
         first, ids = _load(connection, [its[0].post for _, its in some]), [id for id, _ in some]
         claims, reach = load_claims(connection, ids), reach_of(connection, ids)
         growth, examples = _growth_of(connection, ids, now), _examples_of(connection, ids)
@@ -162,7 +162,7 @@ def _by_claim(
 ) -> Iterator[tuple[str, list[AnyRow]]]:
     """In the order of `ids`, each with its items, most urgent first."""
     columns = items.c.claim_id, items.c.tier, items.c.risk, items.c.post_id, items.c.post
-    for some in in_batches(ids, _AT_ONCE):
+    for some in batched(ids, _AT_ONCE):
         found = defaultdict[str, list[AnyRow]](list)
         query = select(*columns).where(items.c.claim_id.in_(some), items.c.expires_at > now)
         for row in connection.execute(query.order_by(items.c.tier, items.c.risk.desc(), items.c.post_id)):

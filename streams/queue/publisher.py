@@ -10,12 +10,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import batched
 
 import structlog
 from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
 
 from streams import metrics
-from streams.core.batches import in_batches
 from streams.core.failures import Outage
 from streams.core.fields import key_of
 from streams.core.liveness import watch_for_stall
@@ -130,7 +130,7 @@ class Publisher:
                 unknown.pop(key, None)
                 if key not in known and isinstance(change.entry, QueueItem):
                     unknown[key] = change
-        for some in in_batches(unknown.items(), POSTS_AT_ONCE):
+        for some in batched(unknown.items(), POSTS_AT_ONCE):
             await self.database.write(self._keep_items, dict(some))
         await self.database.write(
             self._note_caught_up, {key: span.stop for key, span in written.items()}, is_new
@@ -165,7 +165,7 @@ class Publisher:
         self._lock(connection)
         known, now = set[bytes](), datetime.now(UTC)
         _set_published(connection, {key: change.mark for key, change in changes.items()})
-        for keys in in_batches(changes, _CHANGES_AT_ONCE):
+        for keys in batched(changes, _CHANGES_AT_ONCE):
             marking = update(posts).where(posts.c.post.in_(keys)).values(changed_at=now)
             known |= {
                 row.post

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
-from streams.core.batches import in_batches
 from streams.core.events import LabelEvent
 from streams.core.fields import digest
 from streams.database import tables
@@ -63,13 +63,13 @@ def load_states(connection: Connection, keys: Collection[bytes]) -> dict[bytes, 
 
 def each_state(connection: Connection, keys: Iterable[bytes]) -> Iterator[tuple[bytes, PostState]]:
     """The same, for any number of posts."""
-    for some in in_batches(keys, POSTS_AT_ONCE):
+    for some in batched(keys, POSTS_AT_ONCE):
         yield from load_states(connection, some).items()
 
 
 def update_posts(connection: Connection, keys: Iterable[bytes], lifetime: timedelta) -> None:
     """`lifetime` is how long a new item stays in the queue."""
-    for some in in_batches(sorted(set(keys)), POSTS_AT_ONCE):
+    for some in batched(sorted(set(keys)), POSTS_AT_ONCE):
         _update(connection, some, lifetime)
 
 

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import batched
 from typing import Any, cast
 
 import faust
@@ -18,7 +19,6 @@ from faust.types import Message
 from pydantic import BaseModel
 
 from streams import metrics
-from streams.core.batches import in_batches
 from streams.core.concurrency import run_concurrently
 from streams.core.erasure import Erasure
 from streams.core.failures import BadRecord, Outage
@@ -34,7 +34,7 @@ from streams.trends.store import TrendStore
 from streams.trends.table import OnePartitionTable, WindowTable
 from streams.trends.window import Window
 
-_BATCH, _BATCH_SECONDS, _IDLE_SECONDS = 2000, 0.5, 5
+_BATCH, _BATCH_SECONDS, _IDLE_SECONDS = 4000, 0.5, 5
 
 log = structlog.get_logger()
 
@@ -90,7 +90,7 @@ class Trends:
                 Window(self._options.window),
                 Raiser(self._store, self._options.per_day),
             )
-            for sightings in in_batches(self._table.load(), _BATCH):
+            for sightings in batched(self._table.load(), _BATCH):
                 self._window.add(sightings, now)
                 await asyncio.sleep(0)
             clusters = self._window.changed_clusters()
@@ -133,6 +133,7 @@ async def run_trends(cluster: Cluster, store: TrendStore, options: TrendOptions)
             broker_client_id="factstream",
             broker_session_timeout=10,
             broker_heartbeat_interval=1,
+            consumer_max_fetch_size=4 * 2**20,
             datadir=folder,
             producer_linger=0.05,
             table_standby_replicas=0,

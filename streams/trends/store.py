@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import batched
 
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from streams.core.batches import in_batches
 from streams.database.connection import AnyRow, Database, insert_new
 from streams.database.erasures import Erased
 from streams.database.tables import posts, trend_posts, trends
@@ -101,7 +101,7 @@ class TrendStore:
 
     def _add_posts(self, connection: Connection, trend_of: Mapping[Cluster, str]) -> None:
         new = [(trend, *each) for its, trend in trend_of.items() for each in its.typicality_of(its.unstored)]
-        for some in in_batches(new, _KEYS_AT_ONCE):
+        for some in batched(new, _KEYS_AT_ONCE):
             erased = Erased.load(
                 connection, {key for _, each, _ in some for key in (each.post, each.speaker)}
             )
@@ -125,7 +125,7 @@ class TrendStore:
 
 def _known_trends(connection: Connection, clusters: Sequence[Cluster]) -> dict[Cluster, str]:
     raised = {row.id: row for row in connection.execute(select(trends))}
-    keys = in_batches({post for cluster in clusters for post in cluster.members}, _KEYS_AT_ONCE)
+    keys = batched({post for cluster in clusters for post in cluster.members}, _KEYS_AT_ONCE)
     counted = {post: its for some in keys for post, its in trends_of(connection, some).items()}
     centres = {id: _centre_of(row) for id, row in raised.items()}
     closed = _closed(connection, {its.trend for its in counted.values()})

@@ -3,11 +3,11 @@
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
+from itertools import batched
 from typing import get_args
 
 from cachetools import LRUCache
 
-from streams.core.batches import in_batches
 from streams.core.erasure import Erasure
 from streams.core.sighting import Sighting
 from streams.database.erasures import Erased
@@ -34,7 +34,7 @@ class Window:
     def add(self, sightings: Iterable[Sighting], now: datetime) -> int:
         """Gives how many are new, and count."""
         counted = 0
-        for some in in_batches(sightings, _ADDED_AT_ONCE):
+        for some in batched(sightings, _ADDED_AT_ONCE):
             with self.clusters["words"].prepared_for(some), self.clusters["picture"].prepared_for(some):
                 counted += sum(self._add(sighting, now) for sighting in some)
         return counted

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import accumulate
+from itertools import accumulate, batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from streams.cache import cache_folder
-from streams.core.batches import in_batches
 from streams.core.concurrency import cores, thread_pool
 from streams.hub import loading
 from streams.int8.session import Session
@@ -134,7 +133,7 @@ def _size_of(box: NDArray[np.float32]) -> tuple[float, float]:
 
 def _in_turns[T](work: Callable[[NDArray[Any]], T], items: Sequence[NDArray[Any]]) -> list[T]:
     """A few at a time, so that other images get their turn. That also bounds the models' memory."""
-    return [done for few in in_batches(items, cores()) for done in thread_pool().map(work, few)]
+    return [done for few in batched(items, cores()) for done in thread_pool().map(work, few)]
 
 
 @cache

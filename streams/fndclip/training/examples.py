@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
-from streams.core.batches import in_batches
 from streams.core.events import SkippedImage
 from streams.core.fields import digest
 from streams.core.post import Content, LabelledPost, Limits
@@ -33,7 +33,7 @@ async def load_batches(
     posts: Iterable[LabelledPost], folder: Path, limits: Limits
 ) -> AsyncGenerator[list[LoadedPost], None]:
     async with ImageLoader(limits, folder) as loader:
-        for batch in in_batches(posts, _BATCH):
+        for batch in batched(posts, _BATCH):
             yield [(post, *loaded) for post, loaded in zip(batch, await loader.load_all(batch), strict=True)]
 
 
