@@ -45,8 +45,9 @@ class Erased:
         return self._is_after("author", _key(author), seen_at)
 
     def withdraws_sighting(self, sighting: Sighting) -> bool:
-        return ("post", sighting.post) in self.latest or any(
-            self._is_after(kind, sighting.author, sighting.seen_at) for kind in ("author", "account")
+        return bool(self.latest) and (
+            ("post", sighting.post) in self.latest
+            or any(self._is_after(kind, sighting.author, sighting.seen_at) for kind in ("author", "account"))
         )
 
     def covers_event(self, event: LabelEvent) -> bool:

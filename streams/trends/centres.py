@@ -18,35 +18,35 @@ class Centres[Owner]:
         self._means = np.zeros((capacity, width), np.float32)
         self._signs = np.zeros((width // 64, capacity), np.uint64)
         """A column for each centre, so that a scan reads long rows."""
-        self._owners: list[Owner] = []
+        self._owners: dict[int, Owner] = {}
         self._rows: dict[Owner, int] = {}
-        self._scanned: dict[bytes, list[int]] = {}
+        self._free_rows: list[int] = []
+        self._scanned: dict[int, list[int]] = {}
         """By their signs, the rows that were near the means of `scanned_for`."""
-        self._written: set[int] = set()
-        """The rows that have changed since."""
+        self._written: dict[int, int] = {}
+        """The signs of the rows that have changed since."""
         self._least_cosine = least_cosine
         # Signs differ in proportion to the angle. A few standard deviations more lose almost no neighbour.
         share = np.arccos(least_cosine) / np.pi
-        self._first_words = width // 128
-        self._most_bits = [int(n * share + n**0.5 * slack) for n, slack in ((width // 2, 1.1), (width, 1.5))]
+        self._most_of_first_bits, self._most_bits = (
+            int(bits * share + bits**0.5 * slack) for bits, slack in ((width // 2, 1.1), (width, 1.25))
+        )
 
     def put(self, owner: Owner, mean: Vector) -> None:
-        if owner not in self._rows:
-            self._rows[owner] = len(self._owners)
-            self._owners.append(owner)
-        self._write(self._rows[owner], mean, _signs_of(mean))
+        if (row := self._rows.get(owner)) is None:
+            row = self._rows[owner] = self._free_rows.pop() if self._free_rows else len(self._rows)
+            self._owners[row] = owner
+        self._means[row], self._signs[:, row] = mean, (signs := _signs_of(mean))
+        self._written[row] = _as_number(signs)
 
     def remove(self, owner: Owner) -> None:
-        """The last row takes its place, so that a search reads no empty row."""
-        row, last = self._rows.pop(owner), self._owners.pop()
-        if last is not owner:
-            self._owners[row], self._rows[last] = last, row
-            self._write(row, self._means[len(self._owners)], self._signs[:, len(self._owners)])
+        self._free_rows.append(row := self._rows.pop(owner))
+        del self._owners[row]
 
     @contextmanager
     def scanned_for(self, means: Vector) -> Iterator[None]:
         """Makes `nearest` quick for these. Scans in a row find the signs in the processor's cache."""
-        self._scanned = {signs.tobytes(): self._scan(signs) for signs in _signs_of(means)}
+        self._scanned = {_as_number(signs): self._scan(signs) for signs in _signs_of(means)}
         self._written.clear()
         try:
             yield
@@ -55,33 +55,37 @@ class Centres[Owner]:
 
     def nearest(self, owner: Owner) -> Owner | None:
         """None, if no other is near enough."""
-        row = self._rows[owner]
-        signs = self._signs[:, row]
-        if (found := self._scanned.get(signs.tobytes())) is None:
-            found = self._scan(signs)
+        row, most = self._rows[owner], self._most_bits
+        if (found := self._scanned.get(ours := _as_number(self._signs[:, row]))) is None:
+            found = self._scan(self._signs[:, row])
         else:
-            found = found + self._with_like_signs(signs, np.fromiter(self._written, np.intp))
-        if not (rows := [each for each in found if each != row and each < len(self._owners)]):
+            found = found + [each for each, its in self._written.items() if (its ^ ours).bit_count() <= most]
+        if not (rows := [each for each in found if each != row and each in self._owners]):
             return None
         cosines = self._means.take(rows, 0) @ self._means[row]
         best = cosines.argmax()
         return self._owners[rows[best]] if cosines[best] >= self._least_cosine else None
 
-    def _write(self, row: int, mean: Vector, signs: Signs) -> None:
-        self._means[row], self._signs[:, row] = mean, signs
-        self._written.add(row)
-
     def _scan(self, signs: Signs) -> list[int]:
         """The rows that may be near. Half of the signs rule out nearly every centre."""
-        words = zip(self._signs[: self._first_words, : len(self._owners)], signs, strict=False)
-        first, *others = (np.bitwise_count(theirs ^ ours) for theirs, ours in words)
-        return self._with_like_signs(signs, (sum(others, first) <= self._most_bits[0]).nonzero()[0])
-
-    def _with_like_signs(self, signs: Signs, rows: NDArray[np.intp]) -> list[int]:
-        bits = np.bitwise_count(self._signs.take(rows, 1) ^ signs[:, None]).sum(0, np.uint16)
-        alike: list[int] = rows[bits <= self._most_bits[1]].tolist()
+        half, used = len(signs) // 2, len(self._rows) + len(self._free_rows)
+        bits = _bits_apart(self._signs[:half, :used], signs[:half])
+        rows = (bits <= self._most_of_first_bits).nonzero()[0]
+        rest = _bits_apart(self._signs[half:].take(rows, 1), signs[half:])
+        alike: list[int] = rows[np.add(bits[rows], rest, dtype=np.uint16) <= self._most_bits].tolist()
         return alike
+
+
+def _bits_apart(columns: Signs, signs: Signs) -> NDArray[np.uint8]:
+    """Of at most 255 bits."""
+    bits: NDArray[np.uint8] = np.bitwise_count(columns ^ signs[:, None]).sum(0, np.uint8)
+    return bits
 
 
 def _signs_of(vectors: Vector) -> Signs:
     return np.packbits(vectors > 0, -1).view(np.uint64)
+
+
+def _as_number(signs: Signs) -> int:
+    """Python compares a few of these sooner than NumPy can start to."""
+    return int.from_bytes(signs.tobytes())
