@@ -4,15 +4,16 @@ python -m benchmarks.trends.load [SIGHTINGS] [SHARE]
 
 The vectors are random. SHARE of the sightings retell one of many claims, a few of them very often. The rest
 are alone. A fifth have a picture too. They come as a backlog, from a transaction for each hundred.
+Beyond the first 120,000, they are sent while the worker reads, so that a run of an hour needs no long start.
 """
 
 import asyncio
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import batched
+from itertools import batched, islice
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from streams.kafka.transaction import commit, fencing_producer
 from streams.settings import load_settings
 from tests.stack import started
 
-_CLAIMS = 50_000
+_CLAIMS, _BACKLOG, _SENT_AT_ONCE = 50_000, 120_000, 20_000
 
 
 def sightings(count: int, share: float) -> Iterator[Sighting]:
@@ -47,23 +48,28 @@ def sightings(count: int, share: float) -> Iterator[Sighting]:
         )
 
 
-async def fill(count: int, share: float) -> None:
+async def send(sightings: Iterable[Sighting]) -> None:
     await (cluster := open_cluster(load_settings())).create_topics()
     async with fencing_producer(cluster, "benchmark") as producer:
-        for some in batched(sightings(count, share), 100):
+        for some in batched(sightings, 100):
             await commit(cluster, producer, [write_output(each, cluster.topics) for each in some], "", {})
 
 
-def main(count: int = 120_000, share: float = 0.3) -> None:
+def main(count: int = _BACKLOG, share: float = 0.3) -> None:
     with local_kafka() as folder:
-        asyncio.run(fill(count, share))
+        unsent = sightings(count, share)
+        asyncio.run(send(islice(unsent, sent := _BACKLOG)))
         with started(folder / "trends.log", "worker", "trends") as worker:
             worker.wait_for("working")
             start, read = time.monotonic(), 0.0
             for quarter in range(1, 5):
                 before = read
                 while (read := worker.metric("factstream_sightings_total")) < count * quarter / 4:
-                    time.sleep(1)
+                    if sent < min(count, read + _BACKLOG):
+                        asyncio.run(send(islice(unsent, _SENT_AT_ONCE)))
+                        sent += _SENT_AT_ONCE
+                    else:
+                        time.sleep(0.25)
                 rate, start = (read - before) / (time.monotonic() - start), time.monotonic()
                 figures = {"read": read, "per_second": rate, "peak_mb": peak_megabytes(worker)}
                 figures["clusters"] = worker.metric("factstream_trend_clusters")
