@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator
 from typing import NamedTuple
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx
@@ -41,7 +42,6 @@ def open_session() -> aiohttp.ClientSession:
         connector=aiohttp.TCPConnector(ssl=httpx.create_ssl_context()),
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS),
-        trust_env=True,
     )
 
 
@@ -50,6 +50,8 @@ class ReceiverClient:
 
     def __init__(self, name: str, session: aiohttp.ClientSession, url: str) -> None:
         self._name, self._session, self._url = name, session, URL(url, encoded=True)
+        # aiohttp's `trust_env` looks this up for each request, and sends the logins of `.netrc`.
+        self._proxy = None if proxy_bypass(self._url.host or "") else getproxies().get(self._url.scheme)
         self._retry_after = RetryAfter(name, longest_seconds=3600)
 
     async def post(self, body: str, headers: dict[str, str]) -> Response:
@@ -60,7 +62,7 @@ class ReceiverClient:
         content = _unless_late(data, time.monotonic() + _LATEST_START_SECONDS)
         try:
             async with self._session.post(
-                self._url, data=content, headers=headers, allow_redirects=False
+                self._url, data=content, headers=headers, allow_redirects=False, proxy=self._proxy
             ) as answer:
                 response = Response(answer.status, await answer.read())
         except aiohttp.ClientConnectorError as error:
