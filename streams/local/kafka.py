@@ -3,6 +3,7 @@
 import base64
 import shutil
 import subprocess
+import sys
 import uuid
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ from tqdm import tqdm
 
 from streams.cache import built_once
 from streams.core.failures import Refusal
+from streams.local import lone_broker
 from streams.local.java import find_java
 from streams.local.process import LOOPBACK, Service, claim_port
 
@@ -92,7 +94,10 @@ def kafka_service(
         formatted = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if formatted.returncode:
             raise Refusal(f"could not format Kafka's folder {folder}: {formatted.stdout}{formatted.stderr}")
-    return Service("Kafka", [*java, "kafka.Kafka", configuration.name], is_ready, log_file, folder=folder)
+    command = [*java, "kafka.Kafka", configuration.name]
+    if len(quorum.controller_ports) == 1:
+        command = [sys.executable, "-m", lone_broker.__name__, quorum.address(node), *command]
+    return Service("Kafka", command, is_ready, log_file, folder=folder)
 
 
 def _check_jars(folder: Path) -> None:
