@@ -98,7 +98,7 @@ def _verdict(event: LabelEvent, chance: random.Random) -> LabelEvent:
     }
     found = {"claim": claim, "explanation": quote, "steps": (step,)}
     if label == "low_risk":
-        found = {"claim": "", "explanation": "It only resembles a fact-checked claim or photo."}
+        found = {"claim": "", "explanation": "No fact-check or decision that stands covers it."}
     verified = event.verified(
         label,
         reason={"unverified": "too_little_evidence", "low_risk": "no_match"}.get(label),

@@ -34,7 +34,7 @@ REASONS = {
     "untrusted_publisher": "the fact-check's publisher is not a trusted one",
     "known_photo": "it has a known photo, but its words do not plainly spread a claim about it",
     "unread_image": "an image could not be read",
-    "no_match": "it only resembled a fact-checked claim or photo",
+    "no_match": "it only resembled a fact-checked claim or photo, or what it matched was taken back",
     "disputes_claim": "it argues against a false claim",
     "dismissed": "moderators have dismissed its claim as satire, or harmless",
     "withdrawn": "it was withdrawn before it was checked",

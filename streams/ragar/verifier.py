@@ -33,7 +33,7 @@ from streams.ragar.veracity import predict_veracity
 from streams.text.words import stems
 from streams.vision.caption import caption
 
-NO_MATCH = Conclusion("low_risk", "It only resembles a fact-checked claim or photo.", "no_match")
+NO_MATCH = Conclusion("low_risk", "No fact-check or decision that stands covers it.", "no_match")
 _NO_CLAIM = Conclusion("unverified", "The post makes no checkable claim.", "no_claim")
 _NO_SOURCES = inconclusive("There is no evidence to check against yet.")
 IMAGES_SHOWN = 4
