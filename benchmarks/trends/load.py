@@ -70,8 +70,9 @@ def main(count: int = _BACKLOG, share: float = 0.3) -> None:
                         sent += _SENT_AT_ONCE
                     else:
                         time.sleep(0.25)
-                rate, start = (read - before) / (time.monotonic() - start), time.monotonic()
-                figures = {"read": read, "per_second": rate, "peak_mb": peak_megabytes(worker)}
+                seconds, start = time.monotonic() - start, time.monotonic()
+                figures = {"read": read, "seconds": seconds, "per_second": (read - before) / seconds}
+                figures["peak_mb"] = peak_megabytes(worker)
                 figures["clusters"] = worker.metric("factstream_trend_clusters")
                 figures["raised"] = worker.metric("factstream_trends_raised_total")
                 print(json.dumps({name: round(value) for name, value in figures.items()}), flush=True)

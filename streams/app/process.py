@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -17,10 +17,13 @@ _STOP_SECONDS = 17
 _THREAD_SECONDS = 2
 
 
-def run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
+def run_until_stopped(
+    work: Coroutine[Any, Any, None],
+    new_loop: Callable[[], asyncio.AbstractEventLoop] = asyncio.new_event_loop,
+) -> None:
     """Exits in time even if a thread hangs. Uncommitted work is done again."""
     # Not `asyncio.run`, which waits for every thread.
-    loop = asyncio.new_event_loop()
+    loop = new_loop()
     loop.set_exception_handler(report_unless_outage)
     working = loop.create_task(run_concurrently(work, _watch_event_loop()))
 

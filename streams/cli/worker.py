@@ -21,10 +21,15 @@ def worker(
     """
     settings = start_worker(name)
 
+    import asyncio
+
+    import uvloop
+
     from streams.app.process import run_until_stopped
     from streams.app.workers import work
 
-    run_until_stopped(work(settings, name))
+    # Faust starts four tasks for each record, so the event loop is much of that worker's time.
+    run_until_stopped(work(settings, name), (uvloop if name == "trends" else asyncio).new_event_loop)
 
 
 def start_worker(name: str) -> Settings:

@@ -78,7 +78,9 @@ class Centres[Owner]:
 
 def _bits_apart(columns: Signs, signs: Signs) -> NDArray[np.uint8]:
     """Of at most 255 bits."""
-    bits: NDArray[np.uint8] = np.bitwise_count(columns ^ signs[:, None]).sum(0, np.uint8)
+    bits: NDArray[np.uint8] = np.bitwise_count(columns[0] ^ signs[0])
+    for word in range(1, len(signs)):
+        bits += np.bitwise_count(columns[word] ^ signs[word])
     return bits
 
 

@@ -81,14 +81,14 @@ class Cluster:
             totals = groups @ vectors
             groups[totals @ unlike >= SAME * np.linalg.norm(totals, axis=1)] = False
         for place in groups[groups.sum(1).argmax()].nonzero()[0]:
-            core.add(members[place])
+            core.add(members[place], vectors[place])
         return core
 
-    def add(self, member: Member) -> None:
+    def add(self, member: Member, unit_vector: Vector) -> None:
         sighting = member.sighting
         self.members[sighting.post] = member
         self.authors[sighting.speaker] = self.authors.get(sighting.speaker, 0) + 1
-        self.total += unit_vectors(self.kind, [member.code])[0]
+        self.total += unit_vector
         self.total_worthiness += sighting.worthiness
         self.unstored.add(sighting.post)
 

@@ -2,11 +2,12 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 
 import numpy as np
 
 from streams.core.sighting import Sighting
+from streams.int8.text_model import Vector
 from streams.trends.centres import Centres
 from streams.trends.cluster import WIDTHS, Cluster, Kind, Member, unit_vectors
 
@@ -27,6 +28,8 @@ class Clusters:
         self._centres = Centres[Cluster](
             self._width, _MOST_OF_ONE_AUTHOR + _MOST_OF_SEVERAL + 2, least_cosine
         )
+        self._prepared: dict[bytes, Vector] = {}
+        """The unit vectors of the codes that are being added."""
         self._of_post: dict[bytes, list[Cluster]] = {}
         # Each in the order of its last change. Unrelated posts, however many, push out no shared cluster.
         self._of_one_author, self._of_several = OrderedDict[Cluster, None](), OrderedDict[Cluster, None]()
@@ -39,10 +42,14 @@ class Clusters:
     def of_post(self, post: bytes) -> list[Cluster]:
         return self._of_post.get(post, [])
 
-    def prepared_for(self, sightings: Iterable[Sighting]) -> AbstractContextManager[None]:
+    @contextmanager
+    def prepared_for(self, sightings: Iterable[Sighting]) -> Iterator[None]:
         """Makes `add` quick for these."""
-        codes = (code for sighting in sightings for code in self._codes(sighting))
-        return self._centres.scanned_for(unit_vectors(self._kind, codes))
+        codes = [code for sighting in sightings for code in self._codes(sighting)]
+        vectors = unit_vectors(self._kind, codes)
+        self._prepared = dict(zip(codes, vectors, strict=True))
+        with self._centres.scanned_for(vectors):
+            yield
 
     def add(self, sighting: Sighting) -> None:
         """The post starts as a cluster of its own, which merges with its nearest while one is near enough."""
@@ -102,7 +109,9 @@ class Clusters:
         return members
 
     def _join(self, cluster: Cluster, member: Member) -> None:
-        cluster.add(member)
+        if (vector := self._prepared.get(member.code)) is None:
+            (vector,) = unit_vectors(self._kind, [member.code])
+        cluster.add(member, vector)
         self._note_place(cluster, member.sighting.post)
 
     def _note_place(self, cluster: Cluster, post: bytes) -> None:
