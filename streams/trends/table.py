@@ -22,6 +22,11 @@ class OnePartitionTable(faust.Table[Any, Any]):
         return 0
 
 
+class _Slots(faust.TumblingWindow):
+    expires = None
+    """Faust's compiled window makes this 0, and the table would then remember every write for ever."""
+
+
 class WindowTable:
     """Its keys are posts, so a record that is read again after a crash is not counted twice.
 
@@ -32,7 +37,7 @@ class WindowTable:
         self._length = length
         self.table = app.Table(TRENDS_TABLE, partitions=1, value_type=bytes)
         # Faust's own expiry passes over recovered keys, and remembers every write. So `save` deletes them.
-        self._slots = cast(WindowWrapper, self.table.tumbling(_SLOT))
+        self._slots = cast(WindowWrapper, self.table.using_window(_Slots(_SLOT)))
         self._saved: dict[bytes, Sighting] = {}
         self._counts: dict[float, int] = {}
         """By the start of their slot."""
