@@ -4,7 +4,7 @@ python -m benchmarks.trends.load [SIGHTINGS] [SHARE]
 
 The vectors are random. SHARE of the sightings retell one of many claims, a few of them very often. The rest
 are alone. A fifth have a picture too. They come as a backlog, from a transaction for each hundred.
-Beyond the first 120,000, they are sent while the worker reads, so that a run of an hour needs no long start.
+Each quarter is reported by itself. By the last, the worker holds as many posts as it may.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import batched, islice
+from itertools import batched
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from streams.kafka.transaction import commit, fencing_producer
 from streams.settings import load_settings
 from tests.stack import started
 
-_CLAIMS, _BACKLOG, _SENT_AT_ONCE = 50_000, 120_000, 20_000
+_CLAIMS = 50_000
 
 
 def sightings(count: int, share: float) -> Iterator[Sighting]:
@@ -55,21 +55,16 @@ async def send(sightings: Iterable[Sighting]) -> None:
             await commit(cluster, producer, [write_output(each, cluster.topics) for each in some], "", {})
 
 
-def main(count: int = _BACKLOG, share: float = 0.3) -> None:
+def main(count: int = 600_000, share: float = 0.3) -> None:
     with local_kafka() as folder:
-        unsent = sightings(count, share)
-        asyncio.run(send(islice(unsent, sent := _BACKLOG)))
+        asyncio.run(send(sightings(count, share)))
         with started(folder / "trends.log", "worker", "trends") as worker:
             worker.wait_for("working")
             start, read = time.monotonic(), 0.0
             for quarter in range(1, 5):
                 before = read
                 while (read := worker.metric("factstream_sightings_total")) < count * quarter / 4:
-                    if sent < min(count, read + _BACKLOG):
-                        asyncio.run(send(islice(unsent, _SENT_AT_ONCE)))
-                        sent += _SENT_AT_ONCE
-                    else:
-                        time.sleep(0.25)
+                    time.sleep(1)
                 seconds, start = time.monotonic() - start, time.monotonic()
                 figures = {"read": read, "seconds": seconds, "per_second": (read - before) / seconds}
                 figures["peak_mb"] = peak_megabytes(worker)
