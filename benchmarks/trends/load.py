@@ -4,7 +4,7 @@ python -m benchmarks.trends.load [SIGHTINGS] [SHARE]
 
 The vectors are random. SHARE of the sightings retell one of many claims, a few of them very often. The rest
 are alone. A fifth have a picture too. They come as a backlog, from a transaction for each hundred.
-Each quarter is reported by itself. By the last, the worker holds as many posts as it may.
+Each quarter is reported by itself.
 """
 
 import asyncio

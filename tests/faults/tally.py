@@ -59,9 +59,13 @@ async def tally(cluster, garbled):
 
 
 def final_labels(events):
-    """As any reader of the topic would find them: a delete, or else the newest record's latest event."""
-    in_order = sorted(events, key=lambda e: (e.label == "retracted", e.source.offset, e.stage, e.labeled_at))
-    return {event.post_id: event.label for event in in_order}
+    """As docs/queue.md has a reader find them: a delete, or else the newest record's latest event."""
+
+    def order(event):
+        record = event.source.timestamp, event.source.offset
+        return event.label == "retracted", record, event.stage, event.labeled_at
+
+    return {event.post_id: event.label for event in sorted(events, key=order)}
 
 
 async def queue_errors(cluster, database, events):
