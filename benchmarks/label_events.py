@@ -14,6 +14,7 @@ from streams.core.verdict import Citation, Dropped, Step, Verdict
 from streams.kafka.cluster import Cluster
 from streams.kafka.records import write_output
 from streams.kafka.transaction import commit, fencing_producer
+from streams.ragar.verifier import NO_MATCH
 
 TRANSACTION, THRESHOLD = 2000, 0.9
 MODELS = digest("first model"), digest("second model")
@@ -98,7 +99,7 @@ def _verdict(event: LabelEvent, chance: random.Random) -> LabelEvent:
     }
     found = {"claim": claim, "explanation": quote, "steps": (step,)}
     if label == "low_risk":
-        found = {"claim": "", "explanation": "No fact-check or decision that stands covers it."}
+        found = {"claim": "", "explanation": NO_MATCH.explanation}
     verified = event.verified(
         label,
         reason={"unverified": "too_little_evidence", "low_risk": "no_match"}.get(label),

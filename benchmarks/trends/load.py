@@ -55,7 +55,7 @@ async def send(sightings: Iterable[Sighting]) -> None:
             await commit(cluster, producer, [write_output(each, cluster.topics) for each in some], "", {})
 
 
-def main(count: int = 600_000, share: float = 0.3) -> None:
+def main(count: int = 400_000, share: float = 0.3) -> None:
     with local_kafka() as folder:
         asyncio.run(send(sightings(count, share)))
         with started(folder / "trends.log", "worker", "trends") as worker:
